@@ -1,0 +1,20 @@
+"""Audit human decision makers against a machine, and trials of machine-assisted decisions.
+
+The public names are listed in `auditkit.api`. They load on first use, so the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        api = importlib.import_module(".api", __name__)
+        if name == "__all__" or name in api.__all__:
+            return getattr(api, name)
+        raise AttributeError(f"module 'auditkit' has no attribute {name!r}")
+
+    def __dir__():
+        return __getattr__("__all__")

@@ -1,0 +1,96 @@
+"""The public names, all importable from `auditkit`."""
+
+from .arrays import Bools, Floats, Ints, Rows, Texts
+from .cases import UNKNOWN, Cases, Labels
+from .components import Adapter, Analysis, Criterion, Estimator, Scorer
+from .context import Context
+from .curve import OperatingPoints, RocCurve
+from .errors import CannotCompute, InputError, PluginError, did_you_mean
+from .evidence import Counts, Evidence, ratio
+from .hookspecs import hookimpl
+from .randomness import split
+from .reading.records import Records, Source
+from .registry import Registry
+from .results.columns import (
+    Column,
+    Kind,
+    count,
+    group_id,
+    label,
+    maker_id,
+    number,
+    p_value,
+    points,
+    rate,
+    text,
+    verdict,
+    yes_no,
+)
+from .results.figures import Axis, Figure, Layer, Panel, Tone, group_key
+from .results.record import Results
+from .results.sections import Finding, Section, Table
+from .scoring import ScoringTask
+from .settings.fields import Options
+from .settings.model import Settings
+from .verdicts import Verdict, Verdicts
+from .workers import Workers
+
+__all__ = [
+    "UNKNOWN",
+    "Adapter",
+    "Analysis",
+    "Axis",
+    "Bools",
+    "CannotCompute",
+    "Cases",
+    "Column",
+    "Context",
+    "Counts",
+    "Criterion",
+    "Estimator",
+    "Evidence",
+    "Figure",
+    "Finding",
+    "Floats",
+    "InputError",
+    "Ints",
+    "Kind",
+    "Labels",
+    "Layer",
+    "OperatingPoints",
+    "Options",
+    "Panel",
+    "PluginError",
+    "Records",
+    "Registry",
+    "Results",
+    "RocCurve",
+    "Rows",
+    "Scorer",
+    "ScoringTask",
+    "Section",
+    "Settings",
+    "Source",
+    "Table",
+    "Texts",
+    "Tone",
+    "Verdict",
+    "Verdicts",
+    "Workers",
+    "count",
+    "did_you_mean",
+    "group_id",
+    "group_key",
+    "hookimpl",
+    "label",
+    "maker_id",
+    "number",
+    "p_value",
+    "points",
+    "rate",
+    "ratio",
+    "split",
+    "text",
+    "verdict",
+    "yes_no",
+]

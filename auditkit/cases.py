@@ -1,0 +1,103 @@
+"""The cases of an audit, coded and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Bools, Floats, Ints, Rows, Texts
+
+UNKNOWN = -1
+"""The code of an outcome that was not seen."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A text column as codes into its distinct names."""
+
+    codes: Ints
+    names: Texts
+    """Sorted. A subset of the cases keeps every name, so arrays over makers always line up."""
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> Self:
+        """Code any values that have no gap. Numbers sort as numbers."""
+        codes, names = pd.factorize(np.asarray(values), sort=True)
+        return cls(codes.astype(np.int32), np.asarray(names).astype(str).astype(object))
+
+    def __len__(self) -> int:
+        """The number of distinct names."""
+        return len(self.names)
+
+    def __getitem__(self, rows: Rows) -> "Labels":
+        return Labels(self.codes[rows], self.names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cases:
+    """One entry a decision, in a canonical order that does not depend on the source's.
+
+    That order is by maker, then by falling given score, then by the other columns, with the decision and
+    the outcomes last. Never break a tie by position: it would be broken by the outcome.
+    """
+
+    row: Ints
+    """Where each case stands in the source, as a user would count."""
+    decision: Ints
+    """From 0, the most lenient, to k, the strictest."""
+    decision_levels: tuple[str, ...]
+    flag: Bools
+    outcomes: Mapping[str, Ints]
+    """By column: 1 for the event, 0 for none, UNKNOWN where it was not recorded."""
+    maker: Labels | None = None
+    scores: Mapping[str, Floats] = field(default_factory=dict)
+    """The given score for each outcome. Finite, and higher is riskier."""
+    features: pd.DataFrame | None = None
+    """Float or categorical columns, which may have gaps."""
+    case: Labels | None = None
+    cluster: Labels | None = None
+    """The same object as `maker` when both roles name one column."""
+    within: Labels | None = None
+    """All --within columns, crossed."""
+    groups: Mapping[str, Labels] = field(default_factory=dict)
+    protected: Mapping[str, Labels] = field(default_factory=dict)
+    """A gap is the label "unknown", here and in `within` and `groups`."""
+    date: NDArray[np.datetime64] | None = None
+    period: Labels | None = None
+    """Its names are in order of time."""
+    treatment: Bools | None = None
+    covariates: pd.DataFrame | None = None
+    """Typed as `features` are."""
+    recommendation: Ints | None = None
+    """0 is the most lenient."""
+    day: Ints | None = None
+    attributes: pd.DataFrame | None = None
+    """What to regress on: one row for each name of `maker`, typed as `features` are."""
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def unit(self) -> Labels | None:
+        """What a fold, split or test of makers keeps together. None means each row stands alone."""
+        return self.case if self.cluster is None or self.cluster is self.maker else self.cluster
+
+    def take(self, rows: Rows) -> Self:
+        """These cases only."""
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
+        taken: dict[int, Any] = {}
+
+        def cut(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: cut(column) for name, column in value.items()}
+            if id(value) not in taken:
+                is_frame = isinstance(value, pd.DataFrame)
+                taken[id(value)] = value.iloc[rows].reset_index(drop=True) if is_frame else value[rows]
+            return taken[id(value)]
+
+        per_case = (f.name for f in fields(self) if f.name not in ("decision_levels", "attributes"))
+        return replace(self, **{n: cut(v) for n in per_case if (v := getattr(self, n)) is not None})

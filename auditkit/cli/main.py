@@ -1,0 +1,55 @@
+"""Chooses the command, and turns errors into one message and an exit status."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError, PluginError
+
+COMMANDS = {
+    "demo": "a simulated audit and a simulated trial, end to end",
+    "run": "audit a data file, a database or an audit.toml",
+    "inspect": "show how a source is read",
+    "init": "write an audit.toml with suggested roles",
+    "dossier": "one maker's report from a saved audit",
+    "verify": "check a saved audit's hashes, and rerun it",
+    "compare": "what changed between saved audits",
+    "plugins": "what is installed, by whom, with which options",
+    "simulate": "write simulated data with known truth",
+    "calibrate": "measure a criterion's false-verdict rate and power",
+    "plan": "how many cases an audit or a trial needs",
+}
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    parser = argparse.ArgumentParser(
+        prog="auditkit",
+        description="Audit human decision makers against a machine, and trials of machine-assisted decisions.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {
+        name: commands.add_parser(
+            name, help=line, description=f"{line[0].upper()}{line[1:]}.", allow_abbrev=False
+        )
+        for name, line in COMMANDS.items()
+    }
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv or ["--help"])
+    try:
+        # Only the chosen command is imported, which keeps --help instant.
+        command = importlib.import_module(f".{argv[0]}", __package__)
+        command.configure(parsers[argv[0]])
+        return int(command.main(parsers[argv[0]].parse_args(argv[1:])))
+    except (InputError, PluginError, OSError) as error:
+        print(f"auditkit: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("auditkit: interrupted.", file=sys.stderr)
+        return 1
+
+
+def run() -> None:
+    """The `auditkit` command."""
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,26 @@
+"""The three ways in which an audit, or a part of one, can stop."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """The data or the settings cannot be used. The message names the cause and the remedy (exit status 2)."""
+
+
+class PluginError(Exception):
+    """A plugin is at fault. The message says whose it is (exit status 1)."""
+
+
+class CannotCompute(Exception):
+    """A component has no answer for this data. The report prints the message in the section's place."""
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the choices, or lists them when none is near."""
+    spelled = {choice.casefold(): choice for choice in choices}
+    if near := difflib.get_close_matches(name.casefold(), spelled, n=1):
+        return f"Did you mean {spelled[near[0]]!r}?"
+    listed = list(spelled.values())
+    more = f" and {len(listed) - 30} more" if len(listed) > 30 else ""
+    return f"Choose from: {', '.join(listed[:30])}{more}." if listed else "There is none to choose from."

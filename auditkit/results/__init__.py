@@ -1,0 +1,1 @@
+"""What an audit found, as data: tables, figures and sentences that the report can render."""

@@ -1,0 +1,148 @@
+"""Typed values. A kind drives formatting, and tells the public edition what to withhold."""
+
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from typing import Annotated, Any, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+
+
+class Kind(StrEnum):
+    """What a column's values are."""
+
+    MAKER = "maker"
+    GROUP = "group"
+    LABEL = "label"
+    TEXT = "text"
+    VERDICT = "verdict"
+    COUNT = "count"
+    RATE = "rate"
+    POINTS = "points"
+    NUMBER = "number"
+    P_VALUE = "p_value"
+    YES_NO = "yes_no"
+
+
+TEXTUAL = frozenset({Kind.MAKER, Kind.GROUP, Kind.LABEL, Kind.TEXT, Kind.VERDICT})
+
+
+def _dump(values: Any) -> Any:
+    if isinstance(values, pd.Categorical):
+        return {"levels": values.categories.tolist(), "codes": values.codes.tolist()}
+    return None if values is None else values.tolist()
+
+
+def _load(saved: Any) -> Any:
+    if isinstance(saved, dict):
+        return pd.Categorical.from_codes(saved.get("codes", ()), pd.Index(saved.get("levels", ()), dtype=str))
+    return saved
+
+
+_NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
+_CODED_TEXT = {
+    "type": "object",
+    "description": "Text as positions in `levels`; -1 is a gap.",
+    "required": ["levels", "codes"],
+    "properties": {
+        "levels": {"type": "array", "items": {"type": "string"}},
+        "codes": {"type": "array", "items": {"type": "integer"}},
+    },
+}
+Values = Annotated[
+    Any,
+    PlainValidator(_load),
+    PlainSerializer(_dump),
+    WithJsonSchema({"anyOf": [_NUMBERS, _CODED_TEXT, {"type": "null"}]}),
+]
+"""A float or integer array, or a Categorical of text. A gap is NaN."""
+
+
+def as_numbers(values: Any) -> Any:
+    """A flat float array in which anything that is not finite is a gap. None stays None."""
+    if values is None:
+        return None
+    numbers = np.asarray(values, dtype=float).ravel()
+    return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
+
+
+def as_text(values: Any) -> Any:
+    """A Categorical of text that holds no unused level. None stays None."""
+    if values is None:
+        return None
+    if not isinstance(values, pd.Categorical):
+        codes, levels = pd.factorize(np.asarray(values, dtype=object).ravel())
+    else:
+        used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)[1:] > 0
+        if used.all() and values.categories.dtype == "str":
+            return values
+        codes, levels = np.append(np.cumsum(used) - 1, -1)[values.codes], values.categories.to_numpy()[used]
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object).astype(str))
+
+
+@dataclass
+class Column:
+    """A table's column, or one value in a sentence. Build it with `count`, `rate`, `label` and the like."""
+
+    kind: Kind | None
+    """None is undeclared: shown as it is, and left out of the public edition."""
+    values: Values
+    heading: str = ""
+    _: KW_ONLY
+    lower: Values = None
+    upper: Values = None
+    """An interval or bounds, shown beside the value and exported as NAME_lower and NAME_upper."""
+    basis: tuple[str, ...] | None = None
+    """The count columns that this one is computed from. None means all of its table's."""
+    shown: bool = True
+    """False keeps it off the page; it is still exported."""
+
+    def __post_init__(self) -> None:
+        undeclared_text = self.kind is None and pd.Series(self.values).dtype.kind == "O"
+        if self.kind in TEXTUAL or undeclared_text:
+            self.values = as_text([None] if self.values is None else self.values)
+            return
+        self.values = as_numbers(np.nan if self.values is None else self.values)
+        self.lower, self.upper = as_numbers(self.lower), as_numbers(self.upper)
+        if self.kind is Kind.COUNT and (self.values == np.rint(self.values)).all():
+            self.values = self.values.astype(np.int64)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+class _Extras(TypedDict, total=False):
+    lower: Any
+    upper: Any
+    basis: tuple[str, ...]
+    shown: bool
+
+
+@dataclass(frozen=True)
+class _Declare:
+    kind: Kind
+
+    def __call__(self, values: Any, heading: str = "", **extras: Unpack[_Extras]) -> Column:
+        return Column(self.kind, values, heading, **extras)
+
+
+maker_id = _Declare(Kind.MAKER)
+"""A maker's id. Ids appear nowhere else, so that they can be withheld or replaced."""
+group_id = _Declare(Kind.GROUP)
+"""A group's name."""
+label = _Declare(Kind.LABEL)
+"""A short name, often the user's own text, that holds no count and no maker's id."""
+text = _Declare(Kind.TEXT)
+"""A plugin's own prose. Words such as [maker] are filled in."""
+verdict = _Declare(Kind.VERDICT)
+"""The name of a `Verdict`."""
+count = _Declare(Kind.COUNT)
+"""A number of cases or makers, or a difference of such numbers."""
+rate = _Declare(Kind.RATE)
+"""A share from 0 to 1, shown as a percentage."""
+points = _Declare(Kind.POINTS)
+"""A difference of shares, shown in signed percentage points."""
+number = _Declare(Kind.NUMBER)
+p_value = _Declare(Kind.P_VALUE)
+yes_no = _Declare(Kind.YES_NO)

@@ -1,0 +1,90 @@
+"""Figures as descriptions. The report draws them, the same in HTML and PDF."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from .columns import Values, as_numbers, as_text
+
+Scope = Literal["audit", "group", "maker"]
+Mark = Literal["line", "points", "band", "bars", "cells", "rule"]
+Tone = Literal["machine", "human", "ink", "muted", "accent", "first", "second", "third", "fourth"]
+"""A colour with a marker shape and a dash of its own, so that colour never carries a meaning alone."""
+
+
+@dataclass
+class Axis:
+    """One axis of a panel."""
+
+    label: str
+    format: Literal["number", "rate", "points"] = "number"
+    _: KW_ONLY
+    limits: tuple[float, float] | None = None
+    log: bool = False
+    categories: tuple[str, ...] = ()
+    """Names for the coordinates 0, 1, 2, ...; down the page on a y axis. Layers then stand side by side."""
+
+
+@dataclass
+class Layer:
+    """One series.
+
+    `line` joins x and y, and breaks at a gap. `points` marks them. `bars` rise from 0 to them. `lower`
+    and `upper` add whiskers to points and bars, along y unless y has categories, and are the edges of
+    a `band` over x. `cells` shades a grid by `shade`, from 0 to 1. A `rule` crosses the panel at each x,
+    or at each y.
+    """
+
+    mark: Mark
+    x: Values = None
+    y: Values = None
+    label: str = ""
+    """Its entry in the legend."""
+    tone: Tone = "ink"
+    _: KW_ONLY
+    lower: Values = None
+    upper: Values = None
+    shade: Values = None
+    text: Values = None
+    """A few characters beside each point or inside each cell. Never a maker's id."""
+    dashed: bool = False
+    owners: Values = None
+    """Whom each entry is about: a maker's id or, in a group's figure, a `group_key`.
+
+    A dossier draws only its own entries. The public edition draws none.
+    """
+
+    def __post_init__(self) -> None:
+        for name in ("x", "y", "lower", "upper", "shade"):
+            setattr(self, name, as_numbers(getattr(self, name)))
+        self.text, self.owners = as_text(self.text), as_text(self.owners)
+
+
+@dataclass
+class Panel:
+    """One pair of axes."""
+
+    x: Axis
+    y: Axis
+    layers: list[Layer]
+    title: str = ""
+
+
+@dataclass
+class Figure:
+    """One or more panels under one legend."""
+
+    name: str
+    title: str
+    caption: str
+    """How to read it. It is also the alternative text."""
+    panels: list[Panel]
+    _: KW_ONLY
+    scope: Scope = "audit"
+    """Where it is drawn: the main report, each group's dossier or each maker's."""
+    support: int | None = None
+    """The fewest cases or makers behind any mark with no owner. The public edition needs more than 10."""
+
+
+def group_key(grouping: str, group: str) -> str:
+    """What identifies a group among those of every --group column."""
+    return f"{grouping}: {group}"

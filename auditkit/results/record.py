@@ -1,0 +1,75 @@
+"""Everything that an audit found. It is saved as results.json, and the report reads nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from ..errors import did_you_mean
+from .sections import Section, Table
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file, query result or frame that was read."""
+
+    role: str
+    """`source`, or the setting that named it."""
+    name: str
+    """A file's name without its folder, or a database's without its password."""
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Used:
+    """A component that took part, and the options it ran with."""
+
+    kind: str
+    name: str
+    description: str
+    provider: str
+    version: str
+    options: dict[str, Any]
+
+
+@dataclass(kw_only=True)
+class Results:
+    """The saved form of an audit, or of a comparison of audits."""
+
+    format: Literal[1] = 1
+    settings: dict[str, Any]
+    """The full settings, without those that describe one machine."""
+    inputs: list[Input] = field(default_factory=list)
+    components: list[Used] = field(default_factory=list)
+    criterion: dict[str, str] = field(default_factory=dict)
+    """For each outcome, the criterion that gave the verdicts."""
+    pseudonyms: str | None = None
+    """A fingerprint of the key, when the makers' ids are pseudonyms."""
+    sections: list[Section]
+
+    def tables(self) -> Iterator[tuple[Section, Table]]:
+        """Every table with the section that holds it."""
+        return ((section, table) for section in self.sections for table in section.tables)
+
+    def exported(self) -> list[str]:
+        """The names of the tables that are written as CSV."""
+        return sorted({table.name for _, table in self.tables() if table.exported})
+
+    def frame(self, name: str) -> pd.DataFrame:
+        """All exported tables of this name, stacked, with the outcome and period that they belong to."""
+        frames = []
+        for section, table in self.tables():
+            if table.name == name and table.exported:
+                frame = table.to_frame()
+                for key, value in (("period", section.period), ("outcome", section.outcome)):
+                    if value is not None and key not in frame:
+                        frame.insert(
+                            int(frame.columns[0] == "maker"), key, pd.Categorical([value]).repeat(len(frame))
+                        )
+                frames.append(frame)
+        if not frames:
+            raise KeyError(f"This audit has no table {name!r}. {did_you_mean(name, self.exported())}")
+        return pd.concat(frames, ignore_index=True)

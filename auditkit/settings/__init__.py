@@ -1,0 +1,1 @@
+"""One settings model for flags, audit.toml and Python."""

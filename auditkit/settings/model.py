@@ -1,0 +1,181 @@
+"""The settings of one audit."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .fields import Names, Options
+from .reading import Reading
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "scorer": "random_forest",
+        "criterion": ("bayes", "ellipse", "bootstrap_percentile", "bootstrap_basic", "bootstrap_reverse"),
+        "min_cases": 300,
+        "set": {"bayes": {"prior": 0.01}, "ellipse": {"radius": 2}, "handover": {"split": "cell"}},
+    }
+}
+
+Word = Annotated[str, Field(pattern=r"^[\w '’-]+(/[\w '’-]+)?$", max_length=80)]
+
+
+class Roles(Options):
+    """Roles of the columns"""
+
+    maker: str | None = None
+    """Who decided."""
+    decision: str | None = None
+    """What they decided."""
+    outcome: Names = ()
+    """What happened: the event to be caught or prevented."""
+    score: Names = ()
+    """The machine's score: one column, or one for each outcome."""
+    features: Names = ()
+    """Columns or globs from which to fit a score, out of fold."""
+    case: str | None = None
+    """The case's id."""
+    cluster: str | None = None
+    """Rows that belong together, such as a patient's; in a trial, the unit that was randomised."""
+    within: Names = ()
+    """Match the workload inside each level of this column."""
+    group: Names = ()
+    """Add up the makers' results by this column, such as a region."""
+    protected: Names = ()
+    """A protected attribute of the cases."""
+    date: str | None = None
+    """When the decision was made."""
+    period: str | None = None
+    """Compare the periods that this column names."""
+    regress: Names = ()
+    """A maker attribute, from either table, on which to regress the verdicts."""
+    treatment: str | None = None
+    """In a trial, whether the recommendation was shown."""
+    covariates: Names = ()
+    """Columns or globs known before the decision."""
+    recommendation: str | None = None
+    """In a trial, what the machine recommended."""
+    day: str | None = None
+    """In a trial, the day of the decision, for the spillover test."""
+
+
+class Assertions(Options):
+    """What you assert"""
+
+    outcome_affected: bool | None = None
+    """Whether the decision can change the outcome. Required with a score or features."""
+    random_assignment: bool = False
+    """Cases reach makers as good as at random, inside the --within levels."""
+    allow_feature: Names = ()
+    """A feature that was known before the decision, though it nearly determines the outcome."""
+
+
+class Methods(Options):
+    """Methods"""
+
+    scorer: str | None = None
+    """What gives the scores. By default `given` with a score and `boosting` with features."""
+    criterion: Names = ()
+    """The criteria to run; the first gives the verdict. By default all."""
+    estimator: Names = ()
+    """The trial estimators to run. By default all that the roles allow."""
+    analysis: Names = ()
+    """The analyses to run beside `verdicts`. By default all that the roles allow."""
+    set: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """A component's option, as NAME.OPTION=VALUE."""
+    preset: Literal["paper"] | None = None
+    """Follow the protocol of Hong, Lin, Tang and Wang (2019) as printed."""
+    min_cases: int = Field(default=1, ge=1)
+    """Makers with fewer cases get no verdict."""
+    folds: int = Field(default=5, ge=2, le=50)
+    """Folds for a fitted score."""
+    seed: int = Field(default=0, ge=0)
+    """The one seed from which every random draw comes."""
+
+
+class Presentation(Options):
+    """The report"""
+
+    title: str | None = None
+    """The report's title."""
+    auditor: str | None = None
+    """Who made the audit."""
+    maker_word: Word = "decision maker"
+    """What to call a maker, such as doctor. Give an irregular plural after a slash."""
+    case_word: Word = "case"
+    """What to call a case, such as pregnancy."""
+    outcome_word: Word = "event"
+    """What to call the outcome, such as defect."""
+    edition: Literal["internal", "public"] = "internal"
+    """The public edition holds nothing about a single maker and no small count."""
+    dossier_pdfs: Literal["none", "verdicts", "all"] = "none"
+    """Whose dossiers are also written as PDF."""
+    pdf: bool = True
+    """Write report.pdf."""
+
+
+class Local(Options):
+    """This machine (not saved with the audit)"""
+
+    plugin: Names = ()
+    """A Python file to load as a plugin."""
+    logo: str | None = None
+    """A PNG, JPEG or SVG file for the head of the report."""
+    templates: str | None = None
+    """A folder whose templates and CSS replace the built-in ones of the same name."""
+    pseudonym_key: str | None = None
+    """A file that holds a secret key. Makers' ids are replaced by pseudonyms made with it."""
+    jobs: int = Field(default=0, ge=0)
+    """Processes for work that fans out. 0 uses all cores."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler that takes that work."""
+
+
+GROUPS = (Roles, Assertions, Reading, Methods, Presentation, Local)
+
+
+class Settings(Local, Presentation, Methods, Reading, Assertions, Roles):
+    """Everything that an audit is told, apart from its source."""
+
+    @property
+    def audits_makers(self) -> bool:
+        """Whether makers are compared with a machine."""
+        return bool(self.maker and (self.score or self.features))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        preset = dict(PRESETS.get(str(given.get("preset")), {}))
+        if not preset or not isinstance(chosen := given.get("set", {}), dict):
+            return given
+        if not given.get("features"):
+            del preset["scorer"]
+        options = {name: values | chosen.get(name, {}) for name, values in preset["set"].items()}
+        return preset | given | {"set": chosen | options}
+
+    @model_validator(mode="after")
+    def _check_roles(self) -> Self:
+        if not self.decision or not self.outcome:
+            raise ValueError("Name the decision and outcome columns with --decision and --outcome.")
+        if self.score and self.features:
+            raise ValueError(
+                "Give either --score, a machine's own score, or --features to fit one; not both."
+            )
+        if (self.score or self.features) and not self.maker:
+            raise ValueError("A score or features need --maker, the column that says who decided.")
+        if not self.audits_makers and not self.treatment:
+            raise ValueError(
+                "There is nothing to audit. Give --maker with --score or --features to compare makers "
+                "with a machine, or --treatment to evaluate a trial."
+            )
+        if len(self.score) not in (0, 1, len(self.outcome)):
+            raise ValueError(
+                f"Give one --score, or one for each --outcome; not {len(self.score)} for {len(self.outcome)}."
+            )
+        if self.audits_makers and self.outcome_affected is None:
+            raise ValueError(
+                "Say whether the decision can change the outcome: --outcome-affected yes or no. "
+                "It is 'no' when the truth is fixed beforehand (an umpire's call, a diagnosis checked by "
+                "biopsy), and 'yes' when a flag can prevent or hide the event (detention, a refused loan, "
+                "preventive treatment). The data cannot tell, and a wrong 'no' condemns good decisions."
+            )
+        return self

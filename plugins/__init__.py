@@ -1,0 +1,1 @@
+"""The methods that come with auditkit. Each loads as any third-party plugin would."""

@@ -1,0 +1,1 @@
+"""Built-in analyses: what an audit reports from its verdicts."""

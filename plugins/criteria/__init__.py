@@ -1,0 +1,1 @@
+"""Built-in criteria: rules that give each maker a verdict."""

@@ -1,0 +1,244 @@
+"""The machine on a maker's own cases with the same number of flags, for all makers at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, ratio
+
+from ...statistics.intervals import Z95, newcombe
+from .fisher import fisher_greater
+
+CELL_ALLOWANCE = 0.15
+"""Taken off the human's lead for each matched cell beyond the first, since matching favours the human."""
+FEW_SCORES = 5
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The cut in each cell: a maker's cases, or those in one --within level."""
+
+    cell: Ints
+    """For each case."""
+    maker: Ints
+    """For each cell, as are the next five."""
+    cut: Floats
+    """c, the k-th highest score."""
+    tie_share: Floats
+    differing: Floats
+    """m."""
+    rate_above: Floats
+    """The outcome rate just above the cut, and just below it."""
+    rate_below: Floats
+    rows: Ints
+    """The cases on which the two differ. Only these enter the test."""
+    lead: Floats
+    """w - d on those cases."""
+    few_scores: bool
+
+
+@dataclass(frozen=True)
+class Side:
+    """The counts with every unknown outcome filled against one claim."""
+
+    human_only: Floats
+    """a: true cases that only the human flags."""
+    machine_only: Floats
+    """b: true cases that only the machine flags."""
+    variance: Floats
+
+    @property
+    def gain(self) -> Floats:
+        return np.round(self.machine_only - self.human_only, 9)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The matched comparison of each maker or group. With every outcome known, its two sides are one."""
+
+    differing: Floats
+    """m: the flags on which the two differ, each way."""
+    cells: Ints
+    """The cells with m > 0."""
+    against_machine: Side
+    against_human: Side
+    few_scores: bool
+
+    @property
+    def informative(self) -> Floats:
+        """a + b: the true cases that only one of the two flags."""
+        sides = (self.against_machine, self.against_human)
+        return np.asarray(np.maximum(*(side.human_only + side.machine_only for side in sides)))
+
+    def p_machine(self) -> Floats:
+        side = self.against_machine
+        return _p_value(side.machine_only, side.human_only, self.differing, side.variance)
+
+    def p_human(self) -> Floats:
+        side = self.against_human
+        allowance = CELL_ALLOWANCE * np.maximum(self.cells - 1, 0)
+        p = _p_value(side.human_only - allowance, side.machine_only, self.differing, side.variance)
+        return np.minimum(2 * p, 1) if self.few_scores else p
+
+    def interval(self, z: float = Z95) -> tuple[Floats, Floats]:
+        """For the gain: the wider of gain ± z√V and m times Newcombe's, whatever the unknown outcomes."""
+        m, ends = self.differing, []
+        for end, side in enumerate((self.against_machine, self.against_human)):
+            score = m * newcombe(side.machine_only, m, side.human_only, m, z)[end]
+            normal = side.gain + (2 * end - 1) * z * np.sqrt(side.variance)
+            ends.append((np.fmin, np.fmax)[end](score, normal))
+        return ends[0], ends[1]
+
+    def can_reach(self, level: float) -> Bools:
+        """Whether the most lopsided split of round(a + b) would be significant."""
+        m, events = _nearest(self.differing), _nearest(self.informative)
+        return fisher_greater(np.minimum(events, m), np.clip(events - m, 0, m), m) <= level * (1 + 1e-9)
+
+
+def machine_weight(evidence: Evidence) -> Floats:
+    """w for each case: the chance that the machine flags it at the maker's workload."""
+    matching = evidence.once(match)
+    weight = evidence.flag.astype(float)
+    weight[matching.rows] += matching.lead
+    return weight
+
+
+def by_maker(evidence: Evidence) -> Comparison:
+    """Each maker's comparison. Ask for it with `evidence.once(by_maker)`."""
+    return compare(evidence, evidence.once(match), evidence.maker, len(evidence.makers))
+
+
+def match(evidence: Evidence, level: Ints | None = None, *, within: bool = True) -> Matching:
+    """Match the workload inside each maker and --within level, and inside each `level` if given."""
+    cell, maker = evidence.maker, np.arange(len(evidence.makers))
+    levels = evidence.cases.within if within else None
+    for codes in (None if levels is None else levels.codes, level):
+        if codes is not None and len(codes):
+            width = int(codes.max()) + 1
+            cell, pairs = pd.factorize(cell.astype(np.int64) * width + codes, sort=True)
+            maker = maker[np.asarray(pairs) // width]
+    order = _by_cell_and_falling_score(cell, evidence.score)
+    score, flag, outcome, sorted_cell = (
+        evidence.score[order],
+        evidence.flag[order],
+        evidence.outcome[order],
+        cell[order],
+    )
+    edges = np.searchsorted(sorted_cell, np.arange(len(maker) + 1, dtype=cell.dtype))
+    start, end = edges[:-1], edges[1:]
+    if not len(score):
+        nothing = np.full(len(maker), np.nan)
+        return Matching(
+            cell, maker, nothing, nothing, np.zeros(len(maker)), nothing, nothing, start[:0], score, True
+        )
+
+    begins_run = np.ones(len(score) + 1, dtype=bool)
+    np.not_equal(score[1:], score[:-1], out=begins_run[1:-1])
+    begins_run[edges] = True
+    runs = np.flatnonzero(begins_run)
+
+    def at_rank(rank: Ints) -> Ints:
+        return np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1)
+
+    def ties(rank: Ints) -> tuple[Ints, Ints]:
+        run = np.searchsorted(runs, at_rank(rank), side="right")
+        return runs[run - 1], runs[run]
+
+    flagged = np.flatnonzero(flag)
+    k = _between(flagged, start, end)
+    first, last = ties(k)
+    empty = start == end
+    share = np.where(empty, np.nan, (k - (first - start)) / (last - first))
+    differing = np.where(
+        empty, 0, _between(flagged, first, last) * (1 - share) + _between(flagged, last, end)
+    )
+
+    reach = np.ceil(2 * np.sqrt(2 * differing) - 1e-9).astype(np.intp)
+    events, unknown = np.flatnonzero(outcome == 1), np.flatnonzero(outcome == UNKNOWN)
+
+    def outcome_rate(low: Ints, high: Ints) -> Floats:
+        return ratio(_between(events, low, high), high - low - _between(unknown, low, high))
+
+    above, below = outcome_rate(ties(k - reach + 1)[0], last), outcome_rate(first, ties(k + reach)[1])
+
+    # Each cell is three stretches: above the cut, on it, and below it.
+    lengths = np.where(empty, 0, [first - start, last - first, end - last]).T.ravel()
+    stretch = np.repeat(np.tile(np.array([1, 2, 0], dtype=np.int8), len(maker)), lengths)
+    apart = np.flatnonzero(stretch != flag)
+    lead = np.where(stretch[apart] == 2, share[sorted_cell[apart]], stretch[apart]) - flag[apart]
+    apart, lead = apart[lead != 0], lead[lead != 0]
+    few = len(pd.unique(score[:1000])) < FEW_SCORES and len(pd.unique(score)) < FEW_SCORES
+    rows = apart if isinstance(order, slice) else order[apart]
+    cut = np.where(empty, np.nan, score[at_rank(k)])
+    return Matching(cell, maker, cut, share, differing, above, below, rows, lead, few)
+
+
+def compare(evidence: Evidence, matching: Matching, owner: Ints, owners: int) -> Comparison:
+    """Add up the cells of each owner. `owner` gives each case's, and is the same throughout a cell."""
+    rows, lead = matching.rows, matching.lead
+    cell, mine, outcome = matching.cell[rows], owner[rows], evidence.outcome[rows]
+    cell_owner = np.zeros(len(matching.maker), dtype=np.intp)
+    cell_owner[cell] = mine
+    unit = evidence.cases.unit
+    if unit is not None:
+        cluster, pairs = pd.factorize(mine.astype(np.int64) * len(unit) + unit.codes[rows])
+
+    def side(filled: Bools) -> Side:
+        def variance(rate: Floats) -> Floats:
+            # With no known outcome beside the cut, a half makes every term count.
+            terms = (filled - np.nan_to_num(rate, nan=0.5)[cell]) * lead
+            if unit is None:
+                return np.bincount(mine, terms**2, owners).astype(float)
+            return np.bincount(
+                np.asarray(pairs) // len(unit), np.bincount(cluster, terms) ** 2, owners
+            ).astype(float)
+
+        true_lead, true_owner = lead[filled], mine[filled]
+        return Side(
+            human_only=np.bincount(true_owner, np.maximum(-true_lead, 0), owners).astype(float),
+            machine_only=np.bincount(true_owner, np.maximum(true_lead, 0), owners).astype(float),
+            variance=np.maximum(variance(matching.rate_above), variance(matching.rate_below)),
+        )
+
+    event, unknown = outcome == 1, outcome == UNKNOWN
+    against_machine = side(event | (unknown & (lead < 0)))
+    return Comparison(
+        differing=np.bincount(cell_owner, matching.differing, owners),
+        cells=np.bincount(cell_owner[matching.differing > 0], minlength=owners),
+        against_machine=against_machine,
+        against_human=side(event | (unknown & (lead > 0))) if unknown.any() else against_machine,
+        few_scores=matching.few_scores,
+    )
+
+
+def _p_value(better: Floats, worse: Floats, differing: Floats, variance: Floats) -> Floats:
+    """The larger of Fisher's p and 1 - Φ((lead - 1/2) / √V). Rounding never helps the claim."""
+    m = _nearest(differing)
+    exact = fisher_greater(
+        np.clip(np.floor(better + 1e-9).astype(np.intp), 0, m),
+        np.clip(np.ceil(worse - 1e-9).astype(np.intp), 0, m),
+        m,
+    )
+    spread = np.sqrt(np.where(variance > 1e-18, variance, 0))
+    return np.asarray(np.maximum(exact, np.nan_to_num(ndtr(-ratio(better - worse - 0.5, spread)), nan=1)))
+
+
+def _nearest(value: Floats) -> Ints:
+    return np.floor(value + 0.5 + 1e-9).astype(np.intp)
+
+
+def _between(positions: Ints, low: Ints, high: Ints) -> Ints:
+    """How many of the sorted positions lie in each [low, high)."""
+    return np.searchsorted(positions, high) - np.searchsorted(positions, low)
+
+
+def _by_cell_and_falling_score(cell: Ints, score: Floats) -> Ints | slice:
+    same = cell[1:] == cell[:-1]
+    if ((cell[1:] > cell[:-1]) | (same & (score[1:] <= score[:-1]))).all():
+        return slice(None)
+    falling = np.argsort(score)[::-1]
+    keys = cell[falling].astype(np.int64) << 32 | np.arange(len(score))
+    keys.sort()
+    return falling[keys & 0xFFFFFFFF]

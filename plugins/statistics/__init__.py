@@ -1,0 +1,1 @@
+"""Statistics that several built-in plugins share, as plain functions over arrays."""

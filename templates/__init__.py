@@ -1,0 +1,1 @@
+"""The report's Jinja2 pages, style sheet and script."""
