@@ -79,7 +79,7 @@ class Comparison:
     def p_human(self) -> Floats:
         side = self.against_human
         allowance = CELL_ALLOWANCE * np.maximum(self.cells - 1, 0)
-        p = _p_value(side.human_only - allowance, side.machine_only, self.differing, side.variance)
+        p = _p_value(side.human_only, side.machine_only, self.differing, side.variance, allowance)
         return np.minimum(2 * p, 1) if self.few_scores else p
 
     def interval(self, z: float = Z95) -> tuple[Floats, Floats]:
@@ -213,8 +213,10 @@ def compare(evidence: Evidence, matching: Matching, owner: Ints, owners: int) ->
     )
 
 
-def _p_value(better: Floats, worse: Floats, differing: Floats, variance: Floats) -> Floats:
-    """The larger of Fisher's p and 1 - Φ((lead - 1/2) / √V). Rounding never helps the claim."""
+def _p_value(
+    better: Floats, worse: Floats, differing: Floats, variance: Floats, allowance: Floats | int = 0
+) -> Floats:
+    """The larger of Fisher's p and 1 - Φ((lead - allowance - 1/2) / √V). Rounding never helps the claim."""
     m = _nearest(differing)
     exact = fisher_greater(
         np.clip(np.floor(better + 1e-9).astype(np.intp), 0, m),
@@ -222,7 +224,9 @@ def _p_value(better: Floats, worse: Floats, differing: Floats, variance: Floats)
         m,
     )
     spread = np.sqrt(np.where(variance > 1e-18, variance, 0))
-    return np.asarray(np.maximum(exact, np.nan_to_num(ndtr(-ratio(better - worse - 0.5, spread)), nan=1)))
+    return np.asarray(
+        np.maximum(exact, np.nan_to_num(ndtr(-ratio(better - worse - allowance - 0.5, spread)), nan=1))
+    )
 
 
 def _nearest(value: Floats) -> Ints:
