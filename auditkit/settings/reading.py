@@ -22,3 +22,9 @@ class Reading(Options):
     """Which end of the score is riskier."""
     missing_outcomes: Literal["fill", "drop"] = "fill"
     """Fill unknown outcomes against each claim, or drop them, asserting that they are missing at random."""
+
+
+PATHS = ("makers",)
+"""The settings that hold a path or a URL. In an audit.toml a path is relative to that file."""
+LOCATIONS = PATHS
+"""The settings that hold a path, a URL or SQL. A saved audit is never trusted with them."""
