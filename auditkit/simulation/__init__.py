@@ -1,14 +1,17 @@
 """Simulated decisions with known truth, for the demo, the tests, the benchmarks and calibration."""
 
+from .court import CourtWorld, simulate_court
 from .makers import Simulated, World, national_caseloads, simulate
 from .trial import SimulatedTrial, TrialWorld, simulate_trial
 
 __all__ = [
+    "CourtWorld",
     "Simulated",
     "SimulatedTrial",
     "TrialWorld",
     "World",
     "national_caseloads",
     "simulate",
+    "simulate_court",
     "simulate_trial",
 ]

@@ -1,0 +1,175 @@
+"""Each maker's failure rate against bounds on the machine's, for all makers at once.
+
+A failure is a case that was not flagged and had the event. Rates are shares of all cases.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, ratio
+
+from ...statistics.intervals import Z95, effective_size
+from .pool import Cells
+
+CELL_ALLOWANCE = 0.25
+"""Failures taken off the human's lead for each cell. The machine's failure rate is convex in the flag rate,
+so reading it at a rate estimated from few cases overstates it, by about this much whatever their number."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """Failures on a maker's compared cases, with every unknown outcome filled against one claim."""
+
+    own: Floats
+    machine: Floats
+    """What the machine is expected to have on as many cases."""
+    variance: Floats
+    """Of own - machine."""
+    machine_variance: Floats
+    """Of `machine`, as an estimate at the maker's long-run flag rate."""
+
+
+@dataclass(frozen=True)
+class Failures:
+    """One entry a maker."""
+
+    n: Floats
+    """Their cases in the levels where another maker is lenient."""
+    flags: Floats
+    allowance: Floats
+    against_machine: Side
+    """The maker's fewest failures and the machine's most."""
+    against_human: Side
+
+    def p_machine(self) -> Floats:
+        """1 - Φ((own - machine's upper bound - 1/2) / √V)."""
+        side = self.against_machine
+        return _p_value(side.own - side.machine, side.variance)
+
+    def p_human(self) -> Floats:
+        """1 - Φ((machine's lower bound - own - allowance - 1/2) / √V)."""
+        side = self.against_human
+        return _p_value(side.machine - side.own - self.allowance, side.variance)
+
+    def machine_interval(self, z: float = Z95) -> tuple[Floats, Floats]:
+        """For the machine's failure rate: each bound moved outward by z standard errors."""
+        low, high = self.against_human, self.against_machine
+        lower = low.machine - self.allowance - 0.5 - z * np.sqrt(low.machine_variance)
+        upper = high.machine + 0.5 + z * np.sqrt(high.machine_variance)
+        return np.clip(ratio(lower, self.n), 0, 1), np.clip(ratio(upper, self.n), 0, 1)
+
+
+class Benchmark:
+    """The lenient makers' cases by level and rising score, as each cell sees them: without its own."""
+
+    def __init__(self, cells: Cells, rows: Ints, score: Floats) -> None:
+        self.rows = rows[np.lexsort((score[rows], cells.level_of_case[rows]))]
+        level, cell, ranked = cells.level_of_case[self.rows], cells.of_case[self.rows], score[self.rows]
+        changes = (ranked[1:] != ranked[:-1]) | (level[1:] != level[:-1])
+        self._runs = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(rows)]])
+        self._start = np.searchsorted(level, cells.level)
+        own = np.bincount(cell, minlength=len(cells.n))
+        self.size = np.searchsorted(level, cells.level, side="right") - self._start - own
+        # Every cell's own positions in one sorted array, each cell's shifted into a range of its own.
+        self._own = np.argsort(cell, kind="stable")
+        self._shift = np.arange(len(own)) * (len(rows) + 1)
+        self._own_start = np.cumsum(own) - own
+        self._own_keys = self._shift[cell[self._own]] + self._own
+        self._others_before = self._own_keys - (np.arange(len(rows)) - self._own_start[cell[self._own]])
+
+    def failure_rate(self, failed: Bools, passed: Floats) -> Floats:
+        """The share of each cell's benchmark that is `failed` and among its lowest-scored `passed` share.
+
+        `failed` follows `rows`. Scores tied at the cut are passed in equal parts.
+        """
+        quota = passed * self.size
+        last_passed = self._start + np.clip(np.ceil(quota).astype(np.intp) - 1, 0, None)
+        skipped = np.searchsorted(self._others_before, self._shift + last_passed, "right") - self._own_start
+        run = np.searchsorted(self._runs, np.minimum(last_passed + skipped, len(self.rows) - 1), "right")
+        edges = np.array([self._start, self._runs[run - 1], self._runs[run]])
+        own = np.searchsorted(self._own_keys, self._shift + edges)
+        below, tied = np.diff(edges - own, axis=0)
+        failures = np.append(0, np.cumsum(failed))[edges] - np.append(0, np.cumsum(failed[self._own]))[own]
+        failed_below, failed_tied = np.diff(failures, axis=0)
+        passed_failures = failed_below + failed_tied * ratio(quota - below, tied)
+        return np.where(self.size > 0, ratio(passed_failures, self.size), 0.0)
+
+
+def compare_failures(evidence: Evidence, cells: Cells, rows: Ints) -> Failures:
+    """Run the machine on the cases `rows` of other makers, at each maker's flag rate in each level.
+
+    The machine's upper bound counts the cases it passes that had the event or whose outcome is unknown,
+    and its lower bound only the first. With λ the failure rate beside the cut, both the maker's count and
+    the machine's vary as Σ (y - λ) over passed cases does, which allows for the estimated flag rate. The
+    maker's part of V is the larger of what their own cases show and what the benchmark implies. Each
+    part is scaled by the design effect of its own clusters.
+    """
+    benchmark = Benchmark(cells, rows, evidence.score)
+    makers, size = len(evidence.makers), benchmark.size
+    compared = size > 0
+    n, passed = cells.n * compared, 1 - cells.flags / cells.n
+    borrowed = np.nan_to_num(ratio(n, size))
+    reach = np.clip(np.maximum(size, 1) ** (-1 / 3), 0.05, 0.5)
+    fewer, more = np.maximum(passed - reach, 0), np.minimum(passed + reach, 1)
+    event, unknown = evidence.outcome == 1, evidence.outcome == UNKNOWN
+
+    def per_maker(values: Floats | Ints) -> Floats:
+        return np.bincount(cells.maker, values * compared, makers).astype(float)
+
+    def side(own_failed: Bools, failed: Bools) -> Side:
+        own = np.bincount(cells.of_case[own_failed], minlength=len(n))
+        machine, low, high = (benchmark.failure_rate(failed, share) for share in (passed, fewer, more))
+        edge = (high - low) / (more - fewer)
+        centre = machine - edge * passed
+
+        def mean_square(rate: Floats) -> Floats:
+            """Of (y - λ) on passed cases and 0 on flagged ones, around the benchmark's mean."""
+            about_zero = rate * (1 - 2 * edge) + passed * edge**2
+            return np.maximum(about_zero - 2 * centre * (rate - edge * passed) + centre**2, 0)
+
+        shown, implied = mean_square(own / cells.n), mean_square(machine)
+        independent = np.maximum(per_maker(n * shown), per_maker(n * implied))
+        clustered = _cluster_squares(evidence, cells, own_failed, edge, centre, compared)
+        design = _design_effect(evidence, cells, benchmark.rows, failed)
+        pool = design * per_maker(n * borrowed * np.maximum(shown, implied))
+        rate_noise = design * per_maker(n * edge**2 * passed * (1 - passed))
+        variance = independent * np.fmax(ratio(clustered, per_maker(n * shown)), 1) + pool
+        return Side(per_maker(own), per_maker(n * machine), variance, pool + rate_noise)
+
+    return Failures(
+        n=per_maker(n),
+        flags=per_maker(cells.flags),
+        allowance=CELL_ALLOWANCE * per_maker(1 + borrowed),
+        against_machine=side(event & ~evidence.flag, (event | unknown)[benchmark.rows]),
+        against_human=side((event | unknown) & ~evidence.flag, event[benchmark.rows]),
+    )
+
+
+def _cluster_squares(
+    evidence: Evidence, cells: Cells, failed: Bools, edge: Floats, centre: Floats, compared: Bools
+) -> Floats:
+    """For each maker, the sum over clusters of (Σ ((y - λ) if passed) - the benchmark's mean)²."""
+    unit, makers = evidence.cases.unit, len(evidence.makers)
+    if unit is None:
+        return np.zeros(makers)
+    cell = cells.of_case
+    terms = (failed - edge[cell] * ~evidence.flag - centre[cell]) * compared[cell]
+    cluster, pairs = pd.factorize(evidence.maker.astype(np.int64) * len(unit) + unit.codes)
+    return np.bincount(np.asarray(pairs) // len(unit), np.bincount(cluster, terms) ** 2, makers).astype(float)
+
+
+def _design_effect(evidence: Evidence, cells: Cells, rows: Ints, failed: Bools) -> float:
+    """How much clustering inflates a variance in the benchmark: the worse of its failures and its scores."""
+    if evidence.cases.unit is None:
+        return 1.0
+    score, level = pd.Series(evidence.score[rows]), cells.level_of_case[rows]
+    values = (failed, score.groupby(level).rank(pct=True))
+    whole, cluster = np.zeros(len(rows), dtype=np.intp), evidence.cases.unit.codes[rows]
+    return len(rows) / min(float(effective_size(value, whole, 1, cluster)[0]) for value in values)
+
+
+def _p_value(lead: Floats, variance: Floats) -> Floats:
+    return np.asarray(np.nan_to_num(ndtr(-ratio(lead - 0.5, np.sqrt(variance * (variance > 1e-12)))), nan=1))

@@ -1,0 +1,74 @@
+"""Chooses the lenient makers, on whose cases the machine is run."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditkit import Bools, Evidence, Ints, ratio
+
+from ...statistics.shrinkage import shrink_to_zero
+
+SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
+FEWEST_MAKERS = 2
+"""In each level, so that each lenient maker has another to be compared with."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The pairs of a maker and a --within level that occur."""
+
+    of_case: Ints
+    level_of_case: Ints
+    maker: Ints
+    """For each cell, as are the rest."""
+    level: Ints
+    n: Ints
+    flags: Ints
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        within = evidence.cases.within
+        level = np.zeros(len(evidence.maker), dtype=np.int8) if within is None else within.codes
+        levels = 1 if within is None else len(within)
+        cell, pairs = pd.factorize(evidence.maker.astype(np.int64) * levels + level, sort=True)
+        maker, cell_level = np.divmod(np.asarray(pairs), levels)
+        flags = np.bincount(cell[evidence.flag], minlength=len(maker))
+        return cls(cell.astype(np.int32), level, maker, cell_level, np.bincount(cell), flags)
+
+
+def choose_lenient(cells: Cells, flag: Bools, choosing: Bools, share: float | None = None) -> Bools:
+    """The cells of the most lenient makers who together hold `share` of each level's cases.
+
+    Only the decisions of the `choosing` cases are read. A maker who flagged few of their cases partly by
+    the luck of an easy draw would otherwise lend that luck to the machine. Without `share`, it is the one
+    of SHARES that promises the smallest detectable shortfall: a wider pool is less noisy but hides more.
+    """
+    seen = np.bincount(cells.of_case[choosing], minlength=len(cells.n))
+    flags = np.bincount(cells.of_case[choosing & flag], minlength=len(cells.n))
+    usual = np.nan_to_num(ratio(np.bincount(cells.level, flags), np.bincount(cells.level, seen)))[cells.level]
+    weight = usual * (1 - usual)
+    leaning = shrink_to_zero(
+        np.bincount(cells.maker, flags - seen * usual), np.bincount(cells.maker, seen * weight)
+    )
+    rate = np.clip(usual + weight * leaning[cells.maker], 0, 1)
+    raw = np.nan_to_num(ratio(flags, seen), nan=1)
+
+    order = np.lexsort((raw, rate, cells.level))
+    first = np.searchsorted(cells.level[order], cells.level[order])
+    before = np.cumsum(cells.n[order]) - cells.n[order]
+    ahead = np.empty(len(order))
+    ahead[order] = np.where(np.arange(len(order)) - first < FEWEST_MAKERS, 0, before - before[first])
+    ahead /= np.bincount(cells.level, cells.n)[cells.level]
+
+    def detectable(candidate: float) -> float:
+        """Rough: the bound's slack is about 0.4 of the pool's flag rate, and a failure's variance 0.15."""
+        pooled = cells.n * (ahead < candidate)
+        size = np.bincount(cells.level, pooled)[cells.level]
+        hidden = np.bincount(cells.level, pooled * rate)[cells.level] / size
+        caseload = np.bincount(cells.maker, cells.n)
+        variance = 0.15 * (caseload + np.bincount(cells.maker, cells.n**2 / (size * (1 - choosing.mean()))))
+        return float(0.4 * cells.n @ hidden + 2.5 * np.sqrt(variance).sum())
+
+    return np.asarray(ahead < (share or min(SHARES, key=detectable)))
