@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cloudpickle  # type: ignore[import-untyped]
 import pluggy
 
 from . import hookspecs
@@ -105,6 +106,7 @@ class Registry:
         spec = importlib.util.spec_from_file_location(f"auditkit_file_{digest[:16]}", path)
         assert spec is not None and spec.loader is not None
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        cloudpickle.register_pickle_by_value(module)  # A worker process cannot import it by name.
         with _blame(f"Loading the plugin {path.name}"):
             spec.loader.exec_module(module)
             self._register(module, Provider(path.name, f"sha256:{digest}"))

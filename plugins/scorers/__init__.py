@@ -4,6 +4,10 @@ from collections.abc import Iterator
 
 from auditkit import Floats, InputError, Options, Scorer, ScoringTask, hookimpl
 
+from .boosting import Boosting, boosted_trees
+from .classic import Forest, Logistic, logistic, random_forest
+from .classifier import Classifier, own_classifier
+
 
 def given(task: ScoringTask, options: Options) -> Floats:
     """The score as it came."""
@@ -16,4 +20,25 @@ def given(task: ScoringTask, options: Options) -> Floats:
 def auditkit_scorers() -> Iterator[Scorer]:
     yield Scorer(
         name="given", description="The machine's own score, from the --score column.", score=given, fits=False
+    )
+    yield Scorer(
+        name="boosting",
+        description="Histogram gradient boosting on the features.",
+        options=Boosting,
+        score=boosted_trees,
+    )
+    yield Scorer(
+        name="random_forest",
+        description="The random forest of Hong, Lin, Tang and Wang (2019).",
+        options=Forest,
+        score=random_forest,
+    )
+    yield Scorer(
+        name="logistic", description="Logistic regression on the features.", options=Logistic, score=logistic
+    )
+    yield Scorer(
+        name="sklearn",
+        description="Any scikit-learn classifier, passed from Python.",
+        options=Classifier,
+        score=own_classifier,
     )

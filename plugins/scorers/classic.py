@@ -1,0 +1,53 @@
+"""The paper's random forest, and logistic regression."""
+
+import numpy as np
+from pydantic import Field
+
+from auditkit import Floats, Options, ScoringTask
+
+from .encoding import encode
+
+
+class Forest(Options):
+    """Options of `random_forest`. The defaults are those of Hong, Lin, Tang and Wang (2019)."""
+
+    trees: int = Field(default=100, ge=1)
+    """How many trees are grown."""
+    features_per_split: int = Field(default=50, ge=1)
+    """How many features each split chooses from; all of them, if there are fewer."""
+    rows_to_split: int = Field(default=50, ge=2)
+    """A node with fewer rows is not split."""
+
+
+class Logistic(Options):
+    """Options of `logistic`."""
+
+    penalty: float = Field(default=1, gt=0)
+    """The weight of the ridge penalty on the standardised coefficients."""
+
+
+def random_forest(task: ScoringTask, options: Forest) -> Floats:
+    """The mean over trees of the event rate in the case's leaf."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    data = encode(task, for_trees=True)
+    model = RandomForestClassifier(
+        n_estimators=options.trees,
+        max_features=min(options.features_per_split, len(data.names)),
+        min_samples_split=options.rows_to_split,
+        random_state=task.seed,
+    )
+    return np.asarray(model.fit(data.train, task.outcome).predict_proba(data.test)[:, 1])
+
+
+def logistic(task: ScoringTask, options: Logistic) -> Floats:
+    """The chance of the event, by ridge logistic regression on standardised features."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    data = encode(task, for_trees=False)
+    model = make_pipeline(
+        StandardScaler(copy=False), LogisticRegression(C=1 / options.penalty, max_iter=1000)
+    )
+    return np.asarray(model.fit(data.train, task.outcome).predict_proba(data.test)[:, 1])

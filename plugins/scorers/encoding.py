@@ -1,0 +1,97 @@
+"""Turns a task's features into numbers, learning only from its training cases."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from auditkit import Floats, Ints, ScoringTask, split
+
+FEW_LEVELS = 32
+"""Text with more distinct values than this is replaced by each value's event rate."""
+_PRIOR_CASES = 20
+"""A value's event rate is shrunk as if it had this many more cases, at the overall rate."""
+_INNER_FOLDS = 5
+_LARGEST = 1e30
+"""Forests work in single precision, which ends at 3e38."""
+
+Encoded = tuple[str, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """The training and test cases, over the same columns."""
+
+    names: list[str]
+    train: Floats
+    test: Floats
+
+
+def encode(task: ScoringTask, *, for_trees: bool) -> Matrices:
+    """Numbers for the features. A column that does not vary among the training cases is left out.
+
+    For trees a gap stays NaN, and text becomes one column, ordered by event rate. Otherwise a gap becomes
+    the median and an indicator, and text one indicator for each value.
+    """
+    fold = split(len(task.train), task.unit, [1] * _INNER_FOLDS, np.random.default_rng([task.seed, 1]))
+    columns = [
+        column
+        for name in task.train
+        for column in (
+            _text(str(name), task, fold, for_trees)
+            if isinstance(task.train[name].dtype, pd.CategoricalDtype)
+            else _number(str(name), task, for_trees)
+        )
+        if _varies(column[1])
+    ] or [("constant", np.zeros(len(task.train)), np.zeros(len(task.test)))]
+    names, train, test = zip(*columns, strict=True)
+    return Matrices(list(names), _stack(train), _stack(test))
+
+
+def _number(name: str, task: ScoringTask, for_trees: bool) -> Iterator[Encoded]:
+    train, test = task.train[name].to_numpy(), task.test[name].to_numpy()
+    gaps, test_gaps = np.isnan(train), np.isnan(test)
+    if for_trees or not (gaps.any() or test_gaps.any()):
+        yield name, train, test
+    elif not gaps.all():
+        median = np.median(train[~gaps])
+        yield name, np.where(gaps, median, train), np.where(test_gaps, median, test)
+        yield f"{name} is missing", gaps.astype(np.float32), test_gaps.astype(np.float32)
+
+
+def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator[Encoded]:
+    train, test = (frame[name].cat.codes.to_numpy(np.intp) + 1 for frame in (task.train, task.test))
+    categories = task.train[name].cat.categories
+    levels = len(categories) + 1
+    cases, events = np.bincount(train, minlength=levels), np.bincount(train, task.outcome, levels)
+
+    def log_odds(events: Floats, cases: Ints) -> Floats:
+        return np.asarray(logit((events + _PRIOR_CASES * task.outcome.mean()) / (cases + _PRIOR_CASES)))
+
+    overall = log_odds(events, cases)
+    if np.count_nonzero(cases) > FEW_LEVELS:
+        # A rate that held the case's own outcome would teach the model to trust a rare value or an id.
+        cell = train * _INNER_FOLDS + fold
+        others = log_odds(
+            events[train] - np.bincount(cell, task.outcome)[cell], cases[train] - np.bincount(cell)[cell]
+        )
+        yield name, others, overall[test]
+    elif for_trees:
+        # Ranks, since two values with equal rates may still differ beside another feature.
+        rank = np.argsort(np.argsort(overall, kind="stable")).astype(float)
+        yield name, rank[train], rank[test]
+    else:
+        for level in np.flatnonzero(cases):
+            heading = f"{name} = {categories[level - 1]}" if level else f"{name} is missing"
+            yield heading, (train == level).astype(np.float32), (test == level).astype(np.float32)
+
+
+def _varies(values: Floats) -> bool:
+    return not (np.isnan(values).all() if np.isnan(values[0]) else (values == values[0]).all())
+
+
+def _stack(columns: tuple[Floats, ...]) -> Floats:
+    matrix = np.array(columns, dtype=float).T
+    return np.clip(matrix, -_LARGEST, _LARGEST, out=matrix)

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditkit import UNKNOWN, InputError
+from tests.test_scoring import machine
+
+N = 3000
+
+
+def leaks(y, rng):
+    noise, wrong = rng.normal(size=N), rng.random(N) < 0.01
+    codes = rng.permutation(200)
+    return {
+        "copy": y.astype(float),
+        "copy with errors": (y ^ (wrong & (y | (rng.random(N) < 0.5)))).astype(float),
+        "falling": -y + 0.15 * noise,
+        "middle": np.where(y, 0.1 * noise, np.sign(noise) * (1 + abs(noise))),
+        "text": pd.Categorical(np.where(y, rng.choice(["II", "III"], N), rng.choice(["0", "I"], N))),
+        "numbered codes": np.where(y, rng.choice(codes[:5], N), rng.choice(codes[5:], N)).astype(float),
+        "gap in a number": np.where(y, noise, np.nan),
+        "gap in free text": pd.Categorical(np.where(y, np.arange(N).astype(str), None)),
+    }
+
+
+@pytest.mark.parametrize("prevalence", [0.02, 0.4])
+def test_every_kind_of_leak_is_named_and_no_honest_feature(prevalence):
+    rng = np.random.default_rng(1)
+    y = rng.random(N) < prevalence
+    leaking = leaks(y, rng)
+    honest = {
+        "strong": 1.8 * y + rng.normal(size=N),  # AUC Φ(1.8 / √2) = 0.90
+        "id": pd.Categorical(rng.permutation(N).astype(str)),
+        "number": rng.permutation(N).astype(float),
+        "postcode": pd.Categorical(rng.integers(1000, size=N).astype(str)),
+        "empty": np.full(N, np.nan),
+    }
+    with pytest.raises(InputError) as refusal:
+        machine(leaking | honest, y).check_features()
+    assert {name for name in leaking | honest if f"{name!r} (AUC" in str(refusal.value)} == set(leaking)
+    machine(leaking | honest, y, allow_feature=list(leaking)).check_features()
+
+
+def test_a_patients_id_leaks_only_until_it_is_named_as_the_cluster():
+    patient = np.arange(N) // 6
+    y = (np.random.default_rng(2).random(N // 6) < 0.3)[patient]
+    features = {"patient": pd.Categorical(patient.astype(str))}
+    with pytest.raises(InputError, match=r"'patient'.*--cluster"):
+        machine(features, y).check_features()
+    machine(features, y, unit=patient).check_features()
+
+
+def test_noise_is_no_leak_in_a_small_audit():
+    rng = np.random.default_rng(3)
+    machine({f"x{j}": rng.normal(size=80) for j in range(300)}, np.arange(80) % 10 == 0).check_features()
+
+
+def test_telling_which_outcomes_are_unknown_is_no_leak():
+    y = np.random.default_rng(4).choice([0, 1, UNKNOWN], N)
+    machine({"seen": (y != UNKNOWN).astype(float)}, y).check_features()
+
+
+def test_public_data(shared):
+    def check(name, features, unit):
+        frame = pd.read_csv(shared / "data" / name)
+        typed = frame[features].apply(lambda c: c.astype(float if c.dtype.kind in "if" else "category"))
+        machine(typed, frame["outcome"], unit=frame[unit]).check_features()
+
+    check("umpires.csv", ["plate_x", "plate_z", "stand", "game_pk", "case"], "case")
+    with pytest.raises(InputError, match=r"The feature 'caseType455' \(AUC 1.000\) alone"):
+        check("viper.csv", ["caseType455", "reader_score", "modalityID", "caseID", "case"], "caseID")
