@@ -75,7 +75,7 @@ class Machine:
         if features is None:
             if self.scorer.fits:
                 raise InputError(
-                    f"The scorer {self.scorer.name!r} fits a model, so it needs --features in place of --score."
+                    f"The scorer {self.scorer.name!r} fits a model, so it needs --features and no --score."
                 )
             return
         if not any(features[name].nunique(dropna=False) > 1 for name in features):

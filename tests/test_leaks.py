@@ -14,7 +14,7 @@ def leaks(y, rng):
     return {
         "copy": y.astype(float),
         "copy with errors": (y ^ (wrong & (y | (rng.random(N) < 0.5)))).astype(float),
-        "falling": -y + 0.15 * noise,
+        "falling": 0.15 * noise - y,
         "middle": np.where(y, 0.1 * noise, np.sign(noise) * (1 + abs(noise))),
         "text": pd.Categorical(np.where(y, rng.choice(["II", "III"], N), rng.choice(["0", "I"], N))),
         "numbered codes": np.where(y, rng.choice(codes[:5], N), rng.choice(codes[5:], N)).astype(float),

@@ -30,7 +30,7 @@ class Boosting(Options):
     leaves: int | None = Field(default=None, ge=2)
     """The most leaves of a tree. By default from 4 to 31, as the cases with the rarer outcome allow."""
     thin_to: float = Field(default=5, ge=0)
-    """Fit on a sample of the commoner outcome, this many for each rarer one but at least 100,000. 0 keeps all."""
+    """Keep this many of the commoner outcome for each rarer one, and at least 100,000. 0 keeps all."""
 
 
 def boosted_trees(task: ScoringTask, options: Boosting) -> Floats:

@@ -19,7 +19,7 @@ class Classifier(Options):
     estimator: Any = None
     """The classifier. It is copied unfitted for each fold, and saved only as a description."""
     features: Literal["encoded", "raw"] = "encoded"
-    """`encoded` hands it numbers with no gap. `raw` hands it the columns as read, for a pipeline of your own."""
+    """`encoded` hands it numbers with no gap. `raw` hands it the columns as read, for your own pipeline."""
 
     @field_validator("estimator")
     @classmethod

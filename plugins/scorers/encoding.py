@@ -67,7 +67,7 @@ def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator
     levels = len(categories) + 1
     cases, events = np.bincount(train, minlength=levels), np.bincount(train, task.outcome, levels)
 
-    def log_odds(events: Floats, cases: Ints) -> Floats:
+    def log_odds(events: Floats | Ints, cases: Ints) -> Floats:
         return np.asarray(logit((events + _PRIOR_CASES * task.outcome.mean()) / (cases + _PRIOR_CASES)))
 
     overall = log_odds(events, cases)
@@ -77,14 +77,15 @@ def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator
         others = log_odds(
             events[train] - np.bincount(cell, task.outcome)[cell], cases[train] - np.bincount(cell)[cell]
         )
-        yield name, others, overall[test]
+        # Left exact, a rate would tell a tree its value and fold, and so the outcomes that it leaves out.
+        yield name, np.round(others * 4) / 4, np.round(overall[test] * 4) / 4
     elif for_trees:
         # Ranks, since two values with equal rates may still differ beside another feature.
         rank = np.argsort(np.argsort(overall, kind="stable")).astype(float)
         yield name, rank[train], rank[test]
     else:
         for level in np.flatnonzero(cases):
-            heading = f"{name} = {categories[level - 1]}" if level else f"{name} is missing"
+            heading = f"{name} = {categories[int(level) - 1]}" if level else f"{name} is missing"
             yield heading, (train == level).astype(np.float32), (test == level).astype(np.float32)
 
 
