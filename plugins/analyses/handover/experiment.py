@@ -1,0 +1,95 @@
+"""One handover: judge on some cases, give the machine the rest, and measure what changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit import Bools, Floats, Ints, Verdicts
+
+from ...statistics.rates import Estimate, Rates, change
+from .protocols import Division
+from .rules import hand_over, sweep
+
+MEASURES = ("tpr", "fpr", "f1")
+
+
+@dataclass(frozen=True)
+class Handover:
+    """What `handover` shares. No held-out outcome has reached any of it, unless `by_cell`."""
+
+    rows: Ints
+    """The positions of the held-out cases, ascending."""
+    score: Floats
+    """For each of them, from a machine that saw none of them."""
+    chance: Floats
+    """For each of them, the chance of a flag after the handover."""
+    handed: Bools
+    """For each maker, whether the machine took over."""
+    by_cell: bool
+    """Whether the split was the paper's, which looks at decisions and outcomes and so is biased."""
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The pooled result of one way of deciding the held-out cases."""
+
+    counts: dict[str, Floats]
+    rates: dict[str, Estimate]
+
+    @classmethod
+    def of(cls, division: Division, chance: Floats | Bools) -> "Performance":
+        rates = Rates.of(division.blocks, chance)
+        return cls(rates.counts, {name: rates.measure(name) for name in MEASURES})
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The handover under one criterion and one minimum caseload."""
+
+    criterion: str
+    min_cases: int
+    makers: int
+    handed: int
+    before: Performance
+    after: Performance
+    change: dict[str, Estimate]
+    sweep: list[Performance]
+    """From end A to end B, where the criterion gives a segment."""
+
+    @property
+    def best_step(self) -> int | None:
+        """The step of the sweep with the highest F1, if F1 is known."""
+        f1 = np.array([step.rates["f1"].value[0] for step in self.sweep])
+        return int(np.nanargmax(f1)) if np.isfinite(f1).any() else None
+
+
+def handed_over(verdicts: Verdicts) -> Bools:
+    """The makers whom the machine beats, and for whom the criterion gives it a rule."""
+    return verdicts.machine_wins & ~np.isnan(verdicts.point.threshold) & ~np.isnan(verdicts.point.share)
+
+
+def flags_after(division: Division, verdicts: Verdicts) -> Floats:
+    """Each held-out case's chance of a flag."""
+    held_out = division.held_out
+    return hand_over(held_out.flag, held_out.score, held_out.maker, handed_over(verdicts), verdicts.point)
+
+
+def try_handover(
+    division: Division, verdicts: Verdicts, criterion: str, min_cases: int, steps: int
+) -> Experiment:
+    """Apply verdicts reached on `division.judged` to its held-out cases."""
+    held_out, handed, chance = division.held_out, handed_over(verdicts), flags_after(division, verdicts)
+    swept = []
+    if verdicts.segment is not None and handed.any():
+        chances = sweep(held_out.flag, held_out.score, held_out.maker, handed, verdicts.segment, steps)
+        swept = [Performance.of(division, step) for step in chances]
+    return Experiment(
+        criterion=criterion,
+        min_cases=min_cases,
+        makers=division.makers,
+        handed=int(handed.sum()),
+        before=Performance.of(division, held_out.flag),
+        after=Performance.of(division, chance),
+        change=change(division.blocks, held_out.flag, chance),
+        sweep=swept,
+    )

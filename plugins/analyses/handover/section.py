@@ -1,0 +1,289 @@
+"""The handover experiments as a section of the report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Evidence,
+    Figure,
+    Finding,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    Tone,
+    count,
+    label,
+    number,
+    points,
+    rate,
+    text,
+    yes_no,
+)
+
+from ...statistics.estimate_columns import BOUNDS_CAPTION, bound_columns, estimate_column
+from ...statistics.rates import Estimate
+from .experiment import MEASURES, Experiment, Performance
+
+TITLE = "Handing [cases] over to the machine"
+_QUESTION = "What if the machine took over from the [makers] whom it beats?"
+_HEADINGS = {"tpr": "[Events] caught (TPR)", "fpr": "False alarms (FPR)", "f1": "F1"}
+_BIAS = (
+    "These figures follow the paper's protocol as printed, and overstate the gain. It splits each "
+    "[maker]'s right and wrong decisions in the same proportions, so the bad luck that got a [maker] handed "
+    "over is copied into the held-out [cases]. It also splits rows that belong together, and its intervals "
+    "allow for neither. Set handover.split=cluster for an unbiased test."
+)
+
+
+def describe(
+    experiments: Sequence[Experiment], failed: Sequence[tuple[str, int, str]], by_cell: Evidence | None
+) -> Section:
+    """The first experiment is the headline. `by_cell` is the held-out cases of the paper's split."""
+    main = experiments[0]
+    swept = [experiment for experiment in experiments if experiment.sweep]
+    note = BOUNDS_CAPTION if _has_unknown(main) else ""
+    findings = [_headline(main, biased=by_cell is not None), _counts(main)]
+    if by_cell is not None:
+        findings.insert(1, Finding(_BIAS, support=main.makers))
+    if swept and swept[0].best_step is not None:
+        findings.append(_best_f1(swept[0], swept[0].best_step))
+    findings += [
+        Finding(
+            "The repeat with {criterion} and a minimum caseload of {minimum} could not be made. {reason}",
+            {"criterion": label([criterion]), "minimum": number(minimum), "reason": text([reason])},
+        )
+        for criterion, minimum, reason in failed
+    ]
+    drawn = [e for e in experiments if e.handed and e.min_cases == main.min_cases and not _has_unknown(e)]
+    return Section(
+        TITLE,
+        part="policies",
+        findings=findings,
+        figures=[_figure(drawn, by_cell)] if drawn else [],
+        tables=[
+            _before_and_after(main, note),
+            _experiments(experiments, note),
+            *([_sweeps(swept)] if swept else []),
+        ],
+        assumptions=[
+            "Future [cases] resemble the held-out ones, and the [makers] who stay decide as they did.",
+            "The intervals cover chance in the held-out [cases], for this choice of [makers] and thresholds. "
+            "Another split of the [cases] may hand over others.",
+        ],
+    )
+
+
+def _has_unknown(experiment: Experiment) -> bool:
+    return bool(experiment.before.counts["unknown"][0])
+
+
+def _support(experiment: Experiment) -> int:
+    counts = experiment.before.counts
+    return int(min(experiment.handed or experiment.makers, counts["positives"][0], counts["negatives"][0]))
+
+
+def _headline(main: Experiment, *, biased: bool) -> Finding:
+    values = {"handed": count(main.handed), "makers": count(main.makers)}
+    opening = "Judged on part of the [cases], {handed} of {makers:[maker]|[makers]} would be handed over. "
+    tpr, fpr = main.change["tpr"], main.change["fpr"]
+    if not main.handed:
+        del values["handed"]
+        sentence = (
+            "Judged on part of the [cases], none of {makers:[maker]|[makers]} would be handed over, "
+            "so nothing would change."
+        )
+    elif np.isnan([tpr.lower, fpr.lower]).any():
+        sentence = opening + "The other [cases] are too few to measure what would change."
+    elif _has_unknown(main):
+        sentence = opening + (
+            "On the rest, whatever the unknown outcomes were, the share of [events] caught changes by "
+            "{tpr_low} to {tpr_high} and the false alarm rate by {fpr_low} to {fpr_high}."
+        )
+        for name, estimate in (("tpr", tpr), ("fpr", fpr)):
+            values |= {f"{name}_low": points(estimate.lower), f"{name}_high": points(estimate.upper)}
+    else:
+        sentence = opening + (
+            "On the rest, the share of [events] caught changes by {tpr} and the false alarm rate by {fpr}"
+        )
+        sentence += ", both within chance." if all(e.lower <= 0 <= e.upper for e in (tpr, fpr)) else "."
+        values |= {"tpr": estimate_column(points, tpr), "fpr": estimate_column(points, fpr)}
+    rests_on = (
+        "the paper's split, which overstates the gain"
+        if biased
+        else "future [cases] being like the past ones"
+    )
+    return Finding(sentence, values, question=_QUESTION, rests_on=rests_on, support=_support(main))
+
+
+def _counts(main: Experiment) -> Finding:
+    before, after = main.before.counts, main.after.counts
+    values = {name: count(before[name]) for name in ("n", "flags", "tp", "positives")}
+    sentence = "Of {n:held-out [case]|held-out [cases]}, the [makers] flagged {flags}"
+    if _has_unknown(main):
+        sentence, values = (
+            sentence + ", and {unknown} have no known outcome.",
+            {k: values[k] for k in ("n", "flags")},
+        )
+        values["unknown"] = count(before["unknown"])
+    else:
+        sentence += " and caught {tp} of {positives:[event]|[events]}."
+    if main.handed:
+        sentence += " After the handover {flags_after} would have been flagged"
+        values["flags_after"] = count(np.rint(after["flags"]))
+        if not _has_unknown(main):
+            sentence, values["tp_after"] = sentence + " and {tp_after} caught", count(np.rint(after["tp"]))
+        sentence += "."
+    return Finding(sentence, values, support=_support(main))
+
+
+def _best_f1(experiment: Experiment, best: int) -> Finding:
+    return Finding(
+        "{criterion} allows a range of thresholds. F1, which weighs [events] caught against false alarms, is "
+        "highest at step {step} of {steps}: {f1}, with {tpr} of [events] caught and {fpr} false alarms. That "
+        "step was picked on the held-out [cases] themselves, so its figures are optimistic.",
+        {
+            "criterion": label([experiment.criterion]),
+            "step": number(best),
+            "steps": number(len(experiment.sweep) - 1),
+            **{name: estimate_column(rate, e) for name, e in experiment.sweep[best].rates.items()},
+        },
+        support=_support(experiment),
+    )
+
+
+def _tallies(results: Sequence[Performance], names: Sequence[str], suffix: str = "") -> dict[str, Column]:
+    return {name + suffix: count([r.counts[name] for r in results], shown=False) for name in names}
+
+
+def _stacked(estimates: Sequence[dict[str, Estimate]], name: str) -> Estimate:
+    return Estimate.stack([estimate[name] for estimate in estimates])
+
+
+def _before_and_after(main: Experiment, note: str) -> Table:
+    def column(estimates: dict[str, Estimate]) -> Estimate:
+        return Estimate.stack([estimates[name] for name in MEASURES])
+
+    before, after = [main.before] * len(MEASURES), [main.after] * len(MEASURES)
+    return Table(
+        "handover_change",
+        "The held-out [cases], before and after",
+        {
+            "measure": label(["Caught (TPR)", "False alarms (FPR)", "F1"], "Measure"),
+            "before": estimate_column(rate, column(main.before.rates), "As decided"),
+            "after": estimate_column(rate, column(main.after.rates), "After the handover"),
+            "change": estimate_column(points, column(main.change), "Change"),
+            "handed_over": count([main.handed] * len(MEASURES), shown=False),
+            **_tallies(before, ("positives", "negatives", "tp", "fp")),
+            **_tallies(after, ("tp", "fp"), "_after"),
+        },
+        caption=(
+            "TPR is the share of [events] that were flagged, and FPR the share of the other [cases] that "
+            "were. F1 rises with the first and falls with the second. The change is measured on the same "
+            "[cases], so its 95% interval is narrower than those beside it suggest." + note
+        ),
+        shown=main.handed > 0,
+        exported=False,
+    )
+
+
+def _experiments(experiments: Sequence[Experiment], note: str) -> Table:
+    before, after = [e.before for e in experiments], [e.after for e in experiments]
+    columns = {
+        "criterion": label([e.criterion for e in experiments], "Criterion"),
+        "min_cases": number([e.min_cases for e in experiments], "Minimum caseload"),
+        "makers": count([e.makers for e in experiments], "[Makers]"),
+        "handed_over": count([e.handed for e in experiments], "Handed over"),
+        **_tallies(before, ("n", "positives", "negatives", "unknown")),
+        **_tallies(before, ("tp", "fp"), "_before"),
+        **_tallies(after, ("tp", "fp"), "_after"),
+    }
+    for name in MEASURES:
+        for suffix, kind, estimates in (
+            ("before", rate, [result.rates for result in before]),
+            ("after", rate, [result.rates for result in after]),
+            ("change", points, [e.change for e in experiments]),
+        ):
+            estimate, key = _stacked(estimates, name), f"{name}_{suffix}"
+            heading = f"{name.upper()} {suffix}"
+            columns[key] = estimate_column(kind, estimate, heading, shown=suffix == "change")
+            columns |= bound_columns(key, kind, estimate) if note else {}
+    return Table(
+        "handover",
+        "The experiment repeated",
+        columns,
+        caption=(
+            "Each row repeats the experiment. One with a higher minimum keeps only the [makers] with at "
+            "least that many [cases], who are easier to judge. A finding that holds in every row does not "
+            "hang on one choice." + note
+        ),
+        shown=len(experiments) > 1,
+    )
+
+
+def _sweeps(experiments: Sequence[Experiment]) -> Table:
+    rows = [
+        (e, step, step == best) for e in experiments for best in [e.best_step] for step in range(len(e.sweep))
+    ]
+    results = [e.sweep[step] for e, step, _ in rows]
+    return Table(
+        "handover_sweep",
+        "The sweep from the lowest threshold allowed (step 0) to the highest",
+        {
+            "criterion": label([e.criterion for e, _, _ in rows], "Criterion"),
+            "min_cases": number([e.min_cases for e, _, _ in rows], "Minimum caseload"),
+            "step": number([step for _, step, _ in rows], "Step"),
+            "handed_over": count([e.handed for e, _, _ in rows], shown=False),
+            **_tallies(results, ("positives", "negatives", "tp", "fp")),
+            **{
+                name: estimate_column(rate, _stacked([r.rates for r in results], name), _HEADINGS[name])
+                for name in MEASURES
+            },
+            "best_f1": yes_no([best for _, _, best in rows], "Best F1"),
+        },
+        shown=False,
+    )
+
+
+def _figure(experiments: Sequence[Experiment], by_cell: Evidence | None) -> Figure:
+    def place(results: Sequence[Performance]) -> list[list[float]]:
+        return [[result.rates[name].value[0] for result in results] for name in ("fpr", "tpr")]
+
+    def mark(result: Performance, name: str, tone: Tone) -> Layer:
+        x, y = place([result])
+        tpr = result.rates["tpr"]
+        return Layer("points", x, y, name, tone, lower=tpr.lower, upper=tpr.upper)
+
+    main, others = experiments[0], experiments[1:]
+    layers = [mark(main.before, "As decided", "human")]
+    several = f": {main.criterion}" if others else ""
+    layers.append(mark(main.after, "After the handover" + several, "machine"))
+    tones: tuple[Tone, ...] = ("first", "second", "third", "fourth")
+    layers += [mark(e.after, e.criterion, tone) for e, tone in zip(others, tones, strict=False)]
+    caption = (
+        "Each point pools all held-out [cases]. Higher catches more [events], and further left raises fewer "
+        "false alarms. Whiskers are 95% intervals."
+    )
+    if swept := next((e for e in experiments if e.sweep), None):
+        x, y = place(swept.sweep)
+        layers.insert(0, Layer("line", x, y, f"Thresholds that {swept.criterion} allows", "ink"))
+        caption += " The short line shows the choice between catching more and alarming less."
+        if swept.best_step is not None:
+            layers.append(Layer("points", [x[swept.best_step]], [y[swept.best_step]], "Best F1", "accent"))
+    x_axis, y_axis = Axis(_HEADINGS["fpr"], "rate"), Axis(_HEADINGS["tpr"], "rate")
+    panels = [Panel(x_axis, y_axis, layers)]
+    if by_cell is not None and by_cell.counts.positives.any() and by_cell.counts.negatives.any():
+        curve = Layer("line", *by_cell.curve.sketch(), "The machine's curve", "muted")
+        panels = [
+            Panel(x_axis, y_axis, [curve, *layers], "As in the paper"),
+            Panel(x_axis, y_axis, layers, "Enlarged"),
+        ]
+        caption += (
+            " Compare the points with each other and not with the curve: a pooled point lies below it even "
+            "when every [maker] is on it."
+        )
+    support = min(map(_support, experiments))
+    return Figure("handover", "Before and after the handover", caption, panels, support=support)
