@@ -1,6 +1,7 @@
 """The public names, all importable from `auditkit`."""
 
 from .arrays import Bools, Floats, Ints, Rows, Texts
+from .audits import Audit, audit, open_audit
 from .cases import UNKNOWN, Cases, Labels
 from .components import Adapter, Analysis, Criterion, Estimator, Scorer
 from .context import Context
@@ -39,6 +40,7 @@ __all__ = [
     "UNKNOWN",
     "Adapter",
     "Analysis",
+    "Audit",
     "Axis",
     "Bools",
     "CannotCompute",
@@ -77,6 +79,7 @@ __all__ = [
     "Verdict",
     "Verdicts",
     "Workers",
+    "audit",
     "count",
     "did_you_mean",
     "group_id",
@@ -85,6 +88,7 @@ __all__ = [
     "label",
     "maker_id",
     "number",
+    "open_audit",
     "p_value",
     "points",
     "rate",

@@ -1,6 +1,6 @@
 """What a criterion returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
@@ -38,6 +38,8 @@ class Verdicts:
     p_human: Floats | None = None
     q_machine: Floats | None = None
     q_human: Floats | None = None
+    flag_chance: Callable[[], Floats] | None = None
+    """Gives the chance that the machine flags each case, where `point` does not say it all."""
     columns: Mapping[str, Column] = field(default_factory=dict)
     """Anything else to report for each maker."""
 

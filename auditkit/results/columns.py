@@ -1,7 +1,8 @@
 """Typed values. A kind drives formatting, and tells the public edition what to withhold."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, Any, TypedDict, Unpack
 
 import numpy as np
@@ -110,6 +111,24 @@ class Column:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @cached_property
+    def is_text(self) -> bool:
+        return isinstance(self.values, pd.Categorical)
+
+    @cached_property
+    def _text(self) -> tuple[list[str], Any]:
+        return [*self.values.categories.tolist(), ""], self.values.codes
+
+    def text_at(self, row: int) -> str:
+        """One entry of a text column; empty for a gap."""
+        levels, codes = self._text
+        return str(levels[codes[row]])
+
+    def take(self, rows: Any) -> "Column":
+        """These rows only."""
+        lower, upper = (None if end is None else end[rows] for end in (self.lower, self.upper))
+        return replace(self, values=self.values[rows], lower=lower, upper=upper)
 
 
 class _Extras(TypedDict, total=False):

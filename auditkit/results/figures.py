@@ -1,7 +1,7 @@
 """Figures as descriptions. The report draws them, the same in HTML and PDF."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal
 
 from .columns import Values, as_numbers, as_text
 
@@ -57,6 +57,11 @@ class Layer:
         for name in ("x", "y", "lower", "upper", "shade"):
             setattr(self, name, as_numbers(getattr(self, name)))
         self.text, self.owners = as_text(self.text), as_text(self.owners)
+
+    def take(self, rows: Any) -> "Layer":
+        """These entries only."""
+        series = ("x", "y", "lower", "upper", "shade", "text", "owners")
+        return replace(self, **{n: values[rows] for n in series if (values := getattr(self, n)) is not None})
 
 
 @dataclass

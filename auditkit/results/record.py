@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
+from pydantic import Field
 
 from ..errors import did_you_mean
-from .sections import Section, Table
+from .sections import Finding, Section, Table
 
 FORMAT = 1
+WITHHELD = "(withheld)"
+
+
+def without_row_filters(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings without the text of those that choose rows, which can name a maker."""
+    return settings | {name: WITHHELD for name in ("where", "query") if settings.get(name)}
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,27 @@ class Results:
     """For each outcome, the criterion that gave the verdicts."""
     pseudonyms: str | None = None
     """A fingerprint of the key, when the makers' ids are pseudonyms."""
+    logo: Annotated[str, Field(pattern=r"^data:image/(png|jpeg|svg\+xml);base64,[\w+/=]*$")] | None = None
     sections: list[Section]
+
+    @property
+    def public(self) -> bool:
+        return self.settings.get("edition") == "public"
+
+    @property
+    def several_outcomes(self) -> bool:
+        return len({section.outcome for section in self.sections} - {None}) > 1
+
+    def answers(self) -> dict[str, list[tuple[str, Finding]]]:
+        """The first page: each question's answers, with their outcome where there are several."""
+        found: dict[str, list[tuple[str, Finding]]] = {}
+        several = self.several_outcomes
+        for section in self.sections:
+            for finding in section.findings:
+                if finding.question:
+                    outcome = section.outcome if several and section.outcome else ""
+                    found.setdefault(finding.question, []).append((outcome, finding))
+        return found
 
     def tables(self) -> Iterator[tuple[Section, Table]]:
         """Every table with the section that holds it."""

@@ -5,13 +5,13 @@ or not, become the user's own words.
 """
 
 import re
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal
 
 import pandas as pd
 
-from .columns import Column, Kind
-from .figures import Figure, Scope
+from .columns import Column, Kind, as_text
+from .figures import Figure, Scope, group_key
 
 Part = Literal[
     "verdicts",
@@ -98,6 +98,16 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
+
+    def owners(self) -> Any:
+        """Whose each row is, as a Categorical of makers' ids or of group keys."""
+        if self.scope == "maker":
+            return self.columns["maker"].values
+        return as_text(list(map(group_key, self.columns["grouping"].values, self.columns["group"].values)))
+
+    def take(self, rows: Any) -> "Table":
+        """These rows only."""
+        return replace(self, columns={name: column.take(rows) for name, column in self.columns.items()})
 
     def to_frame(self) -> pd.DataFrame:
         """The table as it is exported."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ..errors import InputError
 from .fields import Names, Options
 from .reading import Reading
 
@@ -141,6 +142,14 @@ class Settings(Local, Presentation, Methods, Reading, Assertions, Roles):
         """Whether makers are compared with a machine."""
         return bool(self.maker and (self.score or self.features))
 
+    def keep_makers_unnamed(self, why: str) -> None:
+        """Refuse the maker column in a role whose labels are printed."""
+        for role in ("group", "protected", "regress", "covariates", "within"):
+            if self.maker and self.maker.strip().casefold() in (
+                c.strip().casefold() for c in getattr(self, role)
+            ):
+                raise InputError(f"--{role} {self.maker} would print the makers' ids, which {why} withholds.")
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -171,6 +180,8 @@ class Settings(Local, Presentation, Methods, Reading, Assertions, Roles):
             raise ValueError(
                 f"Give one --score, or one for each --outcome; not {len(self.score)} for {len(self.outcome)}."
             )
+        if self.edition == "public":
+            self.keep_makers_unnamed("the public edition")
         if self.audits_makers and self.outcome_affected is None:
             raise ValueError(
                 "Say whether the decision can change the outcome: --outcome-affected yes or no. "

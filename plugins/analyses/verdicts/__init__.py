@@ -1,0 +1,26 @@
+"""The heart of the report: each maker's counts and verdict, and the machine that they were held to."""
+
+from collections.abc import Iterator
+
+from auditkit import Analysis, Context, Options, Section, hookimpl
+
+from .criteria_table import criteria_section
+from .machine import machine_section
+from .scorecard import scorecard_section
+
+
+def _run(context: Context, options: Options) -> list[Section]:
+    machine = machine_section(context)
+    return [scorecard_section(context, machine), machine, criteria_section(context)]
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="verdicts",
+        description="Each maker's counts, gain and verdict, and the machine's curve. It always runs.",
+        run=_run,
+        title="Verdicts",
+        part="verdicts",
+        order=0,
+    )

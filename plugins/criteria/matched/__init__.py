@@ -8,7 +8,7 @@ from pydantic import Field
 from auditkit import Criterion, Evidence, OperatingPoints, Options, Verdicts, hookimpl
 
 from ...statistics.multiplicity import Multiplicity, adjust
-from .comparison import by_maker, match
+from .comparison import by_maker, machine_weight, match
 
 
 class ErrorControl(Options):
@@ -45,6 +45,7 @@ def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = No
         insufficient=insufficient,
         statistic=comparison.against_machine.gain,
         point=_operating_points(evidence),
+        flag_chance=lambda: machine_weight(evidence),
         p_machine=p_machine,
         p_human=p_human,
         q_machine=q_machine,

@@ -1,0 +1,93 @@
+"""The Python interface: run an audit, look at it, write it, open it again."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from . import runner
+from .registry import Registry
+from .results.pseudonyms import Pseudonyms
+from .results.public import public_edition
+from .results.record import Results
+from .results.words import Words
+from .settings.model import Settings
+from .settings.toml import resolve
+from .workers import Workers
+
+
+class Audit:
+    """A finished audit. It displays in a notebook."""
+
+    def __init__(
+        self, results: Results, *, templates: str | None = None, workers: Workers | None = None
+    ) -> None:
+        self.results = Words(results.settings).throughout(results)
+        self._templates, self._workers = templates, workers or Workers()
+
+    @property
+    def makers(self) -> pd.DataFrame:
+        """One row for each maker and outcome: the counts, the gain and the verdict."""
+        return self.table("makers")
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return self.results.exported()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """What tables/NAME.csv holds."""
+        frame = self.results.frame(name)
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), str))
+
+    def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the report, the tables and the results. The folder appears whole or not at all."""
+        from .folder.writing import write_folder
+
+        return write_folder(self.results, Path(folder), overwrite, self._templates, self._workers)
+
+    def _repr_html_(self) -> str:
+        from .report.pages import Pages
+
+        return Pages(self.results, self._templates).notebook()
+
+    def __repr__(self) -> str:
+        return f"<Audit with tables {', '.join(self.tables)}>"
+
+
+def audit(source: runner.AnySource, *, plugins: Iterable[object] = (), **settings: Any) -> Audit:
+    """Audit a DataFrame, a data file, a database URL or an audit.toml.
+
+    The keywords are the settings. `scorer` may also be a scikit-learn classifier, and `plugins` takes
+    components, or modules and objects that implement hooks.
+    """
+    given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in settings.items()}
+    if hasattr(given.get("scorer"), "fit"):
+        given |= {
+            "scorer": "sklearn",
+            "set": given.get("set", {}) | {"sklearn": {"estimator": given["scorer"]}},
+        }
+    source, chosen = resolve(source, given)
+    return conduct(source, chosen, Workers(chosen.jobs, chosen.scheduler), plugins)
+
+
+def conduct(
+    source: runner.AnySource, settings: Settings, workers: Workers, plugins: Iterable[object] = ()
+) -> Audit:
+    """Run the audit, and keep only what its edition may hold."""
+    pseudonyms = Pseudonyms.of(settings)
+    results = runner.run(source, settings, Registry([*settings.plugin, *plugins]), workers)
+    if pseudonyms:
+        results = pseudonyms.throughout(results)
+    if results.public:
+        results = public_edition(results)
+    return Audit(results, templates=settings.templates, workers=workers)
+
+
+def open_audit(folder: str | os.PathLike[str]) -> Audit:
+    """Open a saved audit. It reads results.json, and runs nothing from the folder."""
+    from .folder.formats import read_results
+
+    return Audit(read_results(Path(folder)))

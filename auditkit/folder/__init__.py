@@ -1,0 +1,1 @@
+"""An audit's folder: how it is written, opened and verified."""

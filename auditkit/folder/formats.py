@@ -1,0 +1,112 @@
+"""The folder's data files: results.json, manifest.json and the CSV tables."""
+
+import io
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from pydantic import TypeAdapter, ValidationError
+
+from ..errors import InputError
+from ..results.record import FORMAT, Input, Results
+from .placing import MANIFEST
+
+T = TypeVar("T")
+
+RESULTS = "results.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """What went into an audit's folder, and the hash of everything in it."""
+
+    written_by: Literal["auditkit"] = "auditkit"
+    format: Literal[1] = 1
+    created: str
+    seed: int | None
+    settings: dict[str, Any]
+    inputs: list[Input]
+    versions: dict[str, str]
+    """Of the package, and of each provider of a component that was used."""
+    environment: dict[str, str]
+    """Of Python and the numerical libraries."""
+    templates: dict[str, str]
+    """The hashes of any templates that replaced the built-in ones."""
+    outputs: dict[str, str]
+
+
+@cache
+def _codec(kind: type[T]) -> TypeAdapter[T]:
+    return TypeAdapter(kind)
+
+
+def results_schema() -> dict[str, Any]:
+    """The JSON Schema of results.json."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | _codec(Results).json_schema(mode="serialization")
+
+
+def results_json(results: Results) -> bytes:
+    return _codec(Results).dump_json(results)
+
+
+def manifest_json(manifest: Manifest) -> bytes:
+    return _codec(Manifest).dump_json(manifest, indent=2)
+
+
+def read_results(folder: Path) -> Results:
+    return _read(Results, folder, RESULTS)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return _read(Manifest, folder, MANIFEST)
+
+
+def own_file(folder: Path, name: str) -> Path | None:
+    """The file, if it is a plain one inside the folder. A stranger's folder may hold links to elsewhere."""
+    path = folder.resolve() / name
+    return (
+        path if path.resolve() == path and path.is_relative_to(folder.resolve()) and path.is_file() else None
+    )
+
+
+def _read(kind: type[T], folder: Path, name: str) -> T:
+    if (path := own_file(folder, name)) is None:
+        raise InputError(f"{folder} is not an audit's folder: it has no {name} of its own.")
+    try:
+        return _codec(kind).validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format",):
+            raise InputError(
+                f"{folder / name} has format {first['input']!r}, and this auditkit reads up to {FORMAT}. Upgrade it."
+            ) from None
+        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+    except (TypeError, AttributeError, IndexError) as error:
+        problem = str(error)
+    raise InputError(f"{folder / name} is damaged: {problem}")
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """A table as UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    columns = []
+    for _, series in frame.items():
+        column = pa.array(series.astype("str") if series.dtype == object else series, from_pandas=True)
+        if pa.types.is_dictionary(column.type):
+            column = pa.DictionaryArray.from_arrays(column.indices, _as_text(column.dictionary))
+        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            column = _as_text(column)
+        columns.append(column)
+    written = io.BytesIO()
+    names = _as_text(pa.array(map(str, frame.columns))).to_pylist()
+    pyarrow.csv.write_csv(pa.table(columns, names=names), written, pyarrow.csv.WriteOptions(batch_size=16384))
+    return written.getvalue()
+
+
+def _as_text(cells: Any) -> Any:
+    return pc.replace_substring_regex(cells.cast(pa.string()), r"^(\s*[=+\-@]|[\t\r])", r"'\1")

@@ -1,0 +1,1 @@
+"""Renders saved results as HTML and PDF."""

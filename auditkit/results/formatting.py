@@ -1,0 +1,92 @@
+"""How values read on a page or in a terminal."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from .columns import Column, Kind
+from .sections import SLOT
+
+GAP = "–"
+SMALL_COUNT = 10
+"""The public edition shows no count at or below this."""
+
+VERDICT_WORDS = {
+    "machine_better": "Machine better",
+    "human_better": "Human better",
+    "inconclusive": "Inconclusive",
+    "insufficient": "Insufficient evidence",
+}
+
+
+@dataclass(frozen=True)
+class Formatter:
+    """Turns typed values into text. `rounded` is for the public edition, whose values are coarse."""
+
+    rounded: bool = False
+
+    def numeral(self, kind: Kind | None, value: float) -> str:
+        """One number, as its kind is written."""
+        if math.isnan(value):
+            return GAP
+        if kind is Kind.YES_NO:
+            return "Yes" if value else "No"
+        if kind is Kind.P_VALUE:
+            return "< 0.001" if value < 0.001 else f"{value:g}" if self.rounded else f"{value:.3f}"
+        if kind is Kind.RATE:
+            written = f"{value:.0%}" if self.rounded else f"{value:.1%}"
+        elif kind is Kind.POINTS:
+            written = f"{100 * value:+.1f}"
+        elif abs(value - round(value)) < 1e-9 and (value == 0 or abs(value) > 0.5):
+            written = f"{round(value):,}"
+        elif kind is Kind.COUNT or abs(value) >= 100:
+            written = f"{value:,.1f}"
+        else:
+            written = f"{value:.3g}" if self.rounded else f"{value:#.3g}"
+        if written[0] in "+-" and not written.strip("+-0.%"):
+            return written[1:]
+        return written.replace("-", "−")
+
+    def cell(self, column: Column, row: int) -> tuple[str, str]:
+        """A value and its interval. Either is empty where it is missing."""
+        if column.is_text:
+            written = column.text_at(row)
+            return VERDICT_WORDS.get(written, written) if column.kind is Kind.VERDICT else written, ""
+        value = float(column.values[row])
+        interval = ""
+        if column.lower is not None:
+            lower, upper = float(column.lower[row]), float(column.upper[row])
+            if not (math.isnan(lower) and math.isnan(upper)):
+                interval = f"{self.numeral(column.kind, lower)} to {self.numeral(column.kind, upper)}"
+        return "" if math.isnan(value) else self.numeral(column.kind, value), interval
+
+    def sentence(
+        self,
+        text: str,
+        values: Mapping[str, Column],
+        row: int = 0,
+        show: Callable[[Column, str], str] = lambda column, written: written,
+    ) -> str:
+        """Fill a sentence's slots from one row. `show` wraps each value, as HTML needs."""
+
+        def fill(slot: re.Match[str]) -> str:
+            column, nouns = values[slot[1]], slot[2]
+            value, interval = self.cell(column, row)
+            if self.rounded and column.kind is Kind.COUNT:
+                value = f"about {value}" if value else f"{SMALL_COUNT} or fewer"
+            noun = nouns.lstrip("?").split("|")[0 if value == "1" else -1] if nouns else ""
+            if nouns and nouns.startswith("?"):
+                return noun
+            words = [
+                show(column, value or interval or GAP),
+                noun,
+                f"({interval})" if value and interval else "",
+            ]
+            return " ".join(filter(None, words))
+
+        return SLOT.sub(fill, text)
+
+    def has_gap(self, text: str, values: Mapping[str, Column], row: int) -> bool:
+        """Whether a sentence needs a value that this row lacks."""
+        return not all(any(self.cell(values[slot[1]], row)) for slot in SLOT.finditer(text))

@@ -1,0 +1,90 @@
+"""Keyed pseudonyms for blind review. The same key gives a maker the same name in every audit."""
+
+import base64
+import hmac
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..settings.model import Settings
+from .columns import Column, Kind
+from .figures import Figure, Layer
+from .record import Results, without_row_filters
+from .sections import Table
+
+_SHORTEST_KEY = 16
+
+
+@dataclass(frozen=True)
+class Pseudonyms:
+    """Names made by HMAC-SHA256, so that nobody without the key can test a guess."""
+
+    key: bytes
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self | None:
+        """The pseudonyms that the settings ask for, if any."""
+        if settings.pseudonym_key is None:
+            return None
+        path = Path(settings.pseudonym_key)
+        key = path.read_bytes().strip() if path.is_file() else b""
+        if len(key) < _SHORTEST_KEY:
+            raise InputError(
+                f"--pseudonym-key {path} is not a file with a secret of {_SHORTEST_KEY} or more bytes."
+            )
+        settings.keep_makers_unnamed("--pseudonym-key")
+        return cls(key)
+
+    @cache  # noqa: B019 - one object lives as long as its audit
+    def name(self, maker: str) -> str:
+        """A maker's pseudonym."""
+        return "M-" + base64.b32encode(hmac.digest(self.key, maker.encode(), "sha256")).decode()[:10]
+
+    def throughout(self, results: Results) -> Results:
+        """Replace every id, and reorder by the new names, since the old order would give the ids away."""
+        sections = [
+            replace(
+                section,
+                findings=[replace(f, values=self._columns(f.values)) for f in section.findings],
+                figures=[self._figure(figure) for figure in section.figures],
+                tables=[self._table(table) for table in section.tables],
+            )
+            for section in results.sections
+        ]
+        fingerprint = hmac.digest(self.key, b"\0fingerprint", "sha256").hex()[:16]
+        settings = without_row_filters(results.settings)
+        return replace(results, sections=sections, pseudonyms=fingerprint, settings=settings)
+
+    def _renamed(self, ids: Any) -> Any:
+        names = [self.name(maker) for maker in ids.categories]
+        return ids.rename_categories(names).reorder_categories(pd.Index(sorted(names), dtype=str))
+
+    def _columns(self, columns: dict[str, Column]) -> dict[str, Column]:
+        return {
+            name: replace(column, values=self._renamed(column.values))
+            if column.kind is Kind.MAKER
+            else column
+            for name, column in columns.items()
+        }
+
+    def _table(self, table: Table) -> Table:
+        table = replace(table, columns=self._columns(table.columns))
+        ids = [column.values.codes for column in table.columns.values() if column.kind is Kind.MAKER]
+        return table.take(np.argsort(ids[0], kind="stable")) if ids else table
+
+    def _figure(self, figure: Figure) -> Figure:
+        if figure.scope == "group":
+            return figure
+        panels = [replace(p, layers=[self._layer(layer) for layer in p.layers]) for p in figure.panels]
+        return replace(figure, panels=panels)
+
+    def _layer(self, layer: Layer) -> Layer:
+        if layer.owners is None:
+            return layer
+        owners = self._renamed(layer.owners)
+        return replace(layer, owners=owners).take(np.argsort(owners.codes, kind="stable"))

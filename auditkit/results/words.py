@@ -1,0 +1,70 @@
+"""Puts the user's words for maker, case and outcome into what plugins wrote."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+import pandas as pd
+
+from ..settings.model import Presentation
+from .columns import Column, Kind
+
+T = TypeVar("T")
+
+_SETTING = {"maker": "maker_word", "case": "case_word", "event": "outcome_word"}
+_TOKEN = re.compile(r"(\b[Aa]n? )?\[([Mm]aker|[Cc]ase|[Ee]vent)(s?)\]")
+_PROSE = {"title", "reason", "text", "question", "rests_on", "caption", "sentences", "assumptions"}
+_PROSE |= {"heading", "label", "categories"}
+
+
+class Words:
+    """Call it on a text to fill in [maker], [cases], [Event] and so on."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._forms = {}
+        for token, setting in _SETTING.items():
+            one, _, many = str(settings.get(setting, Presentation.model_fields[setting].default)).partition(
+                "/"
+            )
+            self._forms[token] = (one, many or _plural(one))
+
+    def __call__(self, text: str) -> str:
+        return _TOKEN.sub(self._word, text) if "[" in text else text
+
+    def throughout(self, item: T, prose: bool = False) -> T:
+        """A copy of a section, or of anything in or made of sections, with all its prose filled in."""
+        found: Any = item
+        if isinstance(item, str) and prose:
+            found = self(item)
+        elif isinstance(item, list | tuple):
+            found = type(item)(self.throughout(part, prose) for part in item)
+        elif isinstance(item, dict):
+            found = {key: self.throughout(part) for key, part in item.items()}
+        elif is_dataclass(item) and not isinstance(item, type):
+            old = {field.name: getattr(item, field.name) for field in fields(item)}
+            new = {name: self.throughout(value, name in _PROSE) for name, value in old.items()}
+            if isinstance(item, Column) and item.kind is Kind.TEXT:
+                codes, levels = pd.factorize(item.values.categories.map(self))
+                new["values"] = pd.Categorical.from_codes(
+                    pd.api.extensions.take(codes, item.values.codes, allow_fill=True, fill_value=-1), levels
+                )
+            found = replace(item, **new)
+        return cast(T, found)
+
+    def _word(self, token: re.Match[str]) -> str:
+        article, name, plural = token.groups()
+        word = self._forms[name.lower()][bool(plural)]
+        if name[0].isupper():
+            word = word[0].upper() + word[1:]
+        if article:
+            return f"{article[0]}{'n' if word[0].lower() in 'aeiou' else ''} {word}"
+        return word
+
+
+def _plural(word: str) -> str:
+    if re.search(r"[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    if word.endswith("sis"):
+        return f"{word[:-2]}es"
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"

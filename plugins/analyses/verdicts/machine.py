@@ -1,0 +1,111 @@
+"""The machine's accuracy, and the makers beside its curve."""
+
+from auditkit import (
+    Axis,
+    CannotCompute,
+    Context,
+    Figure,
+    Finding,
+    InputError,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    count,
+    number,
+)
+
+from ...statistics.auc import auc_standard_error
+from ...statistics.intervals import Z95
+from .marks import by_verdict
+from .rates import maker_rates
+
+_TITLE = "The machine"
+
+
+def machine_section(context: Context) -> Section:
+    """The AUC and the ROC figures. A score that clearly runs the wrong way stops the audit here."""
+    evidence, counts, unit = context.evidence, context.evidence.counts, context.cases.unit
+    try:
+        curve = evidence.curve
+    except CannotCompute as reason:
+        return Section(_TITLE, part="verdicts", reason=str(reason))
+    error = auc_standard_error(curve, evidence.score, evidence.outcome, None if unit is None else unit.codes)
+    lower, upper = max(curve.auc - Z95 * error, 0), min(curve.auc + Z95 * error, 1)
+    if upper < 0.5:
+        remedy = (
+            "The features do not predict it out of fold, so there is no machine to compare anyone with."
+            if context.fits
+            else "If a lower score is riskier, set --score-direction; if the outcome's labels are reversed, --positive."
+        )
+        raise InputError(
+            f"The score runs the wrong way for {context.outcome!r}: its AUC is {curve.auc:.3f} "
+            f"({lower:.3f} to {upper:.3f}), where guessing gives 0.5. {remedy}"
+        )
+    positives, negatives = int(counts.positives.sum()), int(counts.negatives.sum())
+    columns = {
+        "n": count(positives + negatives),
+        "positives": count(positives),
+        "negatives": count(negatives),
+        "auc": number(curve.auc, lower=lower, upper=upper),
+        "auc_se": number(error),
+    }
+    among = " Only [cases] with a known outcome are counted here." if counts.unknown.any() else ""
+    finding = Finding(
+        "Of {n:[case]|[cases]}, {positives} had the [event]. Given one with it and one without, the machine "
+        "ranks the right one higher with probability {auc}. This is its AUC: 0.5 is guessing, and 1 is perfect."
+        + among,
+        {name: columns[name] for name in ("n", "positives", "auc")},
+        support=min(positives, negatives),
+    )
+    return Section(
+        _TITLE,
+        part="verdicts",
+        findings=[finding],
+        figures=[] if evidence.flags_unseen else _curve_figures(context, among),
+        tables=[Table("machine", "The machine's accuracy", columns, shown=False)],
+    )
+
+
+def _curve_figures(context: Context, among: str) -> list[Figure]:
+    evidence, counts = context.evidence, context.evidence.counts
+    rates = evidence.once(maker_rates)
+    makers = evidence.makers
+    line = [
+        Layer("line", [0, 1], [0, 1], "Guessing", "muted", dashed=True),
+        Layer("line", *evidence.curve.sketch(60), "The machine, at every threshold", "machine"),
+    ]
+    x = Axis("False alarms: share flagged of [cases] without the [event]", "rate", limits=(0, 1))
+    y = Axis("Caught: share flagged of [cases] with the [event]", "rate", limits=(0, 1))
+    own = Layer(
+        "points",
+        counts.fpr,
+        counts.tpr,
+        "This [maker]",
+        "human",
+        lower=rates.tpr.lower,
+        upper=rates.tpr.upper,
+        owners=makers,
+    )
+    pooled = (
+        "The curve pools everyone's [cases], so a hard caseload can put a good [maker] below it. "
+        "A place on this figure is not a verdict."
+    )
+    return [
+        Figure(
+            "roc",
+            "The [makers] and the machine's curve",
+            "Each mark is one [maker], and the line is what the machine does as its threshold moves. "
+            f"Higher and further left is better. {pooled}{among}",
+            [Panel(x, y, [*line, *by_verdict(counts.fpr, counts.tpr, makers, context.verdicts())])],
+            # A curve's steps are single cases, so it is published only when each tenth of it holds many.
+            support=int(min(counts.positives.sum(), counts.negatives.sum()) // 10),
+        ),
+        Figure(
+            "own_place",
+            "Place on the machine's curve",
+            f"Higher and further left is better; the whisker is a 95% interval. {pooled}{among}",
+            [Panel(x, y, [*line, own])],
+            scope="maker",
+        ),
+    ]

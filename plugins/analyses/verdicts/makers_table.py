@@ -1,0 +1,166 @@
+"""makers.csv, and what each dossier says of its own row."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from auditkit import (
+    Bools,
+    Column,
+    Context,
+    Evidence,
+    Floats,
+    Ints,
+    Table,
+    Verdicts,
+    count,
+    maker_id,
+    number,
+    p_value,
+    rate,
+    text,
+    verdict,
+    yes_no,
+)
+
+from ...criteria.matched.comparison import by_maker
+from .rates import maker_rates
+
+WATCH_LEVEL = 0.05
+
+_MEANINGS = pd.Index(
+    [
+        "This is grounds for a review of these [cases]. It is not a finding of fault.",
+        "This [maker] uses something that the machine lacks, and it may be worth learning what.",
+        "More [cases] could settle it either way.",
+        "Nothing should be concluded about this [maker] from this audit, for or against.",
+    ]
+)
+
+
+def on_watch(verdicts: Verdicts) -> Bools:
+    """Inconclusive, though p_machine alone would have been significant."""
+    if verdicts.p_machine is None:
+        return np.zeros(len(verdicts.verdict), dtype=bool)
+    return np.asarray((verdicts.p_machine <= WATCH_LEVEL) & (verdicts.names == "inconclusive"))
+
+
+def makers_table(context: Context) -> Table:
+    """One row a maker. Its shown columns are the report's list of makers."""
+    evidence, verdicts = context.evidence, context.verdicts()
+    counts, comparison, rates = evidence.counts, evidence.once(by_maker), evidence.once(maker_rates)
+    side, (lower, upper) = comparison.against_machine, comparison.interval()
+    least, most = side.gain, comparison.against_human.gain
+    tested, seen = verdicts.q_machine is not None, not evidence.flags_unseen
+    blank = np.full(len(least), np.nan)
+
+    def chance(name: str, heading: str = "") -> Column:
+        values = getattr(verdicts, name)
+        return p_value(blank if values is None else values, heading, shown=bool(heading) and tested)
+
+    columns = {
+        "maker": maker_id(evidence.makers, "[Maker]"),
+        "n": count(counts.n, "[Cases]"),
+        "flags": count(counts.flags, "Flagged"),
+        "positives": count(counts.positives, "[Events]" if not counts.unknown.any() else "Known [events]"),
+        "tp": count(counts.tp, "Caught", shown=seen),
+        **{name: count(getattr(counts, name), shown=False) for name in ("fp", "fn", "tn", "unknown")},
+        "tpr": rate(rates.tpr.known, lower=rates.tpr.lower, upper=rates.tpr.upper, shown=False),
+        "fpr": rate(rates.fpr.known, lower=rates.fpr.lower, upper=rates.fpr.upper, shown=False),
+        "gain": count(
+            np.where(least == most, least, np.nan), "Machine's gain", lower=lower, upper=upper, shown=seen
+        ),
+        "gain_se": number(np.sqrt(side.variance), shown=False),
+        "differing": count(comparison.differing, shown=False),
+        "human_only": count(side.human_only, shown=False),
+        "machine_only": count(side.machine_only, shown=False),
+        "statistic": number(verdicts.statistic, "Statistic", shown=not tested),
+        "p_machine": chance("p_machine"),
+        "p_human": chance("p_human"),
+        "q_machine": chance("q_machine", "q, machine"),
+        "q_human": chance("q_human", "q, human"),
+        "verdict": verdict(verdicts.names, "Verdict"),
+        "watch": yes_no(on_watch(verdicts), "Watch", shown=tested),
+        "reason": text(verdicts.reason, shown=False),
+        "threshold": number(verdicts.point.threshold, shown=False),
+        "tie_share": number(verdicts.point.share, shown=False),
+    }
+    if counts.unknown.any():
+        columns |= {"gain_min": count(least, shown=False), "gain_max": count(most, shown=False)}
+        for name, bounds in (("tpr", rates.tpr), ("fpr", rates.fpr)):
+            columns |= {
+                f"{name}_min": rate(bounds.least, shown=False),
+                f"{name}_max": rate(bounds.most, shown=False),
+            }
+    caption = (
+        "The machine's gain is how many more [events] it catches with as many flags on the same [cases]; "
+        "a negative gain favours the [maker]. The small figures are 95% intervals."
+    )
+    return Table(
+        "makers", "Every [maker]", columns, caption=caption if seen else "", scope="maker", shown=False
+    )
+
+
+def dossier_tables(context: Context, makers: Table) -> list[Table]:
+    """The verdict in sentences, then the counts that it rests on."""
+    evidence, verdicts, listed = context.evidence, context.verdicts(), makers.columns
+    counts = evidence.counts
+    complete = counts.unknown == 0
+
+    def where(shown: Bools, values: Floats | Ints) -> Floats:
+        return np.where(shown, values, np.nan)
+
+    gain, comparison = listed["gain"], evidence.once(by_maker)
+    differs = complete & (comparison.differing > 0)
+    said = {
+        name: listed[name]
+        for name in ("maker", "n", "flags", "positives", "reason", "differing", "human_only", "machine_only")
+    }
+    said |= {
+        "caught": count(where(complete, counts.tp)),
+        "machine": count(where(complete, counts.tp + gain.values)),
+        "gain": count(
+            where(differs, gain.values), lower=where(differs, gain.lower), upper=where(differs, gain.upper)
+        ),
+        "unknown": count(where(~complete, counts.unknown)),
+        "least": count(comparison.against_machine.gain),
+        "most": count(comparison.against_human.gain),
+        "meaning": text(pd.Categorical.from_codes(verdicts.verdict, _MEANINGS)),
+        "watch_p": p_value(where(on_watch(verdicts), listed["p_machine"].values)),
+    }
+    sentences = (
+        "On {n:[case]|[cases]}, {maker} flagged {flags} and caught {caught} of {positives:[event]|[events]}. "
+        "With {flags:flag|flags} the machine would have caught {machine}.",
+        "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. Whatever it was, "
+        "the machine's gain with as many flags lies between {least} and {most} [events].",
+        "Each flagged {differing:[case]|[cases]} that the other did not. Among those, the [maker] found "
+        "{human_only:[event]|[events]} and the machine {machine_only}, so the machine's gain is {gain}.",
+        "{reason} {meaning}",
+        "Taken alone, the machine's lead would be unusual (p: {watch_p}). Among this many [makers] some such "
+        "leads arise by chance, so it is a reason to watch the next period and no more.",
+    )
+    story = Table("verdict", "", said, scope="maker", sentences=sentences, shown=False, exported=False)
+    return [story, _counts_table(evidence, listed)]
+
+
+def _counts_table(evidence: Evidence, listed: dict[str, Column]) -> Table:
+    headings = {
+        "tp": "Flagged, had the [event]",
+        "fn": "Not flagged, had the [event]",
+        "fp": "Flagged, had no [event]",
+        "tn": "Not flagged, had no [event]",
+        "unknown": "Outcome not known",
+        "tpr": "Share of [events] caught",
+        "fpr": "False alarm rate",
+        "q_machine": "q for a machine lead",
+        "q_human": "q for a human lead",
+        "statistic": "The criterion's statistic",
+    }
+    shown = ["fn", "tn"] if evidence.flags_unseen else ["tp", "fn", "fp", "tn", "tpr", "fpr"]
+    shown += ["unknown"] if evidence.counts.unknown.any() else []
+    shown += [name for name in ("q_machine", "q_human", "statistic") if listed[name].shown]
+    columns = {name: replace(listed[name], heading=headings[name], shown=True) for name in shown}
+    return Table(
+        "own_counts", "The counts", {"maker": listed["maker"], **columns}, scope="maker", exported=False
+    )

@@ -1,0 +1,183 @@
+"""The verdicts taken together: the first page's answers, the tally and the funnel."""
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Context,
+    Figure,
+    Finding,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    Verdict,
+    count,
+    label,
+    rate,
+    text,
+    verdict,
+)
+
+from ...criteria.matched.comparison import by_maker
+from ...statistics.intervals import Z95
+from .makers_table import dossier_tables, makers_table, on_watch
+from .marks import by_verdict
+
+_MEANINGS = (
+    "The machine did better, by more than the criterion puts down to chance.",
+    "The [maker] did better, by more than the criterion puts down to chance.",
+    "Neither was shown to be better. This is not the same as equal.",
+    "The [cases] could not have shown a difference, so no test was made.",
+)
+
+
+def scorecard_section(context: Context, machine: Section) -> Section:
+    evidence, verdicts = context.evidence, context.verdicts()
+    cases = int(evidence.counts.n.sum())
+    makers = makers_table(context)
+    tally = {
+        "verdict": verdict([v.name for v in Verdict], "Verdict"),
+        "makers": count(np.bincount(verdicts.verdict, minlength=len(Verdict)), "[Makers]"),
+        "cases": count(np.bincount(verdicts.verdict, evidence.counts.n, len(Verdict)), "Their [cases]"),
+        "meaning": text(_MEANINGS, "What it means"),
+    }
+    return Section(
+        "Verdicts",
+        part="verdicts",
+        findings=_answers(context, machine),
+        figures=[] if evidence.flags_unseen else [_funnel(context)],
+        tables=[
+            Table("verdict_counts", "How the verdicts fall", tally, support=cases),
+            makers,
+            *dossier_tables(context, makers),
+        ],
+        assumptions=_assumptions(context),
+    )
+
+
+def _answers(context: Context, machine: Section) -> list[Finding]:
+    evidence, verdicts, settings = context.evidence, context.verdicts(), context.settings
+    counts, criterion = evidence.counts, context.criteria[0]
+    cases = int(counts.n.sum())
+    tally = {v.name: count(np.count_nonzero(verdicts.verdict == v)) for v in Verdict}
+    who = {
+        "makers": count(np.count_nonzero(counts.n)),
+        "cases": count(cases),
+        "flags": count(counts.flags.sum()),
+    }
+    audited = "{makers:[maker]|[makers]}, who decided {cases:[case]|[cases]} and flagged {flags}."
+    if unknown := counts.unknown.sum():
+        audited, who = audited + " The outcome of {unknown} is not known.", who | {"unknown": count(unknown)}
+
+    if context.fits:
+        against, named = (
+            "A model fitted to these records, which scored each [case] without having seen it.",
+            {},
+        )
+    else:
+        column = settings.score[list(context.cases.outcomes).index(context.outcome) % len(settings.score)]
+        against, named = "The machine's score in the column {score}.", {"score": label(column)}
+    if machine.findings:
+        against += " Its accuracy (AUC) is {auc}, where 0.5 is guessing and 1 is perfect."
+        named["auc"] = machine.findings[0].values["auc"]
+
+    found = (
+        "The machine did better than {machine_better:[maker]|[makers]}, and {human_better} did better than the "
+        "machine. The result is inconclusive for {inconclusive}, and {insufficient} had too little evidence to test."
+    )
+    follows = (
+        "A verdict for the machine is grounds to review that [maker]'s work with them, not proof of fault."
+    )
+    watched = {}
+    # These sentences would tell the public edition's reader whether a withheld count is zero.
+    if settings.edition == "internal":
+        if not verdicts.machine_wins.any():
+            follows = (
+                "This audit gives no grounds to review anyone. It does not show that all equal the machine."
+            )
+        if near := on_watch(verdicts).sum():
+            follows += (
+                " {watched:[maker]|[makers]} came close to a verdict, and {watched:?is|are} marked to watch."
+            )
+            watched = {"watched": count(near)}
+    sure, level = _error_control(context)
+    return [
+        Finding(audited, who, question="Who was audited?", support=cases),
+        Finding(
+            against,
+            named,
+            question="Against what?",
+            support=machine.findings[0].support if machine.findings else cases,
+        ),
+        Finding(found, tally, question="What was found?", support=cases),
+        Finding(f"{criterion.guarantee}{sure}", level, question="How sure is it?", support=cases),
+        Finding(follows, watched, question="What follows?", support=cases),
+    ]
+
+
+def _error_control(context: Context) -> tuple[str, dict[str, Column]]:
+    options = context.options(context.criteria[0].name)
+    promise = {
+        "bh": " On average at most {level} of the verdicts in each direction are expected to be wrong.",
+        "holm": " The chance of even one wrong verdict in each direction is at most {level}.",
+        "none": " Of the [makers] who equal the machine, up to {level} get a wrong verdict in each direction.",
+    }.get(getattr(options, "multiplicity", "").replace("by", "bh"))
+    return (promise, {"level": rate(options.level)}) if promise else ("", {})
+
+
+def _funnel(context: Context) -> Figure:
+    evidence, verdicts = context.evidence, context.verdicts()
+    comparison = evidence.once(by_maker)
+    least, most = comparison.against_machine.gain, comparison.against_human.gain
+    informative = np.linspace(0, np.sqrt(max(comparison.informative.max() * 1.05, 4)), 30) ** 2
+    chance = np.minimum(Z95 * np.sqrt(informative), informative)
+    layers = [
+        Layer(
+            "band", informative, None, "Roughly what chance alone gives", "muted", lower=-chance, upper=chance
+        ),
+        Layer("rule", y=[0]),
+        *by_verdict(comparison.informative, np.clip(0, least, most), evidence.makers, verdicts),
+    ]
+    filled = (
+        " Where outcomes are unknown, the gain is the bound nearest to zero."
+        if evidence.counts.unknown.any()
+        else ""
+    )
+    return Figure(
+        "funnel",
+        "The machine's gain over each [maker]",
+        "Each mark is one [maker]. Above the line the machine caught more with the same number of flags; below "
+        "it the [maker] did. The funnel widens because more evidence allows larger chance gaps. It is a guide: "
+        f"the marks show the verdicts.{filled}",
+        [
+            Panel(
+                Axis("Informative [cases]: [events] that only one of the two flagged"),
+                Axis("Machine's gain, in [events] caught"),
+                layers,
+            )
+        ],
+    )
+
+
+def _assumptions(context: Context) -> list[str]:
+    settings = context.settings
+    matched = "inside each level of the --within columns" if settings.within else "across all their [cases]"
+    assumed = [
+        "The recorded outcomes are right, and the machine's score used nothing that was learnt after the decision.",
+        f"Each [maker] is compared with a machine that uses one threshold {matched}. Someone who rightly uses "
+        "different thresholds for different kinds of [case] can lose with no less skill. Matching inside those "
+        "kinds (--within) is the remedy.",
+        "Every [event] counts the same, and so does every false alarm. A [maker] may have had other aims, or "
+        "duties that the outcome does not record.",
+    ]
+    if context.evidence.counts.unknown.any():
+        assumed.append(
+            "Each unknown outcome is counted against the claim being tested, so a verdict holds whatever it was."
+        )
+    if settings.missing_outcomes == "drop":
+        assumed.append(
+            "[Cases] with no outcome were dropped, on the auditor's word that they are missing at random."
+        )
+    return assumed
