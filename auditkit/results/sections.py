@@ -54,6 +54,8 @@ class Finding:
     """The question that it answers. A finding with one stands on the report's first page."""
     rests_on: str = ""
     """The assumption that the answer needs, in a few words."""
+    in_dossiers: bool = False
+    """Repeat this answer, with its section's assumptions, in every dossier. It must name no maker."""
     support: int | None = None
     """The fewest cases or makers behind it, apart from its counts. The public edition needs more than 10."""
 

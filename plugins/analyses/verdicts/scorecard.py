@@ -109,10 +109,13 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
             against,
             named,
             question="Against what?",
+            in_dossiers=True,
             support=machine.findings[0].support if machine.findings else cases,
         ),
         Finding(found, tally, question="What was found?", support=cases),
-        Finding(f"{criterion.guarantee}{sure}", level, question="How sure is it?", support=cases),
+        Finding(
+            f"{criterion.guarantee}{sure}", level, question="How sure is it?", in_dossiers=True, support=cases
+        ),
         Finding(follows, watched, question="What follows?", support=cases),
     ]
 

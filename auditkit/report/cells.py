@@ -1,0 +1,74 @@
+"""Sentences and table cells as HTML. Every piece of anyone's text is escaped here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from markupsafe import Markup, escape
+
+from ..results.columns import Column, Kind
+from ..results.formatting import GAP, Formatter
+from ..results.sections import Table
+
+_USERS_TEXT = (Kind.MAKER, Kind.GROUP, Kind.LABEL, None)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table, or some of it, ready for a template."""
+
+    table: Table
+    headings: list[tuple[str, str]]
+    """Each column's heading and CSS class."""
+    rows: list[list[Markup]]
+    total: int
+
+
+def column_class(column: Column) -> str:
+    return "prose" if column.kind is Kind.TEXT else "name" if column.is_text else "number"
+
+
+@dataclass(frozen=True)
+class Cells:
+    formatter: Formatter
+
+    def sentence(self, text: str, values: Mapping[str, Column], row: int = 0) -> Markup:
+        return Markup(self.formatter.sentence(str(escape(text)), values, row, _in_sentence))
+
+    def grid(
+        self,
+        table: Table,
+        rows: Iterable[int],
+        total: int,
+        without: tuple[str, ...] = (),
+        links: Mapping[int, str] | None = None,
+    ) -> Grid:
+        """These rows of the shown columns. `links` gives the page to which a row's maker or group leads."""
+        columns = {name: c for name, c in table.columns.items() if c.shown and name not in without}
+        headings = [
+            (c.heading or name.replace("_", " ").capitalize(), column_class(c)) for name, c in columns.items()
+        ]
+        cells = [
+            [self._cell(column, row, (links or {}).get(row)) for column in columns.values()] for row in rows
+        ]
+        return Grid(table, headings, cells, total)
+
+    def _cell(self, column: Column, row: int, link: str | None) -> Markup:
+        value, interval = self.formatter.cell(column, row)
+        shown = str(escape(value))
+        if column.kind is Kind.VERDICT and value:
+            shown = f'<span class="verdict {escape(column.text_at(row))}">{shown}</span>'
+        elif link and column.kind in (Kind.MAKER, Kind.GROUP):
+            shown = f'<a href="{escape(link)}">{shown}</a>'
+        if interval:
+            shown = f"{shown} <small>{escape(interval)}</small>" if value else str(escape(interval))
+        return Markup(shown or ("" if column.is_text else GAP))
+
+
+def _in_sentence(column: Column, written: str) -> str:
+    if column.kind is Kind.TEXT:
+        return str(escape(written))
+    return (
+        f"<bdi>{escape(written)}</bdi>"
+        if column.is_text and column.kind in _USERS_TEXT
+        else f"<b>{escape(written)}</b>"
+    )

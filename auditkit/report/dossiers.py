@@ -1,0 +1,72 @@
+"""What one maker's or one group's dossier shows."""
+
+from dataclasses import dataclass, replace
+
+from ..results.columns import Kind
+from ..results.figures import Scope
+from ..results.record import Results
+from ..results.sections import Section, Table
+from .cells import Cells
+from .drawing import Drawing
+from .outline import TABLE_ROWS, Passage, heading_of
+from .ownership import RowsByOwner
+
+_KEYS = {"maker": ("maker",), "group": ("grouping", "group")}
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    section: Section
+    heading: str
+    tables: list[tuple[Table, RowsByOwner]]
+    drawings: list[Drawing]
+
+
+class Dossiers:
+    """Everything of one scope, indexed once so that each dossier only looks up its rows."""
+
+    def __init__(self, results: Results, scope: Scope, cells: Cells) -> None:
+        self._scope, self._cells = scope, cells
+        self._sections = []
+        for section in results.sections:
+            tables = [
+                _own_columns(t) for t in section.tables if t.scope == scope and (t.shown or t.sentences)
+            ]
+            drawings = [Drawing(figure) for figure in section.figures if figure.scope == scope]
+            if tables or drawings:
+                indexed = [(table, RowsByOwner(table.owners())) for table in tables]
+                heading = heading_of(section, results.several_outcomes)
+                self._sections.append(_Prepared(replace(section, reason=""), heading, indexed, drawings))
+
+    def owners(self) -> list[str]:
+        """Everyone who has a row, in order of first appearance."""
+        listed = (table.owners().categories.tolist() for part in self._sections for table, _ in part.tables)
+        return list(dict.fromkeys(owner for owners in listed for owner in owners))
+
+    def passages(self, owner: str) -> list[Passage]:
+        return list(filter(None, (self._passage(part, owner) for part in self._sections)))
+
+    def _passage(self, part: _Prepared, owner: str) -> Passage:
+        figures = [(drawing, drawing.panels(owner)) for drawing in part.drawings if drawing.concerns(owner)]
+        passage = Passage(part.section, part.heading, [], figures, [])
+        for table, index in part.tables:
+            own = index[owner]
+            rows = own[: 2 * TABLE_ROWS].tolist()
+            passage.sentences += [
+                (self._cells.sentence(sentence, table.columns, row), "")
+                for row in rows
+                for sentence in table.sentences
+                if not self._cells.formatter.has_gap(sentence, table.columns, row)
+            ]
+            if table.shown and rows:
+                passage.grids.append(self._cells.grid(table, rows, len(own), without=_KEYS[self._scope]))
+            verdict = table.columns.get("verdict")
+            if table.name in ("verdict", "groups") and verdict is not None and len(rows) == 1:
+                passage.verdict = verdict.text_at(rows[0])
+        return passage
+
+
+def _own_columns(table: Table) -> Table:
+    """The table with any column that could name another maker kept off the page."""
+    others = [name for name, column in table.columns.items() if column.kind is Kind.MAKER and name != "maker"]
+    return replace(table, columns=table.columns | {n: replace(table.columns[n], shown=False) for n in others})

@@ -1,0 +1,171 @@
+"""Fills the templates."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from ..errors import InputError
+from ..results.figures import Scope
+from ..results.formatting import VERDICT_WORDS, Formatter
+from ..results.record import Results
+from ..results.words import Words
+from .cells import Cells
+from .dossiers import Dossiers
+from .outline import Outline, is_roster
+from .ownership import file_stems
+
+EVERY_DOSSIER_UP_TO = 1000
+"""With more makers than this, those who are `insufficient` get a dossier only on demand."""
+_BUILT_IN = Path(str(files("auditkit_templates")))
+_SCOPES: tuple[Scope, ...] = ("maker", "group")
+
+
+def overrides(folder: str | None) -> dict[str, str]:
+    """The hash of each file in a --templates folder that replaces a built-in one."""
+    if folder is None:
+        return {}
+    names = sorted(path.name for path in _BUILT_IN.iterdir() if path.suffix in (".html", ".css", ".js"))
+    found = {n: hashlib.sha256(p.read_bytes()).hexdigest() for n in names if (p := Path(folder, n)).is_file()}
+    if not found:
+        raise InputError(f"--templates {folder} holds none of: {', '.join(names)}.")
+    return found
+
+
+class Pages:
+    """The HTML of one audit. It depends on the results and the templates, and on nothing else."""
+
+    def __init__(self, results: Results, templates: str | None = None) -> None:
+        self.results, self.overridden = results, overrides(templates)
+        self._cells = Cells(Formatter(rounded=results.public))
+        self._loader = jinja2.FileSystemLoader([*([templates] if templates else []), _BUILT_IN])
+        self._jinja = jinja2.Environment(
+            loader=self._loader,
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self.style = self._source("style.css") + self._source("custom.css")
+        script = self._source("roster.js")
+        subject = (
+            "Audit of [makers] against a machine" if results.criterion else "Trial of machine assistance"
+        )
+        words = Words(results.settings)
+        self._jinja.filters["words"] = lambda text: Markup(words(str(escape(text))))
+        self._jinja.globals |= {
+            "results": results,
+            "settings": results.settings,
+            "title": results.settings.get("title") or words(subject),
+            "style": Markup(self.style),
+            "script": Markup(script),
+            "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            "sentence": self._cells.sentence,
+            "verdict_words": VERDICT_WORDS,
+        }
+
+    def report(self, paper: bool = False) -> str:
+        """index.html, or the page from which report.pdf is printed."""
+        outline = Outline(self.results, self._cells, self._files)
+        tallies = [
+            (section.outcome, self._cells.grid(table, range(len(table)), len(table)))
+            for section, table in self.results.tables()
+            if table.name == "verdict_counts"
+        ]
+        return self._render(
+            "report.html",
+            paper=paper,
+            chapters=outline.chapters(paper),
+            assumptions=outline.assumptions(),
+            tallies=tallies,
+            on_demand=len(self._files["maker"]) < len(self.owners("maker")),
+            dossier_files={} if paper else self._files,
+        )
+
+    def notebook(self) -> str:
+        """The report in a frame of its own, so that its styles stay inside."""
+        page = escape(self.report(paper=True).replace("</head>", f"<style>{self.style}</style></head>", 1))
+        return f'<iframe title="Audit report" sandbox style="width:100%;height:44em;border:0" srcdoc="{page}"></iframe>'
+
+    def owners(self, scope: Scope) -> list[str]:
+        """The makers, or the groups, who can have a dossier."""
+        return self._owners[scope]
+
+    def dossier(self, scope: Scope, owner: str, paper: bool = False) -> str:
+        passages = self._dossiers[scope].passages(owner)
+        return self._render(
+            "dossier.html",
+            paper=paper,
+            scope=scope,
+            owner=owner,
+            passages=passages,
+            background=self._background,
+        )
+
+    def dossiers(self) -> Iterator[tuple[str, str]]:
+        """Each HTML dossier that the folder holds, with its file name."""
+        for scope in _SCOPES:
+            for owner, stem in self._files[scope].items():
+                yield f"{scope}s/{stem}.html", self.dossier(scope, owner)
+
+    def dossiers_to_print(self) -> Iterator[tuple[str, str]]:
+        """The pages that --dossier-pdfs asks for, with their file names."""
+        wanted = self.results.settings.get("dossier_pdfs", "none")
+        if wanted == "none":
+            return
+        for scope in _SCOPES:
+            for owner, stem in self._files[scope].items():
+                verdicts = (passage.verdict for passage in self._dossiers[scope].passages(owner))
+                if wanted == "all" or any(verdict.endswith("_better") for verdict in verdicts):
+                    yield f"{scope}s/{stem}.pdf", self.dossier(scope, owner, paper=True)
+
+    @cached_property
+    def _dossiers(self) -> dict[Scope, Dossiers]:
+        return {scope: Dossiers(self.results, scope, self._cells) for scope in _SCOPES}
+
+    @cached_property
+    def _owners(self) -> dict[Scope, list[str]]:
+        return {scope: dossiers.owners() for scope, dossiers in self._dossiers.items()}
+
+    @cached_property
+    def _files(self) -> dict[str, dict[str, str]]:
+        makers = self.owners("maker")
+        rosters = [table.columns for _, table in self.results.tables() if is_roster(table)]
+        if len(makers) > EVERY_DOSSIER_UP_TO and rosters:
+            judged = {
+                maker
+                for r in rosters
+                for maker in r["maker"].values[r["verdict"].values != "insufficient"].tolist()
+            }
+            makers = [maker for maker in makers if maker in judged]
+        return {"maker": file_stems(makers), "group": file_stems(self.owners("group"))}
+
+    @cached_property
+    def _background(self) -> Markup:
+        """What every dossier says of the audit as a whole."""
+        sections = [s for s in self.results.sections if any(f.in_dossiers for f in s.findings)]
+        answers = {
+            question: kept
+            for question, found in self.results.answers().items()
+            if (kept := [(outcome, finding) for outcome, finding in found if finding.in_dossiers])
+        }
+        assumptions = list(dict.fromkeys(text for section in sections for text in section.assumptions))
+        return Markup(self._render("background.html", answers=answers, assumptions=assumptions))
+
+    def _source(self, name: str) -> str:
+        return self._loader.get_source(self._jinja, name)[0]
+
+    def _render(self, name: str, **values: Any) -> str:
+        try:
+            return self._jinja.get_template(name).render(values)
+        except jinja2.TemplateError as error:
+            if not self.overridden:
+                raise
+            raise InputError(f"A template in --templates is faulty: {error}") from None
