@@ -3,7 +3,7 @@
 The public names are listed in `auditkit.api`. They load on first use, so the command line starts at once.
 """
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,9 +11,11 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        api = importlib.import_module(".api", __name__)
-        if name == "__all__" or name in api.__all__:
-            return getattr(api, name)
+        # `from . import module` asks here first, and must not load everything.
+        if importlib.util.find_spec(f".{name}", __name__) is None:
+            api = importlib.import_module(".api", __name__)
+            if name == "__all__" or name in api.__all__:
+                return getattr(api, name)
         raise AttributeError(f"module 'auditkit' has no attribute {name!r}")
 
     def __dir__():

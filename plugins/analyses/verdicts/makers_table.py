@@ -115,7 +115,7 @@ def dossier_tables(context: Context, makers: Table) -> list[Table]:
     differs = complete & (comparison.differing > 0)
     said = {
         name: listed[name]
-        for name in ("maker", "n", "flags", "positives", "reason", "differing", "human_only", "machine_only")
+        for name in ("maker", "n", "flags", "positives", "verdict", "reason", "differing", "human_only", "machine_only")
     }
     said |= {
         "caught": count(where(complete, counts.tp)),
