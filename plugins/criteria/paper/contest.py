@@ -1,0 +1,124 @@
+"""From an audit's evidence to distinct confusion tables and a curve, and back to makers."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from auditkit import Bools, CannotCompute, Evidence, Floats, Ints, OperatingPoints, RocCurve, Verdicts
+
+from .rates import Rates
+from .unknowns import Claim, filled_curve, filled_rates
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The distinct confusion tables of the makers who can be judged, and the curve that they face."""
+
+    evidence: Evidence = field(repr=False)
+    rates: Rates
+    curve: RocCurve
+    row: Ints
+    """Each maker's place in `rates`, or -1."""
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def solve(self, statistic: Callable[..., T], *settings: Hashable) -> T:
+        """`statistic(rates, curve, *settings)`, worked out once however many criteria ask for it."""
+        key = (statistic, *settings)
+        if key not in self._memo:
+            self._memo[key] = statistic(self.rates, self.curve, *settings)
+        return cast(T, self._memo[key])
+
+    def numbers(self, by_row: Floats) -> Floats:
+        """One for each maker; NaN for those who cannot be judged."""
+        return np.append(by_row, np.nan)[self.row]
+
+    def makers(self, by_row: Bools) -> Bools:
+        """A mask over makers."""
+        return np.append(by_row, False)[self.row]
+
+    def rules(self, position: Floats) -> OperatingPoints:
+        """Each maker's rule, from a position on the curve for each row."""
+        return self.curve.operating_points(self.numbers(position))
+
+    def verdicts(
+        self,
+        machine_wins: Bools,
+        statistic: Floats,
+        position: Floats,
+        *,
+        insufficient: Mapping[str, Bools] | None = None,
+        **fields: Any,
+    ) -> Verdicts:
+        """Verdicts from three arrays over rows. The keyword arguments are over makers."""
+        counts = self.evidence.counts
+        known = " with a known outcome" if counts.unknown.any() else ""
+        return Verdicts.decide(
+            self.evidence,
+            machine_wins=self.makers(machine_wins),
+            insufficient={
+                f"None of their [cases]{known} had the [event], so they have no true positive rate.": (
+                    counts.positives == 0
+                ),
+                f"All of their [cases]{known} had the [event], so they have no false positive rate.": (
+                    counts.negatives == 0
+                ),
+                **(insufficient or {}),
+            },
+            statistic=self.numbers(statistic),
+            point=self.rules(position),
+            **fields,
+        )
+
+
+def contest(evidence: Evidence, hull: bool = False, claim: Claim = "machine") -> Contest:
+    """The contest in which any unknown outcome counts against `claim`. It is built once."""
+    return evidence.once(_Setting(hull, claim if evidence.counts.unknown.any() else "machine"))
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """Builds a contest, and is its key in `Evidence.once`."""
+
+    hull: bool
+    claim: Claim
+
+    def __call__(self, evidence: Evidence) -> Contest:
+        if self.hull:
+            plain = contest(evidence, claim=self.claim)
+            return Contest(evidence, plain.rates, plain.curve.hull(), plain.row)
+        curve, counts = self._curve(evidence), evidence.counts
+        judged = evidence.eligible & (counts.positives > 0) & (counts.negatives > 0)
+        rates = filled_rates(counts, self.claim)[judged]
+        width = int(counts.n.max(initial=0)) + 1
+        on_positives, on_negatives = (
+            np.unique(flagged * width + passed, return_inverse=True)[1]
+            for flagged, passed in ((rates.tp, rates.fn), (rates.fp, rates.tn))
+        )
+        _, first, inverse = np.unique(
+            on_positives * len(rates) + on_negatives, return_index=True, return_inverse=True
+        )
+        row = np.full(len(judged), -1)
+        row[judged] = inverse
+        return Contest(evidence, rates[first], curve, row)
+
+    def _curve(self, evidence: Evidence) -> RocCurve:
+        if evidence.flags_unseen:
+            raise CannotCompute(
+                "No flagged [case] has a known outcome, so no [maker] has a true or false positive rate to "
+                "set against the machine's curve. If [cases] reach [makers] at random, say so with "
+                "--random-assignment, and lenient_benchmark can judge them."
+            )
+        curve = evidence.curve
+        if evidence.counts.unknown.any() and evidence.reference_curve is None:
+            return filled_curve(evidence.score, evidence.outcome, self.claim)
+        if curve.tpr_at(0) == 1:
+            raise CannotCompute(
+                "The score is a perfect classifier: every [case] with the [event] ranks above every other. "
+                "All rates lie under such a curve, so this criterion could find against a [maker] who made "
+                "no mistake. Check that the score does not leak the outcome; matched_workload still applies."
+            )
+        return curve
