@@ -20,8 +20,8 @@ def estimate_column(
 
 
 def bound_columns(name: str, kind: Callable[..., Column], estimate: Estimate) -> dict[str, Column]:
-    """NAME_least and NAME_most, for export: how far the unknown outcomes alone could move the value."""
+    """NAME_min and NAME_max, for export: how far the unknown outcomes alone could move the value."""
     return {
-        f"{name}_least": kind(estimate.least, shown=False),
-        f"{name}_most": kind(estimate.most, shown=False),
+        f"{name}_min": kind(estimate.least, shown=False),
+        f"{name}_max": kind(estimate.most, shown=False),
     }

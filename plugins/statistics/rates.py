@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from auditkit import Bools, Floats, Ints, Labels, ratio
+from auditkit import Bools, Floats, Ints, Labels, Rows, ratio
 
 from .intervals import Z95, wilson
 
@@ -37,7 +37,7 @@ class Estimate:
     def ends(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.least, self.most, self.lower, self.upper
 
-    def __getitem__(self, chosen: Ints | Bools) -> "Estimate":
+    def __getitem__(self, chosen: Rows) -> "Estimate":
         return Estimate(*(end[chosen] for end in self.ends))
 
     @classmethod
@@ -92,6 +92,11 @@ class Blocks:
         if self.level is None:
             return by_block
         return np.bincount(self.level, by_block, self.levels).astype(float)
+
+    def clusters(self) -> Floats:
+        """How many independent blocks or cases each level has."""
+        cases = self.sizes.sum(axis=0)
+        return self.total(cases if self.level is None else np.sign(cases))
 
     def share(self, hits: Floats, misses: Floats, z: float = Z95) -> Estimate:
         """p = hits / (hits + misses), with Wilson's interval at the effective number of trials.

@@ -1,0 +1,107 @@
+"""Fairness of the observed decisions, beside the machine's and those after a handover."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from auditkit import (
+    Analysis,
+    CannotCompute,
+    Context,
+    InputError,
+    Labels,
+    Options,
+    Section,
+    did_you_mean,
+    hookimpl,
+)
+
+from ...criteria.matched.comparison import machine_weight
+from ..handover import Handover
+from .breakdown import Attribute, Sample, by_owner, overall
+from .categories import UNRECORDED, with_intersections
+from .section import TITLE, describe
+from .tables import group_table, maker_table
+
+MOST_CATEGORIES = 200
+
+
+class FairnessOptions(Options):
+    """The options of `fairness`."""
+
+    min_cases: int = Field(default=20, ge=1)
+    """A category needs this many cases to be compared, or to be shown for a group or a maker."""
+    reference: dict[str, str] = Field(default_factory=dict)
+    """For an attribute, the category from which gaps are measured. By default its largest."""
+
+
+def fairness(context: Context, options: FairnessOptions) -> list[Section]:
+    """Measure each policy by each attribute. Intersections are too thin to break down by maker."""
+    evidence, cases = context.evidence, context.cases
+    attributes, too_fine = _attributes(context, options)
+    if not attributes:
+        raise CannotCompute(
+            "Each protected attribute has too many different values. Put them in bands first."
+        )
+    samples = [Sample(slice(None), {"humans": evidence.flag, "machine": machine_weight(evidence)})]
+    no_handover = " ".join(section.reason for section in context.sections("handover"))
+    handover: Handover | None = None if no_handover else context.shared("handover")
+    own = list(samples)
+    if handover is not None:
+        rows, theirs = handover.rows, handover.handed[evidence.maker[handover.rows]]
+        samples.append(Sample(rows, {"humans_held_out": evidence.flag[rows], "handover": handover.chance}))
+        own.append(Sample(rows[theirs], {"handover": handover.chance[theirs]}))
+
+    by_group = samples if handover is not None and handover.handed.any() else samples[:1]
+    least, single = options.min_cases, [attribute for attribute in attributes if not attribute.crossed]
+    results = [result for a in attributes for result in overall(evidence, samples, a, least, len(single))]
+    tables = []
+    for name, group in cases.groups.items():
+        if parts := [part for a in attributes for part in by_owner(evidence, by_group, a, least, group)]:
+            tables.append(group_table(parts, name, group, evidence))
+    assert cases.maker is not None
+    if parts := [part for a in single for part in by_owner(evidence, own, a, least, cases.maker)]:
+        tables.append(maker_table(parts, evidence.makers))
+    return [describe(results, tables, handover, no_handover, too_fine)]
+
+
+def _attributes(context: Context, options: FairnessOptions) -> tuple[list[Attribute], list[str]]:
+    """Those that can be measured, and the names of those with too many categories."""
+    protected = context.cases.protected
+    usable = {name: labels for name, labels in protected.items() if len(labels) <= MOST_CATEGORIES}
+    every = dict(protected) | dict(with_intersections(usable))
+    for name in options.reference.keys() - every.keys():
+        raise InputError(
+            f"fairness.reference names {name!r}, which is not protected. {did_you_mean(name, every)}"
+        )
+    attributes = [
+        Attribute(name, labels, _reference(name, labels, options.reference.get(name)), name not in protected)
+        for name, labels in every.items()
+        if len(labels) <= MOST_CATEGORIES
+    ]
+    return attributes, [name for name, labels in every.items() if len(labels) > MOST_CATEGORIES]
+
+
+def _reference(attribute: str, labels: Labels, chosen: str | None) -> int:
+    if chosen is None:
+        return int((np.bincount(labels.codes, minlength=len(labels)) * (labels.names != UNRECORDED)).argmax())
+    if chosen not in labels.names:
+        raise InputError(
+            f"fairness.reference: {attribute} is never {chosen!r}. {did_you_mean(chosen, labels.names)}"
+        )
+    return list(labels.names).index(chosen)
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="fairness",
+        description="Flag rates and error rates by protected attribute: humans, machine and after handover.",
+        options=FairnessOptions,
+        run=fairness,
+        title=TITLE,
+        part="fairness",
+        requires=("protected",),
+        needs=("handover",),
+    )

@@ -1,0 +1,36 @@
+"""Results for groups of makers, such as regions, and why they are added up rather than pooled."""
+
+from collections.abc import Iterator
+
+from auditkit import Analysis, Context, Options, Section, hookimpl
+
+from . import jensen, section
+from .totals import add_up
+
+
+def groups(context: Context, options: Options) -> list[Section]:
+    """Each --group column is one family of tests, under the options of `matched_workload`."""
+    control = context.options("matched_workload")
+    totals = {name: add_up(context.evidence, group, control) for name, group in context.cases.groups.items()}
+    return [section.describe(totals, context.verdicts())]
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="groups",
+        description="Add up the makers' matched comparisons by group, and give each group a verdict.",
+        run=groups,
+        title=section.TITLE,
+        part="groups",
+        order=10,
+        requires=("group",),
+    )
+    yield Analysis(
+        name="jensen",
+        description="Show that makers who are all on the machine's curve fall below it when pooled.",
+        run=jensen.jensen,
+        title=jensen.TITLE,
+        part="groups",
+        order=90,
+    )

@@ -91,23 +91,21 @@ def _headline(main: Experiment, *, biased: bool) -> Finding:
     opening = "Judged on part of the [cases], {handed} of {makers:[maker]|[makers]} would be handed over. "
     tpr, fpr = main.change["tpr"], main.change["fpr"]
     if not main.handed:
-        del values["handed"]
-        sentence = (
-            "Judged on part of the [cases], none of {makers:[maker]|[makers]} would be handed over, "
-            "so nothing would change."
-        )
+        values = {}
+        sentence = "Judged on part of the [cases], no [maker] would be handed over, so nothing would change."
     elif np.isnan([tpr.lower, fpr.lower]).any():
         sentence = opening + "The other [cases] are too few to measure what would change."
     elif _has_unknown(main):
         sentence = opening + (
             "On the rest, whatever the unknown outcomes were, the share of [events] caught changes by "
-            "{tpr_low} to {tpr_high} and the false alarm rate by {fpr_low} to {fpr_high}."
+            "{tpr_low} to {tpr_high} percentage points, and the false alarm rate by {fpr_low} to {fpr_high}."
         )
         for name, estimate in (("tpr", tpr), ("fpr", fpr)):
             values |= {f"{name}_low": points(estimate.lower), f"{name}_high": points(estimate.upper)}
     else:
         sentence = opening + (
-            "On the rest, the share of [events] caught changes by {tpr} and the false alarm rate by {fpr}"
+            "On the rest, the share of [events] caught changes by {tpr} percentage points and the false "
+            "alarm rate by {fpr}"
         )
         sentence += ", both within chance." if all(e.lower <= 0 <= e.upper for e in (tpr, fpr)) else "."
         values |= {"tpr": estimate_column(points, tpr), "fpr": estimate_column(points, fpr)}
@@ -249,20 +247,26 @@ def _sweeps(experiments: Sequence[Experiment]) -> Table:
 
 
 def _figure(experiments: Sequence[Experiment], by_cell: Evidence | None) -> Figure:
-    def place(results: Sequence[Performance]) -> list[list[float]]:
-        return [[result.rates[name].value[0] for result in results] for name in ("fpr", "tpr")]
+    def place(results: Sequence[Performance]) -> tuple[list[float], list[float]]:
+        x, y = ([result.rates[name].value[0] for result in results] for name in ("fpr", "tpr"))
+        return x, y
 
-    def mark(result: Performance, name: str, tone: Tone) -> Layer:
+    def mark(result: Performance, name: str, tone: Tone) -> list[Layer]:
         x, y = place([result])
-        tpr = result.rates["tpr"]
-        return Layer("points", x, y, name, tone, lower=tpr.lower, upper=tpr.upper)
+        tpr, fpr = result.rates["tpr"], result.rates["fpr"]
+        across = Layer("line", [fpr.lower, fpr.upper], y * 2, tone="muted")
+        return [across, Layer("points", x, y, name, tone, lower=tpr.lower, upper=tpr.upper)]
 
     main, others = experiments[0], experiments[1:]
-    layers = [mark(main.before, "As decided", "human")]
+    layers = mark(main.before, "As decided", "human")
     several = f": {main.criterion}" if others else ""
-    layers.append(mark(main.after, "After the handover" + several, "machine"))
-    tones: tuple[Tone, ...] = ("first", "second", "third", "fourth")
-    layers += [mark(e.after, e.criterion, tone) for e, tone in zip(others, tones, strict=False)]
+    layers += mark(main.after, "After the handover" + several, "machine")
+    tones: tuple[Tone, ...] = ("fourth", "ink", "muted")
+    rest = [e for e in others if not e.sweep]
+    layers += [
+        Layer("points", *place([e.after]), label=e.criterion, tone=tone)
+        for e, tone in zip(rest, tones, strict=False)
+    ]
     caption = (
         "Each point pools all held-out [cases]. Higher catches more [events], and further left raises fewer "
         "false alarms. Whiskers are 95% intervals."

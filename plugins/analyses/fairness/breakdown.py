@@ -1,0 +1,120 @@
+"""Each way of deciding, broken down by one protected attribute: overall, by group and by maker."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit import Bools, Evidence, Floats, Ints, Labels, Rows
+
+from ...statistics.rates import Blocks, Estimate, Rates
+from .categories import UNRECORDED
+from .disparities import MEASURES, Disparities, Gap, clearest_gap, disparities
+
+FEWEST_CLUSTERS = 5
+"""Many decisions on one or two people do not describe a category."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some cases, and each one's chance of a flag under the policies that are measured on them."""
+
+    rows: Rows
+    policies: Mapping[str, Floats | Bools]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A protected attribute, or an intersection of them."""
+
+    name: str
+    labels: Labels
+    reference: int
+    """The category from which gaps are measured."""
+    crossed: bool
+
+    @property
+    def recorded(self) -> Bools:
+        return np.asarray(self.labels.names != UNRECORDED)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """One policy and one attribute: an entry for each owner and category that is reported."""
+
+    attribute: Attribute
+    policy: str
+    owner: Ints
+    category: Ints
+    counts: dict[str, Floats]
+    estimates: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """One policy's clearest gap in each measure of one attribute."""
+
+    attribute: Attribute
+    policy: str
+    measures: dict[str, Gap | None]
+
+
+def overall(
+    evidence: Evidence, samples: Sequence[Sample], attribute: Attribute, min_cases: int, attributes: int
+) -> Iterator[tuple[Breakdown, Gaps]]:
+    """Every category is reported, and those with `min_cases` are compared."""
+    labels = attribute.labels
+    for policy, rates in _rates(evidence, samples, labels.codes, len(labels)):
+        comparable = _enough(rates, min_cases) & attribute.recorded
+        found = disparities(rates, comparable[None], attribute.reference)
+        compared = np.flatnonzero(comparable)
+        gaps = {name: clearest_gap(rates, name, compared, len(MEASURES) * attributes) for name in MEASURES}
+        yield _select(attribute, policy, found, rates.counts["n"] > 0), Gaps(attribute, policy, gaps)
+
+
+def by_owner(
+    evidence: Evidence, samples: Sequence[Sample], attribute: Attribute, min_cases: int, owner: Labels
+) -> Iterator[Breakdown]:
+    """For each group or maker that has two recorded categories with `min_cases`, all such categories."""
+    width = len(attribute.labels)
+    busy = np.flatnonzero(np.bincount(owner.codes, minlength=len(owner)) >= 2 * min_cases)
+    # The others share one last place, which is never reported.
+    place = np.full(len(owner), len(busy) * width, dtype=np.int32)
+    place[busy] = np.arange(len(busy)) * width
+    level = place[owner.codes] + attribute.labels.codes
+    for policy, rates in _rates(evidence, samples, level, (len(busy) + 1) * width):
+        enough = _enough(rates, min_cases).reshape(-1, width)
+        enough[-1] = False
+        comparable = enough & attribute.recorded
+        reported = enough & (comparable.sum(axis=1, keepdims=True) > 1)
+        if reported.any():
+            found = disparities(rates, comparable, attribute.reference)
+            yield _select(attribute, policy, found, reported.ravel(), busy)
+
+
+def _enough(rates: Rates, min_cases: int) -> Bools:
+    return (rates.counts["n"] >= min_cases) & (rates.blocks.clusters() >= min(min_cases, FEWEST_CLUSTERS))
+
+
+def _rates(
+    evidence: Evidence, samples: Sequence[Sample], level: Ints, levels: int
+) -> Iterator[tuple[str, Rates]]:
+    unit = evidence.cases.unit
+    for sample in samples:
+        rows = sample.rows
+        blocks = Blocks.of(evidence.outcome[rows], None if unit is None else unit[rows], level[rows], levels)
+        yield from ((policy, Rates.of(blocks, chance)) for policy, chance in sample.policies.items())
+
+
+def _select(
+    attribute: Attribute, policy: str, found: Disparities, reported: Bools, owners: Ints | None = None
+) -> Breakdown:
+    place, category = np.divmod(np.flatnonzero(reported), len(attribute.labels))
+    return Breakdown(
+        attribute,
+        policy,
+        place if owners is None else owners[place],
+        category,
+        {name: values[reported] for name, values in found.counts.items()},
+        {name: estimate[reported] for name, estimate in found.estimates.items()},
+    )

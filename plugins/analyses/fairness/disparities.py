@@ -1,0 +1,108 @@
+"""Rates by protected category, and the gaps between categories, as plain functions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from auditkit import Bools, Floats, Ints
+
+from ...statistics.rates import Estimate, Rates, gap, quotient
+
+BASIS = {
+    "flag_rate": ("n", "flags"),
+    "tpr": ("positives", "tp"),
+    "fpr": ("negatives", "fp"),
+    "precision": ("tp", "fp"),
+}
+"""The counts behind each measure."""
+MEASURES = tuple(BASIS)
+
+
+@dataclass(frozen=True)
+class Disparities:
+    """One entry a level. The levels run over the categories of each owner in turn."""
+
+    counts: dict[str, Floats]
+    estimates: dict[str, Estimate]
+    """Each measure, its `_gap` from the reference category, and the two impact ratios."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One measure in two categories."""
+
+    higher: int
+    lower: int
+    rates: Estimate
+    """The two, in that order."""
+    size: Estimate
+    """With an interval that holds for all the pairs tried at once."""
+    ceiling: float
+    """No pair's gap is likely to be larger."""
+    fewest: int
+    """The smallest count behind either rate."""
+
+    @property
+    def clear(self) -> bool:
+        return bool(self.size.lower[0] > 0)
+
+
+def simultaneous_z(intervals: int) -> float:
+    """Bonferroni's critical value, at which that many intervals all hold with 95% confidence."""
+    return float(ndtri(1 - 0.025 / max(intervals, 1)))
+
+
+def disparities(rates: Rates, comparable: Bools, reference: int) -> Disparities:
+    """`comparable` has a row for each owner, and marks the categories that may set an impact ratio's bar."""
+    owners, categories = comparable.shape
+    base = np.repeat(np.arange(owners) * categories + reference, categories)
+    estimates = {name: rates.measure(name) for name in MEASURES}
+    for name in MEASURES:
+        ends = gap(estimates[name], estimates[name][base]).ends
+        estimates[f"{name}_gap"] = Estimate(
+            *(np.where(base == np.arange(len(base)), end * 0, end) for end in ends)
+        )
+    flagged, guarded = estimates["flag_rate"], rates.measure("flag_rate", simultaneous_z(categories))
+    estimates["impact_ratio"] = impact_ratio(flagged, guarded, comparable)
+    estimates["impact_ratio_unflagged"] = impact_ratio(_complement(flagged), _complement(guarded), comparable)
+    return Disparities(rates.counts, estimates)
+
+
+def impact_ratio(rate: Estimate, guarded: Estimate, comparable: Bools) -> Estimate:
+    """Each rate over the highest of its owner's comparable categories.
+
+    The highest is chosen by the data, so its interval is the highest of the `guarded`, simultaneous, ones.
+    """
+    highest = (
+        np.fmax.reduce(np.where(comparable, end.reshape(comparable.shape), np.nan), axis=1)
+        for end in guarded.ends
+    )
+    ratio = quotient(rate, Estimate(*(np.repeat(end, comparable.shape[1]) for end in highest)))
+    capped = np.where(comparable.ravel() & ~np.isnan(ratio.least), np.fmin(ratio.upper, 1), ratio.upper)
+    return Estimate(ratio.least, ratio.most, ratio.lower, capped)
+
+
+def clearest_gap(rates: Rates, measure: str, categories: Ints, families: int) -> Gap | None:
+    """Of all pairs of these categories, the one whose gap is surest to be large. None if there is no pair.
+
+    The largest of many gaps is biased upward, so the intervals are simultaneous over the pairs, and over
+    `families` such searches. That lets the interval hold 0.
+    """
+    pairs = len(categories) * (len(categories) - 1) // 2
+    guarded = rates.measure(measure, simultaneous_z(pairs * families))
+    defined = categories[~np.isnan(guarded.least[categories])]
+    if len(defined) < 2:
+        return None
+    first, second = (defined[side] for side in np.nonzero(~np.eye(len(defined), dtype=bool)))
+    gaps = gap(guarded[first], guarded[second])
+    best = np.where(gaps.least + gaps.most >= -1e-12, gaps.lower, -np.inf).argmax(axis=0, keepdims=True)
+    pair = np.concatenate([first[best], second[best]])
+    fewest = int(min(rates.counts[name][pair].min() for name in BASIS[measure]))
+    return Gap(
+        int(pair[0]), int(pair[1]), rates.measure(measure)[pair], gaps[best], float(gaps.upper.max()), fewest
+    )
+
+
+def _complement(share: Estimate) -> Estimate:
+    return Estimate(1 - share.most, 1 - share.least, 1 - share.upper, 1 - share.lower)

@@ -1,0 +1,214 @@
+"""The fairness of the decisions as a section of the report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit import Axis, Figure, Finding, Layer, Panel, Section, Table, Tone, count, label, points, rate, text
+
+from ...statistics.estimate_columns import BOUNDS_CAPTION, estimate_column
+from ..handover import Handover
+from .breakdown import Breakdown, Gaps
+from .disparities import MEASURES, Gap
+from .tables import HEADINGS, POLICIES, gap_tables, has_unknown, overall_table, policy_table
+
+TITLE = "Fairness of the decisions"
+_QUESTION = "Do the decisions fall differently on protected groups?"
+_NAMES = {
+    "fpr": "false alarm rate",
+    "tpr": "share of [events] caught",
+    "flag_rate": "share of [cases] flagged",
+}
+_MOST_DRAWN = 12
+_CAUTION = (
+    "These measures are easily misused. A gap is not proof of discrimination, and no gap is not proof of "
+    "fairness: they do not say why a gap arose, or whether people who are alike were treated alike. Read the "
+    "limits that this report lists for them before quoting one."
+)
+_MISUSES = [
+    "Flag rates and impact ratios ignore how common the [event] is in each category, so correct decisions "
+    "can have a low ratio. The four-fifths rule is a screening convention from US employment practice, not a "
+    "test of fairness. It concerns the favourable decision: where a flag is a burden, read "
+    "impact_ratio_unflagged in fairness.csv.",
+    "Where the [event] is more common in one category, no imperfect way of deciding can equalise the share "
+    "caught, the false alarms and the share of flags that were right all at once. Decide which matters "
+    "before looking, and do not pick the one that suits.",
+    "The recorded outcome is taken as the truth. If it is recorded more readily in one category, as arrests "
+    "can be, the error rates carry that bias.",
+    "A gap overall can come from which [makers] see which [cases], even when no [maker] has one. The machine "
+    "keeps each [maker]'s own number of flags, so it shares that part of a gap.",
+]
+
+
+def describe(
+    results: Sequence[tuple[Breakdown, Gaps]],
+    by_owner: Sequence[Table],
+    handover: Handover | None,
+    no_handover: str,
+    too_fine: Sequence[str],
+) -> Section:
+    """`no_handover` is the reason when `handover` is None."""
+    parts, gaps = [part for part, _ in results], [found for _, found in results]
+    changed = handover is not None and bool(handover.handed.any())
+    shown = [*POLICIES][: 4 if changed else 2]
+    everyone = int(parts[0].counts["n"].sum())
+    humans = [found for found in gaps if found.policy == "humans"]
+    findings = [_headline([found for found in humans if not found.attribute.crossed], everyone)]
+    findings += [finding for found in humans for finding in _details(found, gaps, shown, everyone)]
+    if has_unknown(parts):
+        findings.append(
+            Finding(
+                "{unknown} of {n:[case]|[cases]} have no known outcome. Flag rates and impact ratios need "
+                "none. The other measures are given as ranges, which can hide a real gap.",
+                {"unknown": count(parts[0].counts["unknown"].sum()), "n": count(everyone)},
+                support=everyone,
+            )
+        )
+    if handover is None:
+        remark = Finding(
+            "Nothing can be said of fairness after a handover. {why}", {"why": text([no_handover])}
+        )
+    elif not changed:
+        remark = Finding(
+            "No [maker] would be handed over, so a handover would leave these figures as they are."
+        )
+    else:
+        remark = Finding(
+            "The handover is measured on held-out [cases] only, so compare it with the decisions on those."
+            + " They come from the paper's split, which flatters the handover." * handover.by_cell
+        )
+    findings += [replace(remark, support=everyone), Finding(_CAUTION, support=everyone)]
+    findings += [
+        Finding(
+            "{name} has too many different values to compare. Put them in bands.",
+            {"name": label([name])},
+            support=everyone,
+        )
+        for name in too_fine
+    ]
+
+    def of(policy: str) -> list[Breakdown]:
+        return [part for part in parts if part.policy == policy]
+
+    tables = [
+        *gap_tables(gaps, shown, BOUNDS_CAPTION * has_unknown(parts)),
+        policy_table(
+            of("humans"),
+            "The [makers]' decisions",
+            "The impact ratio is a category's share flagged, over that of the most flagged category. TPR is "
+            "the share of [events] that were flagged, and FPR the share of the other [cases] that were.",
+        ),
+        policy_table(
+            of("machine"), "The machine's decisions", "It has each [maker]'s [cases], and as many flags."
+        ),
+    ]
+    if changed:
+        tables.append(policy_table(of("handover"), "After the handover", "On the held-out [cases] only."))
+    pairs = [pair for pair in zip(of("humans"), of("machine"), strict=True) if not pair[0].attribute.crossed]
+    return Section(
+        TITLE,
+        part="fairness",
+        findings=findings,
+        figures=[_figure(position, *pair) for position, pair in enumerate(pairs, 1)],
+        tables=[*tables, overall_table(parts), *by_owner],
+        assumptions=_MISUSES,
+    )
+
+
+def _clear(found: Gaps, measures: Sequence[str]) -> list[tuple[Gaps, str, Gap]]:
+    return [(found, name, gap) for name in measures if (gap := found.measures[name]) and gap.clear]
+
+
+def _headline(humans: Sequence[Gaps], everyone: int) -> Finding:
+    rests_on = "the recorded outcome is equally true for every category"
+    for measures in (("fpr", "tpr"), ("flag_rate",)):
+        if clear := [each for found in humans for each in _clear(found, measures)]:
+            finding = _gap(*max(clear, key=lambda each: each[2].size.lower[0]))
+            sentence = finding.text + " A gap alone does not show discrimination."
+            return replace(finding, text=sentence, question=_QUESTION, rests_on=rests_on)
+    gaps = [gap for found in humans for name in _NAMES if (gap := found.measures[name])]
+    if not gaps:
+        sentence = "No protected attribute has two recorded categories with enough [cases] to compare."
+        return Finding(sentence, question=_QUESTION, support=everyone)
+    return Finding(
+        "No clear gap was shown in how often the [makers] flag, catch [events] or raise false alarms. "
+        "The [cases] do not rule out gaps of up to {ceiling} percentage points.",
+        {"ceiling": points(max(gap.ceiling for gap in gaps))},
+        question=_QUESTION,
+        rests_on=rests_on,
+        support=min(gap.fewest for gap in gaps),
+    )
+
+
+def _gap(found: Gaps, measure: str, gap: Gap) -> Finding:
+    names = found.attribute.labels.names
+    values = {
+        "attribute": label([found.attribute.name]),
+        "higher": label([names[gap.higher]]),
+        "lower": label([names[gap.lower]]),
+    }
+    sentence = f"By {{attribute}}, the [makers]' {_NAMES[measure]} is "
+    if np.isnan(gap.size.value[0]):
+        sentence += "higher for {higher} than for {lower} by at least {gap} percentage points, whatever the unknown "
+            "outcomes were."
+        return Finding(sentence, values | {"gap": points(gap.size.lower)}, support=gap.fewest)
+    sentence += "{high} for {higher} and {low} for {lower}: a gap of {gap} percentage points."
+    high, low = gap.rates.value
+    values |= {"high": rate(high), "low": rate(low), "gap": estimate_column(points, gap.size)}
+    return Finding(sentence, values, support=gap.fewest)
+
+
+def _details(humans: Gaps, gaps: Sequence[Gaps], shown: Sequence[str], everyone: int) -> list[Finding]:
+    """For one attribute, the measures in which each policy has a clear gap."""
+    values = {"attribute": label([humans.attribute.name])}
+    if not any(humans.measures.values()):
+        sentence = "By {attribute}, fewer than two recorded categories have enough [cases] to compare."
+        return [Finding(sentence, values, support=everyone)]
+    clauses = []
+    subjects = {
+        "humans": "the [makers] show",
+        "machine": "The machine shows",
+        "handover": "The handover shows",
+    }
+    for found in gaps:
+        if found.attribute is humans.attribute and found.policy in shown and found.policy in subjects:
+            *first, last = [f"the {_NAMES[name]}" for _, name, _ in _clear(found, list(_NAMES))] or [""]
+            listed = " and ".join(filter(None, [", ".join(first), last]))
+            clauses.append(
+                f"{subjects[found.policy]} " + (f"a clear gap in {listed}." if last else "no clear gap.")
+            )
+    return [
+        Finding(
+            "By {attribute}, " + " ".join(clauses),
+            values,
+            support=min(gap.fewest for gap in humans.measures.values() if gap),
+        )
+    ]
+
+
+def _figure(position: int, humans: Breakdown, machine: Breakdown) -> Figure:
+    drawn = np.sort(np.argsort(-humans.counts["n"], kind="stable")[:_MOST_DRAWN])
+    categories = Axis("", categories=tuple(humans.attribute.labels.names[humans.category[drawn]]))
+    sides: tuple[tuple[Breakdown, Tone], ...] = ((humans, "human"), (machine, "machine"))
+
+    def layer(part: Breakdown, tone: Tone, measure: str) -> Layer:
+        share = part.estimates[measure][drawn]
+        places = np.arange(len(drawn))
+        return Layer(
+            "points", share.value, places, POLICIES[part.policy], tone, lower=share.lower, upper=share.upper
+        )
+
+    return Figure(
+        f"fairness_{position}",
+        f"Decisions by {humans.attribute.name}",
+        "In each panel, compare the categories with one another: marks that line up mean equal rates. The "
+        "machine has the same [cases] and as many flags as each [maker]. Whiskers are 95% intervals."
+        + " Only the largest categories are drawn." * (len(drawn) < len(humans.category))
+        + BOUNDS_CAPTION * has_unknown([humans]),
+        [
+            Panel(Axis(HEADINGS[name], "rate"), categories, [layer(part, tone, name) for part, tone in sides])
+            for name in MEASURES
+        ],
+        support=int(min(humans.counts[name][drawn].min() for name in ("positives", "negatives"))),
+    )

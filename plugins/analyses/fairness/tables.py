@@ -1,0 +1,171 @@
+"""The tables of the fairness section."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from auditkit import (
+    Column,
+    Evidence,
+    Ints,
+    Labels,
+    Table,
+    Texts,
+    count,
+    group_id,
+    label,
+    maker_id,
+    number,
+    points,
+    rate,
+)
+
+from ...statistics.estimate_columns import BOUNDS_CAPTION, bound_columns, estimate_column
+from ...statistics.membership import Membership
+from ...statistics.rates import Estimate
+from .breakdown import Breakdown, Gaps
+from .disparities import BASIS, MEASURES
+
+POLICIES = {
+    "humans": "As decided",
+    "machine": "The machine",
+    "humans_held_out": "As decided (held out)",
+    "handover": "After handover (held out)",
+}
+HEADINGS = {
+    "flag_rate": "Flagged",
+    "impact_ratio": "Impact ratio",
+    "tpr": "[Events] caught (TPR)",
+    "fpr": "False alarms (FPR)",
+    "precision": "Flags that were right",
+}
+_IN_DOSSIERS = ("category", "decided_by", "n", "flag_rate", "tpr", "fpr")
+_DOSSIER_CAPTION = (
+    "The machine has the same [cases] and the same number of flags, so its rows show how much of a gap the "
+    "[cases] themselves bring. Small counts give wide intervals, and among many rows some will differ by "
+    "chance. A gap is a reason to look closer, not a finding of discrimination."
+)
+
+
+def has_unknown(parts: Sequence[Breakdown]) -> bool:
+    """Whether some of these rates are only bounds."""
+    return any(part.counts["unknown"].any() for part in parts)
+
+
+def overall_table(parts: Sequence[Breakdown]) -> Table:
+    """fairness.csv."""
+    return Table("fairness", "Rates and gaps by protected attribute", _columns(parts, ()), shown=False)
+
+
+def policy_table(parts: Sequence[Breakdown], title: str, caption: str) -> Table:
+    """One policy's rows, for the page."""
+    columns = _columns(parts, ("category", "n", *HEADINGS))
+    caption += BOUNDS_CAPTION * has_unknown(parts)
+    return Table(f"fairness_{parts[0].policy}", title, columns, caption=caption, exported=False)
+
+
+def group_table(parts: Sequence[Breakdown], grouping: str, group: Labels, evidence: Evidence) -> Table:
+    """fairness_groups.csv, and each group's own rows."""
+    owner = np.concatenate([part.owner for part in parts])
+    order = np.argsort(owner, kind="stable")
+    makers = np.bincount(Membership.of(evidence.maker, evidence.counts.n, group).group, minlength=len(group))
+    columns = {
+        "grouping": label([grouping] * len(owner), shown=False),
+        "group": group_id(group.names[owner[order]], "Group"),
+        "makers": count(makers[owner[order]], shown=False),
+    }
+    return Table(
+        "fairness_groups",
+        f"Rates by protected attribute, by {grouping}",
+        columns | _columns(parts, _IN_DOSSIERS, order),
+        caption=_DOSSIER_CAPTION + BOUNDS_CAPTION * has_unknown(parts),
+        scope="group",
+    )
+
+
+def maker_table(parts: Sequence[Breakdown], makers: Texts) -> Table:
+    """fairness_makers.csv, and each maker's own rows."""
+    owner = np.concatenate([part.owner for part in parts])
+    order = np.argsort(owner, kind="stable")
+    return Table(
+        "fairness_makers",
+        "Rates by protected attribute",
+        {"maker": maker_id(makers[owner[order]], "[Maker]")} | _columns(parts, _IN_DOSSIERS, order),
+        caption=_DOSSIER_CAPTION + BOUNDS_CAPTION * has_unknown(parts),
+        scope="maker",
+    )
+
+
+def gap_tables(gaps: Sequence[Gaps], shown: Collection[str], note: str) -> list[Table]:
+    """fairness_gaps.csv, and its rows for the `shown` policies laid out for the page."""
+    rows = [(g, name, gap) for g in gaps for name, gap in g.measures.items() if gap is not None]
+    if not rows:
+        return []
+    size = Estimate.stack([gap.size for _, _, gap in rows])
+    exported = {
+        "attribute": label([g.attribute.name for g, _, _ in rows]),
+        "policy": label([g.policy for g, _, _ in rows]),
+        "measure": label([name for _, name, _ in rows]),
+        "higher": label([g.attribute.labels.names[gap.higher] for g, _, gap in rows]),
+        "lower": label([g.attribute.labels.names[gap.lower] for g, _, gap in rows]),
+        "gap": estimate_column(points, size),
+        **(bound_columns("gap", points, size) if note else {}),
+        "ceiling": points([gap.ceiling for _, _, gap in rows]),
+        "fewest": count([gap.fewest for _, _, gap in rows]),
+    }
+    page = [g for g in gaps if g.policy in shown and any(g.measures.values())]
+    layout = {
+        "attribute": label([g.attribute.name for g in page], "Attribute"),
+        "policy": label([POLICIES[g.policy] for g in page], "Decided by"),
+    }
+    missing = Estimate(*np.full((4, 1), np.nan))
+    for name in MEASURES:
+        found = [g.measures[name] for g in page]
+        layout[f"{name}_fewest"] = count([gap.fewest if gap else np.nan for gap in found], shown=False)
+        sizes = Estimate.stack([gap.size if gap else missing for gap in found])
+        layout[name] = estimate_column(points, sizes, HEADINGS[name], basis=(f"{name}_fewest",))
+    caption = (
+        "For each measure, the gap between the two categories that differ most clearly; fairness_gaps.csv "
+        "names them. The intervals allow for every pair having been tried. One that holds 0 is within chance."
+    )
+    return [
+        Table("fairness_gap_summary", "The clearest gaps", layout, caption=caption + note, exported=False),
+        Table("fairness_gaps", "The clearest gaps, with their categories", exported, shown=False),
+    ]
+
+
+def _columns(
+    parts: Sequence[Breakdown], shown: Collection[str], order: Ints | slice = slice(None)
+) -> dict[str, Column]:
+    part_of = np.repeat(np.arange(len(parts)), [len(part.category) for part in parts])[order]
+
+    def each_part(names: list[str]) -> object:
+        return pd.Categorical(names).take(part_of)
+
+    several = len({part.attribute.name for part in parts}) > 1
+    names = np.concatenate([part.attribute.labels.names[part.category] for part in parts])[order]
+    columns = {
+        "attribute": label(each_part([p.attribute.name for p in parts]), "Attribute", shown=several),
+        "category": label(names, "Category"),
+        "policy": label(each_part([part.policy for part in parts]), shown=False),
+        "reference": label(
+            each_part([p.attribute.labels.names[p.attribute.reference] for p in parts]), shown=False
+        ),
+    }
+    if "decided_by" in shown:
+        columns["decided_by"] = label(each_part([POLICIES[part.policy] for part in parts]), "Decided by")
+    for name in parts[0].counts:
+        values = np.concatenate([part.counts[name] for part in parts])[order]
+        columns[name] = count(np.round(values, 6), "[Cases]" if name == "n" else "", shown=name in shown)
+    for name in parts[0].estimates:
+        estimate = Estimate.stack([part.estimates[name] for part in parts])[order]
+        is_ratio = name.startswith("impact_ratio")
+        kind = number if is_ratio else points if name.endswith("_gap") else rate
+        basis = BASIS["flag_rate" if is_ratio else name.removesuffix("_gap")]
+        columns[name] = estimate_column(
+            kind, estimate, HEADINGS.get(name, ""), basis=basis, shown=name in shown
+        )
+        if has_unknown(parts) and name in MEASURES[1:]:
+            columns |= bound_columns(name, kind, estimate)
+    return columns

@@ -1,0 +1,82 @@
+"""Each group's matched comparisons, added up and tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit import Bools, Counts, Evidence, Floats, Ints, Labels, Texts, Verdict
+
+from ...criteria.matched import ErrorControl
+from ...criteria.matched.comparison import compare, match
+from ...statistics.membership import Membership
+from ...statistics.multiplicity import adjust
+from ...statistics.rates import Estimate
+
+
+@dataclass(frozen=True)
+class GroupTotals:
+    """One entry for each group of one column."""
+
+    names: Texts
+    members: Membership
+    counts: Counts
+    gain: Estimate
+    p_machine: Floats
+    p_human: Floats
+    q_machine: Floats
+    q_human: Floats
+    verdict: Ints
+    reason: Texts
+
+    @property
+    def everyone(self) -> int:
+        """How many makers there are in all."""
+        return int(np.count_nonzero(np.diff(self.members.maker, prepend=-1)))
+
+    def makers(self, chosen: Bools | None = None) -> Ints:
+        """How many makers work in each group, or how many of a chosen kind."""
+        weight = None if chosen is None else chosen[self.members.maker]
+        return np.bincount(self.members.group, weight, len(self.names)).astype(np.intp)
+
+
+def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTotals:
+    """Match the workload inside each maker's cases in each group, add up m, a, b and V, and test once."""
+    members = Membership.of(evidence.maker, evidence.counts.n, group)
+    matching = evidence.once(match) if members.nested else match(evidence, level=group.codes)
+    comparison = compare(evidence, matching, group.codes, len(group))
+    counts = Counts.tally(group.codes, len(group), evidence.flag, evidence.outcome)
+    short = ~comparison.can_reach(control.level)
+    insufficient = {
+        "Fewer [cases] than the audit's minimum.": counts.n < evidence.min_cases,
+        "No flagged [case] has a known outcome, so the [cases] give bounds but no verdict.": np.full(
+            len(group), evidence.flags_unseen
+        ),
+        "No [case] had the [event].": short & (counts.positives == 0),
+        "Too few [cases] with the [event] on which the [makers] and the machine differ.": short,
+    }
+    tested = ~np.logical_or.reduce(list(insufficient.values()))
+    p_machine, p_human = comparison.p_machine(), comparison.p_human()
+    q_machine, q_human = (
+        adjust(np.where(tested, p, np.nan), control.multiplicity) for p in (p_machine, p_human)
+    )
+    wins = [q_machine <= control.level, q_human <= control.level]
+    verdicts = [Verdict.insufficient, Verdict.machine_better, Verdict.human_better]
+    reasons = [
+        *insufficient,
+        "The machine's lead is more than chance is likely to give.",
+        "The [makers]' lead is more than chance is likely to give.",
+        "Neither lead is clear. That does not show that the two are equal.",
+    ]
+    first = np.select([*insufficient.values(), *wins], list(range(len(reasons) - 1)), len(reasons) - 1)
+    return GroupTotals(
+        names=group.names,
+        members=members,
+        counts=counts,
+        gain=Estimate(comparison.against_machine.gain, comparison.against_human.gain, *comparison.interval()),
+        p_machine=p_machine,
+        p_human=p_human,
+        q_machine=q_machine,
+        q_human=q_human,
+        verdict=np.select([~tested, *wins], verdicts, Verdict.inconclusive),
+        reason=np.array(reasons, dtype=object)[first],
+    )

@@ -1,0 +1,237 @@
+"""The regressions as a section of the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Bools,
+    Column,
+    Figure,
+    Finding,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    count,
+    label,
+    number,
+    text,
+)
+
+from .links import Link, links
+from .models import ALL, SEPARATION, Design, Makers, Regression
+from .tables import coefficients, layout, support
+from .terms import Control
+
+TITLE = "Which kinds of [maker] the machine beats"
+_QUESTION = "Does the machine beat some kinds of [maker] more often?"
+_MOST_FINDINGS, _MOST_DRAWN = 5, 25
+
+
+@dataclass(frozen=True)
+class Study:
+    """Everything that was fitted."""
+
+    makers: Makers
+    panels: Mapping[str, Sequence[Regression]]
+    """By criterion. The first gave the verdicts."""
+    gains: Sequence[Regression]
+    """Empty where unknown outcomes leave only bounds."""
+    left_out: Mapping[str, str]
+    """The reason for each attribute, specification or panel that has no regression."""
+    control: Control
+    clustered: bool
+
+
+def describe(study: Study) -> Section:
+    """Findings come from the logits of the first panel."""
+    (criterion, main), *others = study.panels.items()
+    tried, fewest = links(main), support(main)
+    found = [link for link in tried if link.found]
+    controlled = study.control != "none" or np.ptp(study.makers.caseload) == 0
+    beaten = study.makers.machine_better
+    separated = [
+        Finding(*_separation(r.design, beaten), support=fewest)
+        for r in main
+        if r.note == SEPARATION and not r.design.joint
+    ]
+    # A separated attribute may be the strongest link of all, so "none was found" must not speak for it.
+    headline = separated.pop(0) if separated and not found else _headline(study, tried, fewest, controlled)
+    findings = [replace(headline, question=_QUESTION)]
+    findings += [_link(link, beaten, fewest) for link in found[:_MOST_FINDINGS]] + separated[:_MOST_FINDINGS]
+    if not controlled:
+        findings.append(
+            Finding(
+                "As in the paper, these regressions do not allow for the caseload. A busy [maker] reaches a "
+                "verdict more easily, so an attribute that goes with the caseload can show a false link.",
+                support=fewest,
+            )
+        )
+    if not study.gains:
+        findings.append(
+            Finding(
+                "Unknown outcomes leave only bounds on some [makers]' gains, so the gain is not regressed.",
+                support=fewest,
+            )
+        )
+    tables = [
+        layout(
+            f"regression_panel_{position + 1}",
+            (f"Panel {ascii_uppercase[position % 26]} ({name}): " if others else "")
+            + "[Makers] whom the machine beats, by their attributes",
+            "Each cell is a coefficient, with its t statistic in brackets. A positive one means that the "
+            "machine is better more often; a t between -2 and 2 is within chance, or a wider range when "
+            "errors are clustered by few groups. OLS gives a change in the share of [makers], and only "
+            "describes. The findings rest on the logit, which gives a change in log odds.",
+            panel,
+        )
+        for position, (name, panel) in enumerate(study.panels.items())
+    ]
+    if study.gains:
+        caption = (
+            "The gain is how many more [events] the machine catches at the [maker]'s workload, per [case]. "
+            "It also speaks where verdicts are few. [Makers] are weighted by their caseloads."
+        )
+        tables.append(
+            layout("regression_gain", "The machine's gain per [case], by attributes", caption, study.gains)
+        )
+    tables += _notes(study, [*main, *study.gains], fewest)
+    tables.append(coefficients("regressions", [(criterion, r) for r in (*main, *study.gains)]))
+    if others:
+        tables.append(coefficients("regression_panels", [(name, r) for name, panel in others for r in panel]))
+    return Section(
+        TITLE,
+        part="regressions",
+        findings=findings,
+        figures=[_figure(tried[:_MOST_DRAWN], fewest)] if tried else [],
+        tables=tables,
+        assumptions=[
+            "A link is not a cause. [Makers] with an attribute may differ in other ways too.",
+            "[Makers] are taken as independent, unless an attribute varies only between groups named with "
+            "--group. Name the group of any such attribute, or its link will look surer than it is."
+            if study.clustered
+            else "[Makers] are taken as independent, even where an attribute is the same for a whole region.",
+        ],
+    )
+
+
+def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool) -> Finding:
+    beaten = study.makers.machine_better
+    values = {"beaten": count(beaten.sum()), "makers": count(len(beaten))}
+    rests_on = "[makers] being independent; a link is not a cause" if tried else ""
+    allowing = ", allowing for caseloads" if controlled else ""
+    if found := [link for link in tried if link.found]:
+        sentence, values = _odds(found[0])
+        sentence += allowing + "."
+        if len(found) > 1:
+            sentence += " {others:other link was|other links were} found too."
+            values["others"] = number(len(found) - 1)
+    elif tried:
+        sentence = (
+            "No link beyond chance was found between the verdicts and the {tried:attribute value|attribute "
+            f"values}} that could be tested{allowing}. That does not show that there is none."
+        )
+        values = {"tried": number(len(tried))}
+    else:
+        main = next(iter(study.panels.values()))
+        sentence = "No link can be tested: the machine beats {beaten} of {makers:[maker]|[makers]}. {why}"
+        values["why"] = text([next(r.note for r in main if r.model == "logit")])
+    return Finding(sentence, values, rests_on=rests_on, support=fewest)
+
+
+def _odds(link: Link) -> tuple[str, dict[str, Column]]:
+    estimate, lower, upper = link.odds
+    values = {"term": label([link.term]), "odds": number(estimate, lower=lower, upper=upper)}
+    if link.is_quantity:
+        sentence = "Each {step} more of {term} multiplies the odds that the machine is better by {odds}"
+        return sentence, values | {"step": number(link.step)}
+    return "For [makers] with {term}, the odds that the machine is better are multiplied by {odds}", values
+
+
+def _sides(design: Design, term: int, beaten: Bools) -> tuple[str, dict[str, Column]]:
+    names = ("beaten", "makers", "base_beaten", "base")
+    values = dict(zip(names, map(count, design.sides(term, beaten)), strict=True))
+    values |= {"term": label([design.spelled(term)]), "baseline": label([design.attribute(term).baseline])}
+    sentence = (
+        "The machine is better than {beaten} of {makers:[maker]|[makers]} with {term}, and {base_beaten} "
+        "of {base} whose value is {baseline}."
+    )
+    return sentence, values
+
+
+def _link(link: Link, beaten: Bools, fewest: int) -> Finding:
+    if link.is_quantity:
+        sentence = (
+            f"The machine is better {'more' if link.odds[0] > 1 else 'less'} often where {{term}} is higher."
+        )
+        values = {"term": label([link.term])}
+    else:
+        sentence, values = _sides(link.design, link.position, beaten)
+    sentence += {
+        None: "",
+        True: " The link remains when all attributes are fitted together.",
+        False: " It is not clear when all attributes are fitted together, so another may explain it.",
+    }[link.persists]
+    return Finding(sentence, values, support=fewest)
+
+
+def _separation(design: Design, beaten: Bools) -> tuple[str, dict[str, Column]]:
+    first, *others = design.tested
+    binary = not others and design.attribute(first).baseline is not None
+    sentence, values = _sides(design, first, beaten) if binary else ("", {})
+    sentence += (
+        " The logit on {attribute} has no finite estimate (separation), so that link cannot be measured: it "
+        "may be very strong, or the [makers] too few."
+    )
+    return sentence.lstrip(), values | {"attribute": label([design.name])}
+
+
+def _notes(study: Study, regressions: Sequence[Regression], fewest: int) -> list[Table]:
+    notes = [(name, "all", reason) for name, reason in study.left_out.items()]
+    for design in {r.design.name: r.design for r in regressions}.values():
+        collinear = "It is collinear with the terms before it in the {} regression, which carry its effect."
+        notes += [
+            (term, "all", collinear.format("joint" if design.joint else "single")) for term in design.dropped
+        ]
+    notes += [
+        (r.design.name, r.model if r.response != "gain" else "gain", r.note) for r in regressions if r.note
+    ]
+    if not notes:
+        return []
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for name, model, note in notes:
+        subjects.setdefault((model, note), []).append("all together" if name == ALL else name)
+    columns = {
+        "specification": label([", ".join(names) for names in subjects.values()], "Attribute"),
+        "model": label([model for model, _ in subjects], "Regression"),
+        "note": text([note for _, note in subjects], "Why"),
+    }
+    return [Table("regression_notes", "What could not be fitted, or relied on", columns, support=fewest)]
+
+
+def _figure(tried: Sequence[Link], fewest: int) -> Figure:
+    estimate, lower, upper = np.clip(np.array([link.odds for link in tried]).T, 1e-3, 1e3)
+    names = tuple(link.term if not link.is_quantity else f"{link.term} (+{link.step:.3g})" for link in tried)
+    layers = [
+        Layer("rule", x=[1], tone="muted", dashed=True),
+        Layer("points", estimate, np.arange(len(tried)), tone="machine", lower=lower, upper=upper),
+    ]
+    return Figure(
+        "regression_odds",
+        "Each attribute's link with the verdicts",
+        "Right of the dashed line, the machine is better more often for [makers] with that value, or with "
+        "that much more of the attribute. A 95% interval that crosses the line is within chance. Of many "
+        "intervals one may miss it by chance, so the findings ask for more.",
+        [
+            Panel(
+                Axis("Odds that the machine is better, multiplied by", log=True),
+                Axis("", categories=names),
+                layers,
+            )
+        ],
+        support=fewest,
+    )

@@ -1,0 +1,100 @@
+"""The regressions as an exported table, and laid out as the paper's Table 1."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditkit import Column, Table, count, label, number, p_value, text
+
+from .models import CONSTANT, Regression
+
+_MODELS = {"ols": "OLS", "logit": "Logit"}
+_SIDE_BY_SIDE = 6
+"""The most regressions that get a column each."""
+
+
+def support(regressions: Sequence[Regression]) -> int:
+    """The fewest makers behind a term: those in the regression, or on one side of a yes-or-no term."""
+    sizes = []
+    for design in (regression.design for regression in regressions):
+        ones = design.x[:, design.tested].astype(bool).sum(axis=0)
+        sizes += [*ones, *(len(design.x) - ones[ones < len(design.x)])]
+    return int(min(sizes))
+
+
+def coefficients(name: str, regressions: Sequence[tuple[str, Regression]]) -> Table:
+    """A row for each term of each criterion's regressions. One with no fit keeps its rows, and says why."""
+    rows = [(criterion, r, term) for criterion, r in regressions for term in r.design.terms]
+    blocks = [
+        np.full((7, len(r.design.terms)), np.nan)
+        if (fit := r.fit) is None
+        else np.stack([fit.estimate, fit.se, fit.t, fit.p, fit.df, *fit.interval()])
+        for _, r in regressions
+    ]
+    estimate, se, t, p, df, lower, upper = np.hstack(blocks)
+    return Table(
+        name,
+        "All coefficients",
+        {
+            "response": label([r.response for _, r, _ in rows]),
+            "model": label([r.model for _, r, _ in rows]),
+            "specification": label([r.design.name for _, r, _ in rows]),
+            "term": label([term for _, _, term in rows]),
+            "estimate": number(estimate, lower=lower, upper=upper),
+            "se": number(se),
+            "t": number(t),
+            "n": count([len(r.design.x) for _, r, _ in rows]),
+            "p": p_value(p),
+            "df": number(df),
+            "r_squared": number([r.fit.r_squared if r.fit else np.nan for _, r, _ in rows]),
+            "clustered_by": label([r.design.grouping for _, r, _ in rows]),
+            "criterion": label([criterion for criterion, _, _ in rows]),
+            "note": text([r.note or None for _, r, _ in rows]),
+        },
+        shown=False,
+        support=support([r for _, r in regressions]),
+    )
+
+
+def layout(name: str, title: str, caption: str, regressions: Sequence[Regression]) -> Table:
+    """Terms down the side and regressions across. With many attributes, those fitted alone share a column."""
+    terms = list(dict.fromkeys(r.design.terms[j] for r in regressions for j in r.design.tested))
+    columns: dict[str, dict[str, str]] = {}
+    apart = len(regressions) <= _SIDE_BY_SIDE
+    for position, regression in enumerate(regressions, 1):
+        design, model, cells = regression.design, _MODELS[regression.model], _cells(regression)
+        if apart or design.joint:
+            columns[f"({position}) {model}" if apart else f"{model}, all together"] = cells
+        else:
+            own = {design.terms[j]: cells[design.terms[j]] for j in design.tested}
+            columns.setdefault(f"{model}, each alone", {}).update(own)
+    footer = ("Log caseload", "Caseload control", "Constant", "Observations", "R²", "Clustered by")
+    lines = terms + [line for line in footer if any(line in cells for cells in columns.values())]
+    table: dict[str, Column] = {"term": label(lines, "Attribute")}
+    for position, (heading, cells) in enumerate(columns.items(), 1):
+        table[f"column_{position}"] = text([cells.get(line, "") for line in lines], heading)
+    if not apart:
+        alone = (r.design for r in regressions if not r.design.joint)
+        sizes = {design.terms[j]: str(len(design.x)) for design in alone for j in design.tested}
+        table["alone"] = text([sizes.get(line, "") for line in lines], "[Makers], each alone")
+    return Table(name, title, table, caption=caption, exported=False, support=support(regressions))
+
+
+def _cells(regression: Regression) -> dict[str, str]:
+    design, fit = regression.design, regression.fit
+    if fit is None:
+        return {design.terms[j]: "no estimate" for j in design.tested} | {"Observations": str(len(design.x))}
+    printed = [
+        f"{estimate:#.3g}".rstrip(".") + (f" ({t:.2f})" if np.isfinite(t) else "")
+        for estimate, t in zip(fit.estimate, fit.t, strict=True)
+    ]
+    cells = {design.terms[j]: printed[j] for j in design.tested}
+    cells |= {"Constant": printed[design.terms.index(CONSTANT)], "Observations": str(len(design.x))}
+    controls = len(design.terms) - len(design.tested) - 1
+    if controls:
+        cells |= {"Log caseload": printed[1]} if controls == 1 else {"Caseload control": "spline"}
+    if np.isfinite(fit.r_squared):
+        cells["R²"] = f"{fit.r_squared:.3f}"
+    if design.grouping is not None:
+        cells["Clustered by"] = design.grouping
+    return cells
