@@ -5,7 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit import Axis, Figure, Finding, Layer, Panel, Section, Table, Tone, count, label, points, rate, text
+from auditkit import (
+    Axis,
+    Figure,
+    Finding,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    Tone,
+    count,
+    label,
+    points,
+    rate,
+    text,
+)
 
 from ...statistics.estimate_columns import BOUNDS_CAPTION, estimate_column
 from ..handover import Handover
@@ -150,8 +164,10 @@ def _gap(found: Gaps, measure: str, gap: Gap) -> Finding:
     }
     sentence = f"By {{attribute}}, the [makers]' {_NAMES[measure]} is "
     if np.isnan(gap.size.value[0]):
-        sentence += "higher for {higher} than for {lower} by at least {gap} percentage points, whatever the unknown "
+        sentence += (
+            "higher for {higher} than for {lower} by at least {gap} percentage points, whatever the unknown "
             "outcomes were."
+        )
         return Finding(sentence, values | {"gap": points(gap.size.lower)}, support=gap.fewest)
     sentence += "{high} for {higher} and {low} for {lower}: a gap of {gap} percentage points."
     high, low = gap.rates.value
