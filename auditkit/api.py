@@ -1,7 +1,7 @@
 """The public names, all importable from `auditkit`."""
 
 from .arrays import Bools, Floats, Ints, Rows, Texts
-from .audits import Audit, audit, open_audit
+from .audits import Audit, audit, open_audit, verify
 from .cases import UNKNOWN, Cases, Labels
 from .components import Adapter, Analysis, Criterion, Estimator, Scorer
 from .context import Context
@@ -96,5 +96,6 @@ __all__ = [
     "split",
     "text",
     "verdict",
+    "verify",
     "yes_no",
 ]

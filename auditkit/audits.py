@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,9 @@ from .results.words import Words
 from .settings.model import Settings
 from .settings.toml import resolve
 from .workers import Workers
+
+if TYPE_CHECKING:
+    from .folder.verification import Verification
 
 
 class Audit:
@@ -63,22 +66,22 @@ def audit(source: runner.AnySource, *, plugins: Iterable[object] = (), **setting
     The keywords are the settings. `scorer` may also be a scikit-learn classifier, and `plugins` takes
     components, or modules and objects that implement hooks.
     """
-    given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in settings.items()}
+    given = _with_text_paths(settings)
     if hasattr(given.get("scorer"), "fit"):
         given |= {
             "scorer": "sklearn",
             "set": given.get("set", {}) | {"sklearn": {"estimator": given["scorer"]}},
         }
     source, chosen = resolve(source, given)
-    return conduct(source, chosen, Workers(chosen.jobs, chosen.scheduler), plugins)
+    return conduct(
+        source, chosen, Registry([*chosen.plugin, *plugins]), Workers(chosen.jobs, chosen.scheduler)
+    )
 
 
-def conduct(
-    source: runner.AnySource, settings: Settings, workers: Workers, plugins: Iterable[object] = ()
-) -> Audit:
+def conduct(source: runner.AnySource, settings: Settings, registry: Registry, workers: Workers) -> Audit:
     """Run the audit, and keep only what its edition may hold."""
     pseudonyms = Pseudonyms.of(settings)
-    results = runner.run(source, settings, Registry([*settings.plugin, *plugins]), workers)
+    results = runner.run(source, settings, registry, workers)
     if pseudonyms:
         results = pseudonyms.throughout(results)
     if results.public:
@@ -91,3 +94,23 @@ def open_audit(folder: str | os.PathLike[str]) -> Audit:
     from .folder.formats import read_results
 
     return Audit(read_results(Path(folder)))
+
+
+def verify(
+    folder: str | os.PathLike[str],
+    source: runner.AnySource | None = None,
+    *,
+    plugins: Iterable[object] = (),
+    **settings: Any,
+) -> "Verification":
+    """Check a saved audit's hashes and, given its source, rerun it and compare.
+
+    The keywords give again the settings that name a file, a query or a plugin.
+    """
+    from .folder.verification import check
+
+    return check(Path(folder), source, _with_text_paths(settings), plugins)
+
+
+def _with_text_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in settings.items()}

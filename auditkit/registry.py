@@ -5,7 +5,7 @@ import importlib.metadata
 import importlib.util
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ from .settings.fields import Options
 
 C = TypeVar("C", bound=Component)
 
+PACKAGE = "decision-auditkit"
 HOOKS: dict[str, type[Component]] = {
     "auditkit_adapters": Adapter,
     "auditkit_scorers": Scorer,
@@ -51,9 +52,12 @@ def _blame(culprit: str) -> Iterator[None]:
 
 
 class Registry:
-    """The installed components, and those of `plugins`: Python files, plugin objects or components."""
+    """The installed components, and those of `plugins`: Python files, plugin objects or components.
 
-    def __init__(self, plugins: Iterable[object] = ()) -> None:
+    `providers` limits the installed ones to those of some distributions.
+    """
+
+    def __init__(self, plugins: Iterable[object] = (), providers: Container[str] | None = None) -> None:
         self._components: dict[str, Component] = {}
         self._providers: dict[str, Provider] = {}
         packages: dict[int, Provider] = {}
@@ -62,6 +66,8 @@ class Registry:
             if id(entry.dist) not in packages:
                 packages[id(entry.dist)] = Provider(entry.dist.name, entry.dist.version)
             provider = packages[id(entry.dist)]
+            if providers is not None and provider.name not in providers:
+                continue
             with _blame(f"Loading the plugin {entry.value} of {provider.name}"):
                 self._register(entry.load(), provider)
         for plugin in plugins:
@@ -71,6 +77,10 @@ class Registry:
                 self._add(plugin, Provider("the calling program", ""))
             else:
                 self._register(plugin, Provider(getattr(plugin, "__name__", type(plugin).__name__), ""))
+
+    @property
+    def names(self) -> set[str]:
+        return set(self._components)
 
     def all(self, kind: type[C]) -> list[C]:
         """Every component of a kind, by name, so that install order never matters."""

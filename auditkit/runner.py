@@ -85,7 +85,8 @@ def _steps(settings: Settings, registry: Registry) -> list[Step]:
     for name in settings.set:
         registry.options(name, settings.set)
     named: list[tuple[type[Component], str | None]] = [(Adapter, settings.adapter), (Scorer, settings.scorer)]
-    for kind, chosen in [*named, *((Criterion, name) for name in settings.criterion)]:
+    named += [(Criterion, name) for name in settings.criterion]
+    for kind, chosen in named:
         if chosen:
             registry.get(kind, chosen)
     analyses = (VERDICTS, *settings.analysis) if settings.analysis else ()

@@ -28,7 +28,7 @@ class Verdicts:
     """One entry for each of `Evidence.makers`. Build it with `decide`."""
 
     verdict: Ints
-    reason: pd.Categorical
+    reason: "pd.Categorical[str]"
     statistic: Floats
     point: OperatingPoints
     """The rule by which the machine would take over each maker's cases."""
@@ -86,6 +86,6 @@ class Verdicts:
         return np.asarray(self.verdict != Verdict.insufficient)
 
     @property
-    def names(self) -> pd.Categorical:
+    def names(self) -> "pd.Categorical[str]":
         """The verdicts in words."""
         return pd.Categorical.from_codes(self.verdict, pd.Index([verdict.name for verdict in Verdict]))

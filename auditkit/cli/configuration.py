@@ -3,6 +3,7 @@
 import argparse
 
 from ..settings.model import GROUPS, Settings
+from ..settings.reading import LOCATIONS
 from ..settings.toml import resolve
 from .flags import add_flags, given
 
@@ -16,6 +17,14 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 def read_settings(arguments: argparse.Namespace) -> tuple[str, Settings]:
     """The data source and the settings. Flags override an audit.toml."""
     return resolve(arguments.source, given(arguments, Settings))
+
+
+def add_repeat_flags(parser: argparse.ArgumentParser) -> None:
+    """Add what a rerun needs: its source, and the settings that a folder is not trusted with."""
+    parser.add_argument("--source", metavar="SOURCE", help="The records that the audit was made from.")
+    again = ("where", "set", *LOCATIONS, "plugin", "templates", "pseudonym_key", "jobs", "scheduler")
+    for group in GROUPS:
+        add_flags(parser, group, only=again)
 
 
 def add_output(parser: argparse.ArgumentParser, default: str | None = None) -> None:

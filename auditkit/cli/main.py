@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -26,7 +27,9 @@ def main(argv: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     parser = argparse.ArgumentParser(
         prog="auditkit",
-        description="Audit human decision makers against a machine, and trials of machine-assisted decisions.",
+        description=(
+            "Audit human decision makers against a machine, and trials of machine-assisted decisions."
+        ),
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {
@@ -52,4 +55,6 @@ def main(argv: Sequence[str]) -> int:
 
 def run() -> None:
     """The `auditkit` command."""
+    # A polite kill then unwinds as Ctrl-C does, and removes the unfinished folder.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(main(sys.argv[1:]))

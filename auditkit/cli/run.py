@@ -33,9 +33,10 @@ def audit_into(folder: Path, source: Any, settings: Settings, *, overwrite: bool
         printer = stack.enter_context(Printer()) if settings.pdf else None
         from ..audits import conduct
         from ..folder.writing import write_folder
+        from ..registry import Registry
 
         workers = stack.enter_context(console.workers(settings.jobs, settings.scheduler))
-        results = conduct(source, settings, workers).results
+        results = conduct(source, settings, Registry(settings.plugin), workers).results
         write_folder(results, folder, overwrite, settings.templates, workers, printer)
     console.summarise(results)
     print(f"\nReport: {folder / 'index.html'}")

@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -40,23 +39,18 @@ class Manifest:
     outputs: dict[str, str]
 
 
-@cache
-def _codec(kind: type[T]) -> TypeAdapter[T]:
-    return TypeAdapter(kind)
-
-
 def results_schema() -> dict[str, Any]:
     """The JSON Schema of results.json."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | _codec(Results).json_schema(mode="serialization")
+    return dialect | TypeAdapter(Results).json_schema(mode="serialization")
 
 
 def results_json(results: Results) -> bytes:
-    return _codec(Results).dump_json(results)
+    return TypeAdapter(Results).dump_json(results)
 
 
 def manifest_json(manifest: Manifest) -> bytes:
-    return _codec(Manifest).dump_json(manifest, indent=2)
+    return TypeAdapter(Manifest).dump_json(manifest, indent=2)
 
 
 def read_results(folder: Path) -> Results:
@@ -79,12 +73,13 @@ def _read(kind: type[T], folder: Path, name: str) -> T:
     if (path := own_file(folder, name)) is None:
         raise InputError(f"{folder} is not an audit's folder: it has no {name} of its own.")
     try:
-        return _codec(kind).validate_json(path.read_bytes())
+        return TypeAdapter(kind).validate_json(path.read_bytes())
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("format",):
             raise InputError(
-                f"{folder / name} has format {first['input']!r}, and this auditkit reads up to {FORMAT}. Upgrade it."
+                f"{folder / name} has format {first['input']!r}, and this auditkit reads up to {FORMAT}."
+                " Upgrade it."
             ) from None
         problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
     except (TypeError, AttributeError, IndexError) as error:

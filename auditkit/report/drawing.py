@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -118,8 +119,11 @@ class _Canvas:
             " ".join(filter(None, [f"{self.figure.title}.", self.panel.title, self.figure.caption]))
         )
         parts = [
-            f'<svg class="panel" viewBox="0 0 {self.width} {height:.0f}" role="img" font-size="11.5" '
-            f'font-family="Noto Sans, system-ui, sans-serif" fill="{marks.SOFT_INK}"><title>{described}</title>',
+            (
+                f'<svg class="panel" viewBox="0 0 {self.width} {height:.0f}" role="img" font-size="11.5"'
+                ' font-family="Noto Sans, system-ui, sans-serif"'
+                f' fill="{marks.SOFT_INK}"><title>{described}</title>'
+            ),
             *self._grid(),
             *_lines(
                 self.title,
@@ -148,7 +152,9 @@ class _Canvas:
         for scale, axis, across in ((self.x, self.panel.x, False), (self.y, self.panel.y, True)):
             if not axis.categories:
                 yield self._rules(np.array([tick for tick, _ in scale.ticks]), across, marks.GRID, 1)
-        yield f'<path d="M{self.left:.1f} {self.top}V{self.bottom}H{self.right}" fill="none" stroke="#8b96a2"/>'
+        yield (
+            f'<path d="M{self.left:.1f} {self.top}V{self.bottom}H{self.right}" fill="none" stroke="#8b96a2"/>'
+        )
 
     def _rules(self, at: Floats, across: bool, colour: str, width: float, dash: str = "") -> str:
         place, same = self.py(at) if across else self.px(at), np.ones(len(at))
@@ -159,9 +165,10 @@ class _Canvas:
     def _layer(self, number: int, layer: Layer, rows: Ints | slice = slice(None), emphasis: float = 1) -> str:
         if layer.mark == "points" and isinstance(rows, slice):
             rows = marks.thinned(self.px(layer.x), self.py(layer.y))
-        x, y, lower, upper = (
+        series: list[Any] = [
             None if v is None else v[rows] for v in (layer.x, layer.y, layer.lower, layer.upper)
-        )
+        ]
+        x, y, lower, upper = series
         colour = marks.STYLES[layer.tone].colour
         if layer.mark == "rule":
             return self._rules(y if x is None else x, x is None, colour, 1.1, "4 4" if layer.dashed else "")

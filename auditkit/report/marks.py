@@ -133,4 +133,7 @@ def swatch(layer: Layer) -> str:
         drawn = line(layer, np.append(left, right), np.append(centre, centre))
     else:
         drawn = boxes(layer, left + 3, top, right - 3, bottom, {"band": 0.25, "cells": 0.5}.get(layer.mark))
-    return f'<svg class="swatch" viewBox="0 0 24 14" width="24" height="14" aria-hidden="true"><title>Key</title>{drawn}</svg>'
+    return (
+        '<svg class="swatch" viewBox="0 0 24 14" width="24" height="14"'
+        f' aria-hidden="true"><title>Key</title>{drawn}</svg>'
+    )

@@ -92,7 +92,10 @@ class Pages:
     def notebook(self) -> str:
         """The report in a frame of its own, so that its styles stay inside."""
         page = escape(self.report(paper=True).replace("</head>", f"<style>{self.style}</style></head>", 1))
-        return f'<iframe title="Audit report" sandbox style="width:100%;height:44em;border:0" srcdoc="{page}"></iframe>'
+        return (
+            '<iframe title="Audit report" sandbox style="width:100%;height:44em;border:0"'
+            f' srcdoc="{page}"></iframe>'
+        )
 
     def owners(self, scope: Scope) -> list[str]:
         """The makers, or the groups, who can have a dossier."""

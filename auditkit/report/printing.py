@@ -13,14 +13,14 @@ from ..workers import Workers
 _MISSING_LIBRARIES = 3
 
 
-class NoPrinter(Exception):
+class NoPrinter(OSError):
     """WeasyPrint's system libraries are missing."""
 
     def __str__(self) -> str:
         return (
             "No PDF was written, because WeasyPrint cannot load Pango. Install it with "
             "`apt-get install libpango-1.0-0 libpangoft2-1.0-0` on Debian or Ubuntu, `brew install pango` on "
-            "macOS, or `pacman -S mingw-w64-x86_64-pango` in MSYS2 on Windows. The HTML report is complete."
+            "macOS, or `pacman -S mingw-w64-x86_64-pango` in MSYS2 on Windows. The HTML is not affected."
         )
 
 

@@ -33,7 +33,10 @@ class Formatter:
         if kind is Kind.YES_NO:
             return "Yes" if value else "No"
         if kind is Kind.P_VALUE:
-            return "< 0.001" if value < 0.001 else f"{value:g}" if self.rounded else f"{value:.3f}"
+            if value < 0.001:
+                return "< 0.001"
+            # Rounded up, so that one just above a level never reads as if it met it.
+            return f"{value:g}" if self.rounded else f"{math.ceil(value * 1000 - 1e-9) / 1000:.3f}"
         if kind is Kind.RATE:
             written = f"{value:.0%}" if self.rounded else f"{value:.1%}"
         elif kind is Kind.POINTS:

@@ -93,9 +93,8 @@ class Results:
                 frame = table.to_frame()
                 for key, value in (("period", section.period), ("outcome", section.outcome)):
                     if value is not None and key not in frame:
-                        frame.insert(
-                            int(frame.columns[0] == "maker"), key, pd.Categorical([value]).repeat(len(frame))
-                        )
+                        same: Any = pd.Categorical([value]).repeat(len(frame))
+                        frame.insert(int(frame.columns[0] == "maker"), key, same)
                 frames.append(frame)
         if not frames:
             raise KeyError(f"This audit has no table {name!r}. {did_you_mean(name, self.exported())}")

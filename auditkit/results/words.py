@@ -45,10 +45,8 @@ class Words:
             old = {field.name: getattr(item, field.name) for field in fields(item)}
             new = {name: self.throughout(value, name in _PROSE) for name, value in old.items()}
             if isinstance(item, Column) and item.kind is Kind.TEXT:
-                codes, levels = pd.factorize(item.values.categories.map(self))
-                new["values"] = pd.Categorical.from_codes(
-                    pd.api.extensions.take(codes, item.values.codes, allow_fill=True, fill_value=-1), levels
-                )
+                worded = pd.Series(item.values.categories.map(self), dtype="category").array
+                new["values"] = worded.take(item.values.codes, allow_fill=True)
             found = replace(item, **new)
         return cast(T, found)
 

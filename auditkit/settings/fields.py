@@ -1,5 +1,6 @@
 """What every group of settings, and every component's options, is built from."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -9,7 +10,7 @@ from ..errors import InputError, did_you_mean
 
 def _as_names(value: Any) -> Any:
     several = value if isinstance(value, list | tuple) else () if value is None else (value,)
-    return tuple(str(item) if isinstance(item, int | float) else item for item in several)
+    return tuple(str(item) if isinstance(item, int | float | PurePath) else item for item in several)
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]

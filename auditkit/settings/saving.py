@@ -1,12 +1,15 @@
 """The settings as an audit's folder keeps them, and back again."""
 
 import base64
+import json
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..registry import Registry
+from ..registry import PACKAGE, Registry
+from ..results.record import WITHHELD, Results
 from .model import Local, Settings
+from .reading import LOCATIONS, PATHS
 
 _LOGO_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
 _LOGO_BYTES = 500_000
@@ -15,11 +18,47 @@ _LOGO_BYTES = 500_000
 def saved_form(settings: Settings, registry: Registry) -> dict[str, Any]:
     """Every setting that can change a result, and no folder of this machine."""
     saved = settings.model_dump(mode="json", exclude={"set", *Local.model_fields})
+    for name in PATHS:
+        if value := saved[name]:
+            saved[name] = list(map(_base_name, value)) if isinstance(value, list) else _base_name(value)
     saved["set"] = {
         name: registry.options(name, settings.set).model_dump(mode="json", exclude_unset=True)
         for name in sorted(settings.set)
     }
     return saved
+
+
+def _base_name(location: str) -> str:
+    # A URL can hold a password anywhere after its scheme.
+    return f"{location.partition('://')[0]} database" if "://" in location else Path(location).name
+
+
+def restored(results: Results, given: dict[str, Any]) -> Settings:
+    """The settings to repeat a saved audit with.
+
+    The folder may be a stranger's, so nothing in it is trusted to name code, a file or a query: the user
+    must give each such setting again.
+    """
+    saved = dict(results.settings)
+    if local := sorted(saved.keys() & Local.model_fields.keys()):
+        raise InputError(f"The saved settings hold {local[0]}, which auditkit never saves. They were edited.")
+    needed = [name for name, value in saved.items() if value and (name in LOCATIONS or value == WITHHELD)]
+    needed += ["plugin"] * any(used.version.startswith("sha256:") for used in results.components)
+    needed += ["pseudonym_key"] * (results.pseudonyms is not None)
+    for name in needed:
+        if name not in given:
+            was = f" ({saved[name]!r})" if name in saved else ""
+            raise InputError(f"The audit was made with --{name.replace('_', '-')}{was}. Give it again.")
+    chosen = Settings.checked(saved | {name: value for name, value in given.items() if name != "set"}).set
+    built_in = Registry(providers={PACKAGE}).names
+    again = given.get("set", {})
+    for name, options in chosen.items():
+        for option, value in options.items():
+            is_text = '"' in json.dumps(value)
+            if is_text and name not in built_in and option not in again.get(name, {}):
+                raise InputError(f"The audit was made with --set {name}.{option}={value}. Give it again.")
+    options = chosen | {name: chosen.get(name, {}) | values for name, values in again.items()}
+    return Settings.checked(saved | given | {"set": options})
 
 
 def logo_of(settings: Settings) -> str | None:

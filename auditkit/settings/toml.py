@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from . import reading
 from .model import Settings
+from .reading import PATHS
 
-_PATHS = ("source", "plugin", "logo", "templates", "pseudonym_key", *getattr(reading, "PATHS", ("makers",)))
+_PATHS = ("source", "plugin", "logo", "templates", "pseudonym_key", *PATHS)
 
 
 def resolve(source: Any, given: dict[str, Any]) -> tuple[Any, Settings]:

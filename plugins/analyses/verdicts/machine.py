@@ -36,7 +36,10 @@ def machine_section(context: Context) -> Section:
         remedy = (
             "The features do not predict it out of fold, so there is no machine to compare anyone with."
             if context.fits
-            else "If a lower score is riskier, set --score-direction; if the outcome's labels are reversed, --positive."
+            else (
+                "If a lower score is riskier, set --score-direction; if the outcome's labels are reversed,"
+                " --positive."
+            )
         )
         raise InputError(
             f"The score runs the wrong way for {context.outcome!r}: its AUC is {curve.auc:.3f} "
@@ -52,9 +55,9 @@ def machine_section(context: Context) -> Section:
     }
     among = " Only [cases] with a known outcome are counted here." if counts.unknown.any() else ""
     finding = Finding(
-        "Of {n:[case]|[cases]}, {positives} had the [event]. Given one with it and one without, the machine "
-        "ranks the right one higher with probability {auc}. This is its AUC: 0.5 is guessing, and 1 is perfect."
-        + among,
+        "Of {n:[case]|[cases]}, {positives} had the [event]. Given one with it and one without, the machine"
+        " ranks the right one higher with probability {auc}. This is its AUC: 0.5 is guessing, and 1 is"
+        " perfect." + among,
         {name: columns[name] for name in ("n", "positives", "auc")},
         support=min(positives, negatives),
     )

@@ -115,7 +115,17 @@ def dossier_tables(context: Context, makers: Table) -> list[Table]:
     differs = complete & (comparison.differing > 0)
     said = {
         name: listed[name]
-        for name in ("maker", "n", "flags", "positives", "verdict", "reason", "differing", "human_only", "machine_only")
+        for name in (
+            "maker",
+            "n",
+            "flags",
+            "positives",
+            "verdict",
+            "reason",
+            "differing",
+            "human_only",
+            "machine_only",
+        )
     }
     said |= {
         "caught": count(where(complete, counts.tp)),
@@ -130,15 +140,23 @@ def dossier_tables(context: Context, makers: Table) -> list[Table]:
         "watch_p": p_value(where(on_watch(verdicts), listed["p_machine"].values)),
     }
     sentences = (
-        "On {n:[case]|[cases]}, {maker} flagged {flags} and caught {caught} of {positives:[event]|[events]}. "
-        "With {flags:flag|flags} the machine would have caught {machine}.",
-        "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. Whatever it was, "
-        "the machine's gain with as many flags lies between {least} and {most} [events].",
-        "Each flagged {differing:[case]|[cases]} that the other did not. Among those, the [maker] found "
-        "{human_only:[event]|[events]} and the machine {machine_only}, so the machine's gain is {gain}.",
+        (
+            "On {n:[case]|[cases]}, {maker} flagged {flags} and caught {caught} of"
+            " {positives:[event]|[events]}. With {flags:flag|flags} the machine would have caught {machine}."
+        ),
+        (
+            "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. Whatever"
+            " it was, the machine's gain with as many flags lies between {least} and {most} [events]."
+        ),
+        (
+            "Each flagged {differing:[case]|[cases]} that the other did not. Among those, the [maker] found "
+            "{human_only:[event]|[events]} and the machine {machine_only}, so the machine's gain is {gain}."
+        ),
         "{reason} {meaning}",
-        "Taken alone, the machine's lead would be unusual (p: {watch_p}). Among this many [makers] some such "
-        "leads arise by chance, so it is a reason to watch the next period and no more.",
+        (
+            "Taken alone, the machine's lead would be unusual (p: {watch_p}). Among this many [makers] some"
+            " such leads arise by chance, so it is a reason to watch the next period and no more."
+        ),
     )
     story = Table("verdict", "", said, scope="maker", sentences=sentences, shown=False, exported=False)
     return [story, _counts_table(evidence, listed)]

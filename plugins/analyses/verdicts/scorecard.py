@@ -84,8 +84,9 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
         named["auc"] = machine.findings[0].values["auc"]
 
     found = (
-        "The machine did better than {machine_better:[maker]|[makers]}, and {human_better} did better than the "
-        "machine. The result is inconclusive for {inconclusive}, and {insufficient} had too little evidence to test."
+        "The machine did better than {machine_better:[maker]|[makers]}, and {human_better} did better than"
+        " the machine. The result is inconclusive for {inconclusive}, and {insufficient} had too little"
+        " evidence to test."
     )
     follows = (
         "A verdict for the machine is grounds to review that [maker]'s work with them, not proof of fault."
@@ -125,7 +126,9 @@ def _error_control(context: Context) -> tuple[str, dict[str, Column]]:
     promise = {
         "bh": " On average at most {level} of the verdicts in each direction are expected to be wrong.",
         "holm": " The chance of even one wrong verdict in each direction is at most {level}.",
-        "none": " Of the [makers] who equal the machine, up to {level} get a wrong verdict in each direction.",
+        "none": (
+            " Of the [makers] who equal the machine, up to {level} get a wrong verdict in each direction."
+        ),
     }.get(getattr(options, "multiplicity", "").replace("by", "bh"))
     return (promise, {"level": rate(options.level)}) if promise else ("", {})
 
@@ -151,9 +154,9 @@ def _funnel(context: Context) -> Figure:
     return Figure(
         "funnel",
         "The machine's gain over each [maker]",
-        "Each mark is one [maker]. Above the line the machine caught more with the same number of flags; below "
-        "it the [maker] did. The funnel widens because more evidence allows larger chance gaps. It is a guide: "
-        f"the marks show the verdicts.{filled}",
+        "Each mark is one [maker]. Above the line the machine caught more with the same number of flags;"
+        " below it the [maker] did. The funnel widens because more evidence allows larger chance gaps. It is"
+        f" a guide: the marks show the verdicts.{filled}",
         [
             Panel(
                 Axis("Informative [cases]: [events] that only one of the two flagged"),
@@ -168,16 +171,24 @@ def _assumptions(context: Context) -> list[str]:
     settings = context.settings
     matched = "inside each level of the --within columns" if settings.within else "across all their [cases]"
     assumed = [
-        "The recorded outcomes are right, and the machine's score used nothing that was learnt after the decision.",
-        f"Each [maker] is compared with a machine that uses one threshold {matched}. Someone who rightly uses "
-        "different thresholds for different kinds of [case] can lose with no less skill. Matching inside those "
-        "kinds (--within) is the remedy.",
-        "Every [event] counts the same, and so does every false alarm. A [maker] may have had other aims, or "
-        "duties that the outcome does not record.",
+        (
+            "The recorded outcomes are right, and the machine's score used nothing that was learnt after the"
+            " decision."
+        ),
+        (
+            f"Each [maker] is compared with a machine that uses one threshold {matched}. Someone who rightly"
+            " uses different thresholds for different kinds of [case] can lose with no less skill. Matching"
+            " inside those kinds (--within) is the remedy."
+        ),
+        (
+            "Every [event] counts the same, and so does every false alarm. A [maker] may have had other aims,"
+            " or duties that the outcome does not record."
+        ),
     ]
     if context.evidence.counts.unknown.any():
         assumed.append(
-            "Each unknown outcome is counted against the claim being tested, so a verdict holds whatever it was."
+            "Each unknown outcome is counted against the claim being tested, so a verdict holds whatever it"
+            " was."
         )
     if settings.missing_outcomes == "drop":
         assumed.append(

@@ -67,7 +67,7 @@ def auditkit_criteria() -> Iterator[Criterion]:
         options=ErrorControl,
         judge=matched_workload,
         guarantee=(
-            "Each [maker] is compared with the machine on their own [cases], at their own number of flags, "
-            "so a hard caseload counts against nobody. A verdict needs a lead that chance is unlikely to give."
+            "Each [maker] is compared with the machine on their own [cases], at their own number of flags, so"
+            " a hard caseload counts against nobody. A verdict needs a lead that chance is unlikely to give."
         ),
     )

@@ -140,7 +140,7 @@ def match(evidence: Evidence, level: Ints | None = None, *, within: bool = True)
     runs = np.flatnonzero(begins_run)
 
     def at_rank(rank: Ints) -> Ints:
-        return np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1)
+        return np.asarray(np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1))
 
     def ties(rank: Ints) -> tuple[Ints, Ints]:
         run = np.searchsorted(runs, at_rank(rank), side="right")
@@ -205,7 +205,7 @@ def compare(evidence: Evidence, matching: Matching, owner: Ints, owners: int) ->
     event, unknown = outcome == 1, outcome == UNKNOWN
     against_machine = side(event | (unknown & (lead < 0)))
     return Comparison(
-        differing=np.bincount(cell_owner, matching.differing, owners),
+        differing=np.bincount(cell_owner, matching.differing, owners).astype(float),
         cells=np.bincount(cell_owner[matching.differing > 0], minlength=owners),
         against_machine=against_machine,
         against_human=side(event | (unknown & (lead > 0))) if unknown.any() else against_machine,
@@ -245,4 +245,4 @@ def _by_cell_and_falling_score(cell: Ints, score: Floats) -> Ints | slice:
     falling = np.argsort(score)[::-1]
     keys = cell[falling].astype(np.int64) << 32 | np.arange(len(score))
     keys.sort()
-    return falling[keys & 0xFFFFFFFF]
+    return np.asarray(falling[keys & 0xFFFFFFFF])

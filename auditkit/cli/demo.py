@@ -1,0 +1,89 @@
+"""auditkit demo"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..folder.placing import check_target
+from ..settings.toml import resolve
+from ..simulation import TrialWorld, World, simulate, simulate_trial
+from .configuration import add_output
+from .run import audit_into
+
+_CLINICS = World(
+    makers=60,
+    cases=900,
+    caseload_spread=0.9,
+    prevalence=0.15,
+    auc=0.8,
+    skill=0.9,
+    skill_spread=0.28,
+    case_mix=0.15,
+    regions=4,
+    minority=0.3,
+    bias=0.15,
+)
+_SETTINGS = {
+    "audit": """\
+source = "simulated-audit.csv"
+title = "Simulated audit of 60 doctors"
+maker = "maker"
+decision = "decision"
+outcome = "outcome"
+score = "score"
+outcome_affected = false
+group = "region"
+protected = "community"
+regress = "years_in_post"
+maker_word = "doctor"
+case_word = "patient"
+outcome_word = "illness"
+""",
+    "trial": """\
+source = "simulated-trial.csv"
+title = "Simulated trial of a risk tool for judges"
+maker = "maker"
+treatment = "shown"
+decision = "decision"
+outcome = "outcome"
+covariates = "x*"
+protected = "community"
+recommendation = "recommendation"
+day = "day"
+maker_word = "judge"
+outcome_word = "arrest"
+""",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_output(parser, default="auditkit-demo")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    folder = Path(arguments.out)
+    for name in _SETTINGS:
+        check_target(folder / name, arguments.overwrite)
+    clinics = simulate(_CLINICS, seed=1)
+    years = np.rint(
+        np.clip(8 * clinics.makers["skill"] + np.random.default_rng(1).normal(2, 3, _CLINICS.makers), 0, 40)
+    )
+    cases = clinics.cases.assign(years_in_post=years.to_numpy(int)[clinics.cases["maker"].cat.codes])
+    files = {
+        "simulated-audit.csv": cases.to_csv(index=False, float_format="%.6g"),
+        "simulated-trial.csv": simulate_trial(TrialWorld(), seed=1).cases.to_csv(
+            index=False, float_format="%.6g"
+        ),
+    } | {f"{name}.toml": text for name, text in _SETTINGS.items()}
+    for name, text in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+            raise InputError(f"{folder / name} exists and is not the demo's own. Choose another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    for name in _SETTINGS:
+        print(f"\n== A simulated {name}: auditkit run {folder / name}.toml --out {folder / name}\n")
+        audit_into(folder / name, *resolve(folder / f"{name}.toml", {}), overwrite=arguments.overwrite)
+    return 0

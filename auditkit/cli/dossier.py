@@ -1,0 +1,65 @@
+"""auditkit dossier"""
+
+import argparse
+from pathlib import Path
+
+from ..disagreements import disagreements
+from ..errors import InputError, did_you_mean
+from ..folder.formats import csv_bytes, read_results
+from ..report.ownership import file_stems
+from ..report.pages import Pages
+from ..report.printing import print_page
+from ..settings.model import Settings
+from .configuration import add_repeat_flags
+from .flags import given
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="The audit's folder.")
+    parser.add_argument("maker", metavar="MAKER", help="The maker's id, as the report gives it.")
+    parser.add_argument("--pdf", action="store_true", help="Write a PDF instead of HTML.")
+    parser.add_argument(
+        "--cases",
+        action="store_true",
+        help="Also write, as CSV, the cases on which the maker and the machine differed. It needs --source.",
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path(), help="A file, or a folder. Default: the current folder."
+    )
+    parser.add_argument("--overwrite", action="store_true", help="Replace the files if they exist.")
+    add_repeat_flags(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    results, maker, out = read_results(arguments.folder), arguments.maker, arguments.out
+    if results.public:
+        raise InputError(f"{arguments.folder} is a public edition, which holds nothing about a single maker.")
+    if arguments.cases and not arguments.source:
+        raise InputError("--cases needs --source, the records that were audited: the folder holds no case.")
+    pages = Pages(results, getattr(arguments, "templates", None))
+    if maker not in pages.owners("maker"):
+        raise InputError(f"The audit has no maker {maker!r}. {did_you_mean(maker, pages.owners('maker'))}")
+    as_pdf = arguments.pdf or out.suffix.lower() == ".pdf"
+    named = out.suffix.lower() in (".html", ".pdf", ".csv")
+    stem = out.with_suffix("") if named else out / file_stems(pages.owners("maker"))[maker]
+    if stem.resolve().is_relative_to(arguments.folder.resolve()):
+        raise InputError(
+            "A file added to the audit's folder would make it fail `verify`. Choose another --out."
+        )
+
+    page = pages.dossier("maker", maker, paper=as_pdf)
+    files = {f"{stem}.pdf": print_page(pages.style, page)} if as_pdf else {f"{stem}.html": page.encode()}
+    if arguments.cases:
+        settings = {
+            name: value for name, value in given(arguments, Settings).items() if name not in ("maker", "pdf")
+        }
+        listed = csv_bytes(disagreements(results, maker, arguments.source, settings))
+        files[str(out) if out.suffix.lower() == ".csv" else f"{stem}-cases.csv"] = listed
+    for path in map(Path, files):
+        if path.exists() and not arguments.overwrite:
+            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+        print(f"Wrote {name}")
+    return 0
