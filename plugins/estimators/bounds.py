@@ -1,0 +1,109 @@
+"""Whether the recommendation helped, with the fewest assumptions."""
+
+import numpy as np
+
+from auditkit import Context, Estimator, Finding, Options, Section, Table, label, points, rate
+
+from .display import stated, support, trial_of
+from .export import estimates_tables
+from .methods.bounds import Bounds, as_estimates, bound
+from .methods.means import Measured
+from .methods.trial import Trial
+from .wording import assumptions, rests_on, strata_defined
+
+TITLE = "Who gained, with the fewest assumptions"
+QUESTION = "Did it help?"
+_VERDICTS = {
+    (1, 1): "Yes, both safe [cases] and those at risk",
+    (1, 0): "It helped safe [cases], but not clearly those at risk",
+    (0, 1): "It helped [cases] at risk, but not clearly safe ones",
+    (0, 0): "Not clearly",
+    (1, -1): "Safe [cases] were decided better, and those at risk worse",
+    (-1, 1): "[Cases] at risk were decided better, and safe ones worse",
+    (-1, 0): "No, safe [cases] were decided worse",
+    (0, -1): "No, [cases] at risk were decided worse",
+    (-1, -1): "No, both safe [cases] and those at risk were decided worse",
+}
+
+
+def bounds(context: Context, options: Options) -> list[Section]:
+    trial = trial_of(context)
+    found = {grouping: bound(trial, grouping) for grouping in trial.groupings}
+    overall = found[trial.everyone]
+    tables = list(estimates_tables("bounds", trial, as_estimates(trial, found)))
+    if not overall.refuted[0]:
+        tables.append(_table(trial, overall))
+    findings = [_answer(trial, overall)]
+    return [
+        Section(
+            TITLE,
+            part="trial",
+            findings=findings,
+            tables=tables,
+            assumptions=assumptions(trial, scores=False),
+        )
+    ]
+
+
+def _answer(trial: Trial, found: Bounds) -> Finding:
+    fewest = support(trial.everyone)
+    if found.refuted[0]:
+        text = (
+            "The arms differ in a way that the stated assumptions rule out, so only this is known: "
+            "showing it changed the share of [cases] with the [event] by {events:points}."
+        )
+        values = {"events": stated(found.events.difference)}
+        return Finding(text, values, question=QUESTION, rests_on="random assignment", support=fewest)
+    if trial.affected:
+        first, second = found.spared.difference, found.events.difference
+        text = (
+            "Showing it changed the share of [cases] that got the most lenient decision and had no [event] "
+            "by {first:points}, and the share with the [event] by {second}."
+        )
+        signs = (first.sign[0], -second.sign[0])
+    else:
+        first, second = found.effects[0], -found.effects[2]
+        text = (
+            "Showing it changed how often [cases] without the [event] got the most lenient decision by "
+            "{first:points}, and how often those with it got the strictest by {second}."
+        )
+        signs = (first.sign[0], second.sign[0])
+    return Finding(
+        f"{_VERDICTS[signs]}. {text}",
+        {"first": stated(first), "second": stated(second)},
+        question=QUESTION,
+        rests_on=rests_on(trial, scores=False),
+        support=fewest,
+    )
+
+
+def _table(trial: Trial, found: Bounds) -> Table:
+    rows = np.array([0, 1, 2] if trial.affected else [0, 2])
+    shares, effects = Measured.join(found.shares)[rows], Measured.join(found.effects)[rows]
+    gaps = np.full(len(rows), np.nan)
+    return Table(
+        "bounds",
+        "Bounds on the effect in each stratum",
+        {
+            "stratum": label(np.array(["Safe", "Preventable", "Risky"])[rows], "Stratum"),
+            "aim": label(np.array(["Most lenient", "Strict enough", "Not the strictest"])[rows], "Decision"),
+            "share": rate(gaps, "Share of [cases]", lower=shares.least, upper=shares.most),
+            "bounds": points(gaps, "Change when shown, in points", lower=effects.least, upper=effects.most),
+            "interval": points(gaps, "Allowing for chance", lower=effects.lower, upper=effects.upper),
+            "sign": label(np.array(["Unclear", "Up", "Down"])[effects.sign], "Direction"),
+        },
+        caption=f"{strata_defined(trial)} Each row bounds the change in how often the stratum got that "
+        "decision. Up is helpful for the safe and the preventable.",
+        exported=False,
+        shown=trial.affected or bool(trial.unknown.any()),
+        support=support(trial.everyone),
+    )
+
+
+ESTIMATOR = Estimator(
+    name="bounds",
+    description="Signs and bounds of the effects in each principal stratum, with no model of the outcome.",
+    title=TITLE,
+    order=30,
+    run=bounds,
+)

@@ -1,0 +1,160 @@
+"""Whether showing the recommendation changed the decisions. No outcome is needed for that."""
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Context,
+    Estimator,
+    Figure,
+    Finding,
+    Options,
+    Section,
+    Table,
+    count,
+    label,
+    rate,
+)
+
+from .display import CHANGE, dossier_tables, forest, largest_subgroups, stated, support, trial_of
+from .methods.arms import contrast
+from .methods.means import ALPHA, Grouping, Measured
+from .methods.trial import Trial
+from .wording import ARMS, RANDOMISED, decision_name
+
+TITLE = "Decisions with and without the recommendation"
+
+
+def decisions(context: Context, options: Options) -> list[Section]:
+    trial = trial_of(context)
+
+    def lenient(grouping: Grouping) -> dict[str, Column]:
+        found = contrast(grouping, trial.decision == 0)
+        return {
+            "without": count(grouping.arm_sizes[0], shown=False),
+            "shown": count(grouping.arm_sizes[1], shown=False),
+            "rate_without": rate(found.without.value, ARMS[0]),
+            "rate_shown": rate(found.shown.value, ARMS[1]),
+            "change": stated(found.difference, CHANGE),
+        }
+
+    sentence = (
+        "The most lenient decision went to {rate_without} of {without:[case]|[cases]} without the "
+        "recommendation and {rate_shown} of {shown} with it, a change of {change:points}."
+    )
+    title = "Share of [cases] given the most lenient decision"
+    return [
+        Section(
+            TITLE,
+            part="trial",
+            findings=[_answer(trial), *_notes(trial)],
+            figures=[_figure(trial)],
+            tables=[
+                _counts(trial),
+                *dossier_tables(trial, "lenient", title, (sentence,), lenient, list_groups=True),
+            ],
+            assumptions=[RANDOMISED],
+        )
+    ]
+
+
+def _answer(trial: Trial) -> Finding:
+    """A tool can change who is flagged and not how many, so agreement with it is tested as well."""
+    everyone, advice = trial.everyone, trial.cases.recommendation
+    hits = [trial.decision == d for d in range(trial.k + 1 if trial.k > 1 else 1)]
+    levels = len(hits)
+    if advice is not None:
+        hits.append(trial.cases.flag == (advice > 0))
+    strict = Measured.join([contrast(everyone, hit, alpha=ALPHA / len(hits)).difference for hit in hits])
+    clearest = (
+        int(np.argmax(np.maximum(strict.lower, -strict.upper)[:levels])) if strict.sign[:levels].any() else 0
+    )
+    values = {
+        "decision": label([decision_name(trial, clearest)]),
+        "change": stated(contrast(everyone, hits[clearest]).difference),
+    }
+    text = "Showing it changed the share of [cases] given decision {decision} by {change:points}"
+    if advice is not None:
+        values["agreement"] = stated(contrast(everyone, hits[-1]).difference)
+        text += ", and agreement with it by {agreement}"
+    return Finding(
+        f"{'Yes' if strict.sign.any() else 'Not clearly'}. {text}.",
+        values,
+        question="Did the tool change decisions?",
+        rests_on="random assignment",
+        support=support(everyone),
+    )
+
+
+def _notes(trial: Trial) -> list[Finding]:
+    fewest, (without, shown) = support(trial.everyone), trial.everyone.arm_sizes
+    sizes = {"shown": count(shown), "without": count(without)}
+    text = "The recommendation was shown for {shown:[case]|[cases]} and not for {without}."
+    if trial.cluster is not None:
+        sizes["clusters"] = count(len(trial.cluster))
+        text += " Every interval allows for their falling into {clusters} clusters."
+    notes = [Finding(text, sizes, support=fewest)]
+    if unused := [name for code, name in enumerate(trial.cases.decision_levels) if code not in trial.codes]:
+        text = "Nobody used decision {unused}, so the strata are those of the decisions that were used."
+        notes.append(Finding(text, {"unused": label([", ".join(unused)])}, support=fewest))
+    if trial.cases.maker is not None and trial.makers is None:
+        text = "No [maker] decided both with and without it, so there are no effects for single [makers]."
+        notes.append(Finding(text, support=fewest))
+    return notes
+
+
+def _figure(trial: Trial) -> Figure:
+    names = [f"Decision {decision_name(trial, d)}" for d in range(trial.k + 1)]
+    found = [
+        [contrast(grouping, trial.decision == d) for grouping in (trial.everyone, *trial.protected)]
+        for d in range(trial.k + 1)
+    ]
+    shares = {
+        ARMS[0]: Measured.join([level[0].without for level in found]),
+        ARMS[1]: Measured.join([level[0].shown for level in found]),
+    }
+    subgroups, rows, fewest = largest_subgroups(trial)
+    changes = {
+        name: Measured.join([each.difference for each in level])[np.array(rows)]
+        for name, level in zip(names, found, strict=True)
+    }
+    return Figure(
+        "trial_decisions",
+        "Decisions in each arm",
+        "The bars give each decision's share, from the most lenient down. The points give how showing the "
+        "recommendation changed them. Where a 95% interval crosses 0, chance could explain the change.",
+        [
+            forest("By arm", Axis("Share of [cases]", "rate"), names, shares, "bars", ("muted", "ink")),
+            forest("Change, by subgroup", Axis(CHANGE, "points"), subgroups, changes),
+        ],
+        support=min(
+            fewest,
+            *(int(np.bincount(trial.decision[arm], minlength=trial.k + 1).min()) for arm in trial.sides),
+        ),
+    )
+
+
+def _counts(trial: Trial) -> Table:
+    without, shown = (np.bincount(trial.decision[arm], minlength=trial.k + 1) for arm in trial.sides)
+    changes = [contrast(trial.everyone, trial.decision == d).difference for d in range(trial.k + 1)]
+    return Table(
+        "trial_decisions",
+        "[Cases] by decision",
+        {
+            "decision": label([decision_name(trial, d) for d in range(trial.k + 1)], "Decision"),
+            "not_shown": count(without, ARMS[0]),
+            "shown": count(shown, ARMS[1]),
+            "change": stated(Measured.join(changes), CHANGE),
+        },
+    )
+
+
+ESTIMATOR = Estimator(
+    name="decisions",
+    description="The decisions in each arm, and whether showing the recommendation changed them.",
+    title=TITLE,
+    order=10,
+    per_outcome=False,
+    run=decisions,
+)

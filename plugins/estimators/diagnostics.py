@@ -1,0 +1,160 @@
+"""Checks on the trial itself."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from auditkit import (
+    CannotCompute,
+    Context,
+    Estimator,
+    Finding,
+    Options,
+    Section,
+    Table,
+    count,
+    label,
+    number,
+    p_value,
+)
+
+from .display import stated, support, trial_of
+from .export import estimates_tables
+from .methods.bounds import bound
+from .methods.diagnostics import balance, spillover, thin_overlap
+from .methods.estimates import Estimates
+from .methods.means import ALPHA, Measured
+from .methods.trial import Trial
+from .wording import decision_name
+
+TITLE = "Checks on the trial"
+
+
+class DiagnosticsOptions(Options):
+    """Options of `diagnostics`."""
+
+    draws: int = Field(default=2000, ge=99, le=100_000)
+    """Redraws of the assignment in the spillover test."""
+
+
+def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
+    trial = trial_of(context)
+    section = Section(TITLE, part="trial")
+    if trial.design.covariates:
+        _balance(trial, section)
+        if trial.affected:
+            section.findings.append(_overlap(trial))
+    section.findings += _covariates(trial)
+    section.findings.append(_ranges(trial))
+    if trial.cases.day is not None:
+        try:
+            found = spillover(trial, trial.cases.day, options.draws, context.rng)
+        except CannotCompute as reason:
+            section.findings.append(Finding(str(reason), support=support(trial.everyone)))
+        else:
+            verdict = "There are signs of spillover" if found.p <= ALPHA else "There is no sign of spillover"
+            text = (
+                f"{verdict}: on every second day, decisions were {{change}} levels stricter after a day with "
+                "every [case] shown than after one with none (p = {p})."
+            )
+            values = {"change": number(found.coefficient), "p": p_value(found.p)}
+            section.findings.append(Finding(text, values, support=found.cases))
+            estimates = Estimates()
+            for name, value in (("spillover_statistic", found.coefficient**2), ("spillover_p", found.p)):
+                estimates.add(
+                    name, trial.everyone, Measured.point(np.array([value]), *np.full((3, 1), np.nan))
+                )
+            section.tables += estimates_tables("diagnostics", trial, estimates)
+    return [section]
+
+
+def _balance(trial: Trial, section: Section) -> None:
+    found, design = balance(trial), trial.design
+    names, worst = [str(covariate) for covariate in design.covariates], int(found.p.argmin())
+    if found.p[worst] > ALPHA:
+        worst = int(np.abs(found.difference.value).argmax())
+    verdict = (
+        "The arms differ by more than chance would give, so check how they were assigned"
+        if found.p[worst] <= ALPHA
+        else "The arms are as alike as chance would make them"
+    )
+    # An indicator rests on its rarer side, which may be a handful of cases.
+    rarer = np.minimum(design.centre, 1 - design.centre) * len(trial)
+    behind = np.where(
+        [covariate.level is None for covariate in design.covariates], len(trial), np.rint(rarer)
+    )
+    section.findings.append(
+        Finding(
+            f"{verdict}. They differ most in {{name}}, by {{difference}} standard deviations.",
+            {
+                "name": label([names[worst]]),
+                "difference": stated(found.difference[worst : worst + 1], kind=number),
+            },
+            support=int(min(behind[worst], support(trial.everyone))),
+        )
+    )
+    columns = {
+        "covariate": label(names),
+        "n": count(behind),
+        "standardised_difference": stated(found.difference, kind=number),
+        "p_holm": p_value(found.p),
+    }
+    section.tables.append(Table("balance", "Covariate balance", columns, shown=False))
+
+
+def _overlap(trial: Trial) -> Finding:
+    thin = thin_overlap(trial)
+    if not thin.any():
+        return Finding(
+            "Given its covariates, every [case] had some chance of every decision.", support=len(trial)
+        )
+    return Finding(
+        "Given their covariates, {thin} of {n:[case]|[cases]} had under one chance in 100 of decision "
+        "{decision}. Their principal scores rest on the model rather than on like [cases].",
+        {
+            "thin": count(thin.max()),
+            "n": count(len(trial)),
+            "decision": label([decision_name(trial, int(thin.argmax()))]),
+        },
+        support=support(trial.everyone),
+    )
+
+
+def _covariates(trial: Trial) -> Iterator[Finding]:
+    covariates = trial.cases.covariates
+    if redundant := trial.design.redundant:
+        text = "Left out of the models, as constant or as repeating other columns: {names}."
+        yield Finding(text, {"names": label(["; ".join(map(str, redundant))])})
+    if covariates is not None and (gappy := covariates.columns[covariates.isna().any()]).size:
+        text = "These have gaps, which the models treat as a value of their own: {names}."
+        yield Finding(text, {"names": label(["; ".join(gappy)])}, support=len(trial))
+    if covariates is None and trial.affected:
+        text = (
+            "No covariates were given, so the principal scores assume that decisions tell nothing of the "
+            "risk. That is rarely so: go by the bounds."
+        )
+        yield Finding(text, support=len(trial))
+
+
+def _ranges(trial: Trial) -> Finding:
+    each = (Trial(trial.cases, outcome, trial.affected) for outcome in trial.cases.outcomes)
+    if refuted := [own.outcome for own in each if bound(own, own.everyone).refuted[0]]:
+        text = (
+            "For {outcomes} the range of a stratum's share is empty, which refutes the assumptions: the "
+            "recommendation acts other than through the decision, or the decision acts other than as stated."
+        )
+        return Finding(text, {"outcomes": label([", ".join(refuted)])}, support=support(trial.everyone))
+    text = "No stratum's share has an empty range, which would have refuted the assumptions."
+    return Finding(text, support=support(trial.everyone))
+
+
+ESTIMATOR = Estimator(
+    name="diagnostics",
+    description="Covariate balance, overlap, refuted assumptions, and spillover from one day to the next.",
+    title=TITLE,
+    order=100,
+    per_outcome=False,
+    options=DiagnosticsOptions,
+    run=diagnostics,
+)

@@ -1,0 +1,110 @@
+"""Estimates as columns, figures and dossier sentences."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Context,
+    Layer,
+    Panel,
+    Table,
+    Tone,
+    count,
+    group_id,
+    group_key,
+    label,
+    maker_id,
+    points,
+)
+
+from .methods.means import Grouping, Measured
+from .methods.trial import Trial
+
+CHANGE = "Change when shown, in points"
+_TONES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "ink", "muted")
+_MOST_ROWS = 12
+
+
+def trial_of(context: Context) -> Trial:
+    return Trial(context.cases, context.outcome, context.settings.outcome_affected is not False)
+
+
+def stated(
+    measured: Measured, heading: str = "", kind: Callable[..., Column] = points, **extras: Any
+) -> Column:
+    """The estimate with its interval. Where there are only bounds, the interval stands alone."""
+    return kind(measured.value, heading, lower=measured.lower, upper=measured.upper, **extras)
+
+
+def support(*groupings: Grouping) -> int:
+    """The fewest cases in an arm of any level."""
+    sizes = np.concatenate([size for grouping in groupings for size in grouping.arm_sizes])
+    return int(sizes[sizes > 0].min())
+
+
+def subgroup_names(grouping: Grouping) -> list[str]:
+    return [group_key(grouping.name, name) if grouping.name else name for name in grouping.labels.names]
+
+
+def largest_subgroups(trial: Trial) -> tuple[list[str], list[int], int]:
+    """Everyone and the largest protected groups: their names, their positions and their support."""
+    groupings = [trial.everyone, *trial.protected]
+    names = ["All", *(name for grouping in trial.protected for name in subgroup_names(grouping))]
+    sizes = np.concatenate([np.minimum(*grouping.arm_sizes) for grouping in groupings])
+    rows = sorted(row for row in np.argsort(-sizes, kind="stable")[:_MOST_ROWS].tolist() if sizes[row])
+    return [names[row] for row in rows], rows, int(sizes[rows].min())
+
+
+def forest(
+    title: str,
+    axis: Axis,
+    rows: Sequence[str],
+    series: Mapping[str, Measured],
+    mark: Literal["points", "bars"] = "points",
+    tones: Sequence[Tone] = _TONES,
+) -> Panel:
+    """A row for each name, and in it an estimate with its interval for each series."""
+    layers = [Layer("rule", x=[0], tone="ink")] if axis.format != "rate" else []
+    for number, (name, measured) in enumerate(series.items()):
+        tone = tones[number % len(tones)] if name else "ink"
+        places = np.arange(len(rows))
+        layers.append(
+            Layer(mark, measured.value, places, name, tone, lower=measured.lower, upper=measured.upper)
+        )
+    return Panel(axis, Axis("", categories=tuple(rows)), layers, title)
+
+
+def group_columns(trial: Trial, grouping: Grouping) -> dict[str, Column]:
+    """What names each level of a --group column, and how many makers stand behind it."""
+    columns = {
+        "grouping": label([grouping.name] * grouping.levels, "Grouping"),
+        "group": group_id(grouping.labels.names, "Group"),
+    }
+    if (maker := trial.cases.maker) is not None:
+        pairs = np.unique(grouping.level * len(maker) + maker.codes)
+        columns["makers"] = count(np.bincount(pairs // len(maker), minlength=grouping.levels), "[Makers]")
+    return columns
+
+
+def dossier_tables(
+    trial: Trial,
+    name: str,
+    title: str,
+    sentences: tuple[str, ...],
+    columns: Callable[[Grouping], dict[str, Column]],
+    *,
+    list_groups: bool = False,
+) -> Iterator[Table]:
+    """Sentences for each maker's dossier and each group's. `list_groups` also shows the groups' rows."""
+    said: dict[str, Any] = {"sentences": sentences, "exported": False}
+    for grouping in trial.groups:
+        sized = {"fewest_cases": count(np.minimum(*grouping.arm_sizes), shown=False)}
+        own = group_columns(trial, grouping) | sized | columns(grouping)
+        yield Table(f"{name}_by_group", f"{title}, by group", own, scope="group", shown=list_groups, **said)
+    if (makers := trial.makers) is not None:
+        own = {"maker": maker_id(makers.labels.names)} | columns(makers)
+        yield Table(f"{name}_by_maker", title, own, scope="maker", shown=False, **said)

@@ -1,0 +1,72 @@
+"""The effect of showing the recommendation on the outcome."""
+
+import numpy as np
+
+from auditkit import Axis, Column, Context, Estimator, Figure, Finding, Options, Section, count
+
+from .display import CHANGE, dossier_tables, forest, largest_subgroups, stated, support, trial_of
+from .export import estimates_tables
+from .methods.itt import intention_to_treat
+from .methods.means import Grouping, Measured
+from .wording import ARMS, RANDOMISED
+
+TITLE = "Effect on the outcome"
+_SENTENCE = (
+    "The [event] followed in {events_without} of {without:[case]|[cases]} without the recommendation and in "
+    "{events_shown} of {shown} with it, a change of {change:points}."
+)
+
+
+def itt(context: Context, options: Options) -> list[Section]:
+    trial = trial_of(context)
+    estimates = intention_to_treat(trial)
+
+    def events(grouping: Grouping) -> dict[str, Column]:
+        return {
+            "without": count(grouping.arm_sizes[0], ARMS[0]),
+            "events_without": count(grouping.total(trial.event & ~trial.shown), "With the [event]"),
+            "shown": count(grouping.arm_sizes[1], ARMS[1]),
+            "events_shown": count(grouping.total(trial.event & trial.shown), "With the [event]"),
+            "change": stated(estimates.get("outcome", grouping), CHANGE),
+        }
+
+    fewest = support(trial.everyone)
+    findings = [Finding(_SENTENCE, events(trial.everyone), support=fewest)]
+    if trial.unknown.any():
+        text = "The outcome of {unknown:[case]|[cases]} is unknown. Each range holds whatever it was."
+        findings.append(Finding(text, {"unknown": count(trial.unknown.sum())}, support=fewest))
+    if not trial.affected:
+        text = "The decision cannot change this outcome, so a difference is one between the arms' [cases]."
+        findings.append(Finding(text, support=fewest))
+    figures = []
+    if trial.protected and trial.affected:
+        names, rows, fewest = largest_subgroups(trial)
+        changes = Measured.join([estimates.get("outcome", g) for g in (trial.everyone, *trial.protected)])
+        figures.append(
+            Figure(
+                "trial_outcome",
+                "Change in the share of [cases] with the [event]",
+                "Left of 0, showing the recommendation led to fewer [events]. The lines are 95% intervals; "
+                "among many subgroups, one may miss 0 by chance.",
+                [forest("", Axis(CHANGE, "points"), names, {"": changes[np.array(rows)]})],
+                support=fewest,
+            )
+        )
+    tables = [
+        *estimates_tables("itt", trial, estimates),
+        *dossier_tables(trial, "events", TITLE, (_SENTENCE,), events, list_groups=trial.affected),
+    ]
+    return [
+        Section(
+            TITLE, part="trial", findings=findings, figures=figures, tables=tables, assumptions=[RANDOMISED]
+        )
+    ]
+
+
+ESTIMATOR = Estimator(
+    name="itt",
+    description="Intention-to-treat effects on each decision and outcome, by subgroup and by maker.",
+    title=TITLE,
+    order=20,
+    run=itt,
+)

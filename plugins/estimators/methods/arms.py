@@ -1,0 +1,98 @@
+"""A share in each arm, and the difference between the arms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditkit import Bools, Floats, ratio
+
+from ...statistics.intervals import wilson
+from .fitted import Fitted, known
+from .means import ALPHA, Estimate, Grouping, Measured
+
+
+@dataclass(frozen=True)
+class Share:
+    """A weighted share of the cases at each level."""
+
+    estimate: Estimate
+    weight: Floats
+
+    @cached_property
+    def size(self) -> Floats:
+        """How many independent cases would give this variance, p(1 - p) / V, up to Kish's (Σ w)² / Σ w².
+
+        Where the share is 0 or 1, so that there is no variance to go by, each cluster counts once.
+        """
+        grouping, p = self.estimate.grouping, self.estimate.value
+        most = ratio(grouping.total(self.weight) ** 2, grouping.total(self.weight**2))
+        matched = np.fmin(ratio(p * (1 - p), self.estimate.variance), most)
+        return np.where(p * (1 - p) > 1e-12, matched, grouping.independent(self.weight))
+
+    def measured(self, alpha: float = ALPHA) -> Measured:
+        """With Wilson's interval at that size, which stays honest for rare events and few cases."""
+        p = self.estimate.value
+        interval = wilson(p * self.size, self.size, self.estimate.grouping.critical(alpha))  # type: ignore[arg-type]
+        return Measured.point(p, np.sqrt(self.estimate.variance), *interval)
+
+
+@dataclass(frozen=True)
+class Arms:
+    """One share without the recommendation and with it."""
+
+    without: Share
+    shown: Share
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.shown.estimate - self.without.estimate
+
+    def difference(self, alpha: float = ALPHA) -> Measured:
+        """Newcombe's interval, scaled by √(V / (V0 + V1)) where clusters or a model tie the arms together."""
+        without, shown, value = self.without.measured(alpha), self.shown.measured(alpha), self.estimate.value
+        se, apart = np.sqrt(self.estimate.variance), np.hypot(without.se, shown.se)
+        scale = np.where(se > 1e-9, ratio(se, apart), 1)
+        lower = value - scale * np.hypot(shown.value - shown.lower, without.upper - without.value)
+        upper = value + scale * np.hypot(shown.upper - shown.value, without.value - without.lower)
+        return Measured.point(value, se, lower, upper).clip(-1, 1)
+
+
+def share(grouping: Grouping, hit: Bools, weights: Fitted | Bools) -> Share:
+    """The weighted share of the cases for which `hit` holds."""
+    return Share(grouping.mean(hit, weights), known(weights).value)
+
+
+def arms(grouping: Grouping, hit: Bools, weights: Fitted | Bools | None = None) -> Arms:
+    """That share in each arm, with the weights normalised inside the arm."""
+    sides = (~grouping.shown, grouping.shown)
+    return Arms(*(share(grouping, hit, arm if weights is None else known(weights) * arm) for arm in sides))
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A share in each arm and their difference, as bounds where some cases could go either way."""
+
+    without: Measured
+    shown: Measured
+    difference: Measured
+
+
+def contrast(grouping: Grouping, hit: Bools, unknown: Bools | None = None, alpha: float = ALPHA) -> Contrast:
+    """Compare the arms. For each end of the bounds, the `unknown` cases count as hits in one arm only."""
+    if unknown is None or not unknown.any():
+        both = arms(grouping, hit)
+        return Contrast(both.without.measured(alpha), both.shown.measured(alpha), both.difference(alpha))
+    low, high = (
+        contrast(grouping, hit | (unknown & arm), alpha=alpha) for arm in (~grouping.shown, grouping.shown)
+    )
+    return Contrast(
+        Measured.between(high.without, low.without),
+        Measured.between(low.shown, high.shown),
+        Measured.between(low.difference, high.difference),
+    )
+
+
+def augmented(arm: Bools, values: Fitted | Floats | Bools, expected: Floats, chance: float) -> Fitted:
+    """μ + 1{Z = z} (W - μ) / P(Z = z), whose mean estimates that of W under arm z whatever μ is."""
+    return (known(values) - expected) * (arm / chance) + expected

@@ -1,0 +1,91 @@
+"""Covariates as a matrix that a model can be fitted to."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditkit import Floats, Ints, Labels
+
+_MOST_LEVELS = 30
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """What one column of the matrix holds: a number, or whether a column is at one level."""
+
+    column: str
+    level: str | None = None
+
+    def __str__(self) -> str:
+        return self.column if self.level is None else f"{self.column} is {self.level}"
+
+
+@dataclass(frozen=True)
+class Design:
+    """Standardised columns, none constant and none a linear function of those before it."""
+
+    x: Floats
+    covariates: tuple[Covariate, ...]
+    centre: Floats
+    scale: Floats
+    redundant: tuple[Covariate, ...]
+    """Left out, as the others already hold what they say."""
+
+
+def design(rows: int, covariates: pd.DataFrame | None, protected: Mapping[str, Labels]) -> Design:
+    """Code the protected attributes and then the covariates.
+
+    A category gives an indicator for each of its 30 commonest levels after the first, and a gap is a
+    level. A gap in a number becomes the mean, with an indicator beside it.
+    """
+    columns: dict[Covariate, Floats] = {}
+    for name, labels in protected.items():
+        columns |= _indicators(name, labels.codes, list(labels.names))
+    for heading, values in () if covariates is None else covariates.items():
+        if heading not in protected:
+            columns |= _coded(str(heading), values)
+
+    x = np.array(list(columns.values()), dtype=float).reshape(len(columns), rows)
+    centre, scale = x.mean(axis=1), np.where(np.ptp(x, axis=1) > 0, x.std(axis=1), np.inf)
+    x -= centre[:, None]
+    x /= scale[:, None]
+    kept = _independent(x @ x.T / rows)
+    names = list(columns)
+    return Design(
+        np.ascontiguousarray(x[kept].T),
+        tuple(names[column] for column in kept),
+        centre[kept],
+        scale[kept],
+        tuple(name for column, name in enumerate(names) if column not in kept),
+    )
+
+
+def _coded(name: str, values: pd.Series) -> Iterator[tuple[Covariate, Floats]]:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = ["missing", *map(str, values.cat.categories)]
+        yield from _indicators(name, values.cat.codes.to_numpy(np.intp) + 1, levels)
+        return
+    numbers = values.to_numpy(float)
+    gap = ~np.isfinite(numbers)
+    yield Covariate(name), np.where(gap, numbers[~gap].sum() / max((~gap).sum(), 1), numbers)
+    if gap.any():
+        yield Covariate(name, "missing"), gap.astype(float)
+
+
+def _indicators(name: str, codes: Ints, levels: list[str]) -> Iterator[tuple[Covariate, Floats]]:
+    counts = np.bincount(codes, minlength=len(levels))
+    for code in np.argsort(-counts, kind="stable")[1 : _MOST_LEVELS + 1]:
+        if counts[code]:
+            yield Covariate(name, levels[code]), (codes == code).astype(float)
+
+
+def _independent(correlation: Floats) -> list[int]:
+    """The columns that keep some variance once the earlier ones are regressed out."""
+    left, kept = correlation.copy(), []
+    for column in range(len(left)):
+        if left[column, column] > 1e-8:
+            kept.append(column)
+            left -= np.outer(left[column], left[column]) / left[column, column]
+    return kept

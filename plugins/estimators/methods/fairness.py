@@ -1,0 +1,96 @@
+"""Principal fairness: how far decisions differ between protected groups inside one stratum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from auditkit import Bools, Floats, Ints
+
+from .arms import share
+from .means import ALPHA, Grouping, Measured
+from .principal import Strata, aim
+
+FEWEST = 10
+"""The effective cases that a group needs on each side to be compared."""
+MOST_GROUPS = 12
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Signed gaps between every two groups, at each cut-off, on each side (such as each arm)."""
+
+    grouping: Grouping
+    compared: Ints
+    rates: Floats
+    covariance: Floats
+    contrasts: Floats
+    """[side, gap, rate]. Each gap stands with its negative, so their maximum is the largest absolute gap."""
+
+    def largest(self, side: int, alpha: float = ALPHA) -> Measured:
+        """The largest gap, with the range that it takes over simultaneous intervals for the signed gaps."""
+        contrasts = self.contrasts[side]
+        gap, se = contrasts @ self.rates, np.sqrt(((contrasts @ self.covariance) * contrasts).sum(axis=1))
+        margin = self._critical(alpha / (len(gap) / 2)) * se
+        return _measured(gap.max(), (gap - margin).max(), (gap + margin).max()).clip(0, 1)
+
+    def change(self, alpha: float = ALPHA) -> Measured:
+        """The largest gap on side 1 less that on side 0, which is max_j min_i (gap1_j - gap0_i).
+
+        Putting interval ends in for those differences bounds it. Each end needs the differences to hold
+        together over one of i and j only, so Bonferroni's factor is the number of signed gaps.
+        """
+        before, after = self.contrasts
+        difference = (after @ self.rates)[:, None] - before @ self.rates
+        own_after, own_before = (((c @ self.covariance) * c).sum(axis=1) for c in (after, before))
+        variance = own_after[:, None] + own_before - 2 * after @ self.covariance @ before.T
+        margin = self._critical(alpha / len(after)) * np.sqrt(variance)
+        return _measured(*((difference + s * margin).min(axis=1).max() for s in (0, -1, 1))).clip(-1, 1)
+
+    def _critical(self, alpha: float) -> float:
+        return float(self.grouping.critical(alpha)[self.compared].max())
+
+
+def gaps(
+    strata: Strata,
+    grouping: Grouping,
+    stratum: int,
+    decision: Ints,
+    sides: Sequence[Bools],
+    every_cutoff: bool = False,
+) -> Gaps | None:
+    """Gaps in P(D >= r | R=r, group); in P(D=0) for the safe, and P(D=k) for the risky.
+
+    None where fewer than two groups have enough cases. Of many groups, the twelve largest are compared.
+    """
+    k, weight = strata.trial.k, strata.weights[stratum]
+    hits = [decision >= d for d in range(1, k + 1)] if every_cutoff else [aim(stratum, k)[1][decision]]
+    shares = [share(grouping, hit, weight * side) for side in sides for hit in hits]
+    size = np.min(
+        [grouping.total(s.weight) ** 2 / (grouping.total(s.weight**2) + 1e-300) for s in shares], axis=0
+    )
+    measurable = np.isfinite([s.estimate.variance for s in shares]).all(axis=0) & np.isfinite(
+        grouping.critical()
+    )
+    enough = np.flatnonzero((size >= FEWEST) & strata.present(grouping, stratum) & measurable)
+    compared = np.sort(enough[np.argsort(-size[enough], kind="stable")[:MOST_GROUPS]])
+    if len(compared) < 2:
+        return None
+    influence = np.hstack([s.estimate.influence(compared) for s in shares])
+    # As adding a success and a failure would, this keeps a rate of 0 or 1 from seeming certain.
+    floor = np.concatenate([(s.size[compared] + 2) ** -2.0 for s in shares])
+    groups = np.eye(len(compared))
+    pairs = np.kron(np.eye(len(hits)), np.array([one - other for one, other in permutations(groups, 2)]))
+    return Gaps(
+        grouping,
+        compared,
+        np.concatenate([s.estimate.value[compared] for s in shares]),
+        influence.T @ influence + np.diag(floor),
+        np.stack([np.kron(side[None], pairs) for side in np.eye(len(sides))]),
+    )
+
+
+def _measured(*value_and_interval: float) -> Measured:
+    value, lower, upper = np.array(value_and_interval)[:, None]
+    return Measured.point(value, np.full(1, np.nan), lower, upper)

@@ -1,0 +1,133 @@
+"""Maximum likelihood for concave models of a few linear indices, with ordered parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit import Bools, CannotCompute, Floats, Ints, Rows
+
+WEAK_RIDGE = 1e-3
+"""Too small to move an estimate, yet it keeps a separated or unidentified coefficient finite."""
+
+Derivatives = tuple[Floats, Sequence[Floats], Sequence[Sequence[Floats]]]
+"""Each row's log likelihood, its derivative in each index j, and its second in each j and each l <= j."""
+
+
+@dataclass(frozen=True)
+class Index:
+    """offset + matrix @ theta[positions], for each row."""
+
+    matrix: Floats
+    positions: Ints
+    offset: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows' share of a log likelihood."""
+
+    rows: Rows
+    indices: Sequence[Index]
+    likelihood: Callable[..., Derivatives]
+
+    def at(self, theta: Floats) -> Derivatives:
+        return self.likelihood(*(i.offset + i.matrix @ theta[i.positions] for i in self.indices))
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """Where a likelihood is highest."""
+
+    theta: Floats
+    gradient: Floats
+    """Zero, except along a constraint that binds."""
+    inverse: Floats
+    """Of the information."""
+    scores: Sequence[tuple[Part, Sequence[Floats]]]
+
+    def influence(self, unit: Ints, units: int) -> Floats:
+        """Each unit's score times the inverse information, so that its cross product is the sandwich.
+
+        Further rows carry the ridge's own variance: a direction that the data cannot identify then
+        gets a wide interval, where the sandwich alone would give it none.
+        """
+        scores = np.zeros((units, len(self.theta)))
+        for part, derivatives in self.scores:
+            for index, derivative in zip(part.indices, derivatives, strict=True):
+                scores[:, index.positions] += sum_by(unit[part.rows], units, derivative, index.matrix)
+        scores *= np.sqrt(units / (units - 2))
+        return np.vstack([scores @ self.inverse, np.sqrt(WEAK_RIDGE) * self.inverse])
+
+
+def sum_by(codes: Ints, size: int, factor: Floats, matrix: Floats) -> Floats:
+    """For each code, the sum of factor times the matrix's row."""
+    if size == 1:
+        return (factor @ matrix)[None]
+    from scipy.sparse import csc_array
+
+    return np.asarray(csc_array((factor, codes, np.arange(len(codes) + 1)), (size, len(codes))) @ matrix)
+
+
+def maximise(
+    parts: Sequence[Part], start: Floats, *, ordered: int = 1, ridge: Floats | float = WEAK_RIDGE
+) -> Optimum:
+    """Maximise the log likelihood less ridge θ²/2, with the first `ordered` parameters never falling.
+
+    Projected Newton steps are taken in the gaps between those parameters, which are held at 0 or more.
+    """
+    size = len(start)
+    penalty, to_theta = np.broadcast_to(ridge, size), np.eye(size)
+    to_theta[:ordered, :ordered] = np.tri(ordered)
+    floor = np.full(size, -np.inf)
+    floor[1:ordered] = 0
+
+    def evaluate(point: Floats) -> tuple[float, Floats, list[Derivatives]]:
+        theta = to_theta @ point
+        derivatives = [part.at(theta) for part in parts]
+        return sum(float(d[0].sum()) for d in derivatives) - float(penalty @ theta**2) / 2, theta, derivatives
+
+    point = np.maximum(np.linalg.solve(to_theta, start), floor)
+    value, theta, derivatives = evaluate(point)
+    for _ in range(100):
+        gradient, information = _assemble(parts, derivatives, theta, penalty)
+        rise = to_theta.T @ gradient
+        step = _feasible_step(rise, to_theta.T @ information @ to_theta, point <= floor)
+        if abs(rise @ step) < 1e-8:
+            scores = [(part, d[1]) for part, d in zip(parts, derivatives, strict=True)]
+            return Optimum(theta, gradient, np.linalg.inv(information), scores)
+        # Stopping at the first bound, rather than clipping, keeps the step uphill.
+        room = np.divide(floor - point, step, out=np.full(size, np.inf), where=step < 0)
+        for length in min(1.0, room.min()) / 2 ** np.arange(30.0):
+            moved = np.where(room <= length, floor, point + length * step)
+            if (found := evaluate(moved))[0] >= value - 1e-12 * abs(value):
+                break
+        else:
+            break
+        point, (value, theta, derivatives) = moved, found
+    raise CannotCompute("The model could not be fitted to these [cases].")
+
+
+def _assemble(
+    parts: Sequence[Part], derivatives: Sequence[Derivatives], theta: Floats, penalty: Floats
+) -> tuple[Floats, Floats]:
+    gradient, information = -penalty * theta, np.diag(penalty)
+    for part, (_, first, second) in zip(parts, derivatives, strict=True):
+        for one, slope, curvatures in zip(part.indices, first, second, strict=True):
+            gradient[one.positions] += slope @ one.matrix
+            for other, curvature in zip(part.indices, curvatures, strict=False):
+                block = (one.matrix.T * curvature) @ other.matrix
+                information[one.positions[:, None], other.positions] -= block
+                if other is not one:
+                    information[other.positions[:, None], one.positions] -= block.T
+    return gradient, information
+
+
+def _feasible_step(gradient: Floats, information: Floats, at_floor: Bools) -> Floats:
+    free = ~(at_floor & (gradient <= 0))
+    while True:
+        step = np.zeros(len(free))
+        step[free] = np.linalg.solve(information[free][:, free], gradient[free])
+        if not (leaving := at_floor & (step < 0)).any():
+            return step
+        free &= ~leaving

@@ -1,0 +1,128 @@
+"""The cases of a trial, for one outcome."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditkit import UNKNOWN, Bools, CannotCompute, Cases, Ints, Labels, split
+
+from .covariates import Design, design
+from .fitted import Fit
+from .likelihood import Optimum
+from .means import Grouping
+
+_FOLDS = 5
+
+
+@dataclass
+class Trial:
+    """Decisions are numbered 0 to k among the levels that were used, and strata 0 (safe) to k + 1 (risky)."""
+
+    cases: Cases
+    outcome: str
+    affected: bool = True
+    """Whether the decision can change the outcome. If not, only the safe and the risky strata exist."""
+
+    def __post_init__(self) -> None:
+        cases = self.cases
+        if cases.treatment is None or cases.treatment.all() or not cases.treatment.any():
+            which = "every" if cases.treatment is not None and cases.treatment.any() else "no"
+            raise CannotCompute(f"The recommendation was shown for {which} [case], so one arm is empty.")
+        self.shown: Bools = cases.treatment
+        self.sides: tuple[Bools, Bools] = (~self.shown, self.shown)
+        recorded = cases.outcomes[self.outcome]
+        self.event: Bools = recorded == 1
+        self.unknown: Bools = recorded == UNKNOWN
+        used = np.bincount(cases.decision, minlength=len(cases.decision_levels)) > 0
+        self.codes: Ints = np.flatnonzero(used)
+        """The user's number for each decision that was used."""
+        self.decision: Ints = (np.cumsum(used) - 1)[cases.decision]
+        self.k: int = len(self.codes) - 1
+        if not self.k:
+            raise CannotCompute("Every [case] got the same decision, in both arms.")
+
+        self.cluster: Labels | None = None
+        self.unit: Ints = np.arange(len(cases))
+        if (given := cases.case if cases.cluster is None else cases.cluster) is not None:
+            sizes = np.bincount(given.codes, minlength=len(given))
+            if sizes.max() > 1:
+                self.unit = (np.cumsum(sizes > 0) - 1)[given.codes]
+                self.cluster = Labels(self.unit, given.names[sizes > 0])
+        if any(np.ptp(self.unit[arm]) == 0 for arm in self.sides):
+            raise CannotCompute(
+                "One arm holds a single [case] or cluster, so its effect cannot be told apart from chance."
+            )
+
+    def __len__(self) -> int:
+        return len(self.shown)
+
+    @property
+    def strata(self) -> list[int]:
+        return list(range(self.k + 2)) if self.affected else [0, self.k + 1]
+
+    @cached_property
+    def everyone(self) -> Grouping:
+        return self.attribute("all")
+
+    def attribute(self, name: str) -> Grouping:
+        """All cases as one level of this name, for what belongs to a whole attribute."""
+        return self._grouping("", Labels(np.zeros(len(self), np.int8), np.array([name], dtype=object)))
+
+    @cached_property
+    def protected(self) -> list[Grouping]:
+        return [self._grouping(name, labels) for name, labels in self.cases.protected.items()]
+
+    @cached_property
+    def groups(self) -> list[Grouping]:
+        given = self.cases.groups.items()
+        return [self._grouping(name, labels) for name, labels in given if name not in self.cases.protected]
+
+    @cached_property
+    def makers(self) -> Grouping | None:
+        """None unless some maker decided in both arms."""
+        if self.cases.maker is None:
+            return None
+        makers = self._grouping("", self.cases.maker)
+        return makers if np.minimum(*makers.arm_sizes).any() else None
+
+    @property
+    def subgroups(self) -> list[Grouping]:
+        """Everyone, then each protected attribute and each group column."""
+        return [self.everyone, *self.protected, *self.groups]
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return self.subgroups if self.makers is None else [*self.subgroups, self.makers]
+
+    @cached_property
+    def design(self) -> Design:
+        return design(len(self), self.cases.covariates, self.cases.protected)
+
+    def fit(self, optimum: Optimum) -> Fit:
+        return Fit(optimum, self.design.x, optimum.influence(self.unit, self.everyone.units))
+
+    def folds(self, rng: np.random.Generator) -> Ints:
+        """Deal the cases into folds, keeping each cluster whole."""
+        return split(len(self), self.cluster, [1] * _FOLDS, rng)
+
+    def require_outcomes(self, among: Bools | None = None) -> None:
+        """Refuse to go on unless the outcome is known for every case, or for all of these."""
+        if (self.unknown if among is None else self.unknown & among).any():
+            raise CannotCompute(
+                "Some outcomes that this needs are unknown, and leaving those [cases] out could bias it. "
+                "The bounds allow for them. If they are missing at random, give --missing-outcomes drop."
+            )
+
+    def require_model(self) -> None:
+        """Refuse to go on unless a model of the outcome can be fitted."""
+        self.require_outcomes()
+        if self.event.all() or not self.event.any():
+            raise CannotCompute("Every [case] has the same outcome, so there are no strata to tell apart.")
+        if self.affected and len(self) < 10 * (self.design.x.shape[1] + self.k + 1):
+            raise CannotCompute(
+                "There are fewer than ten [cases] for each coefficient of the model. Give fewer --covariates."
+            )
+
+    def _grouping(self, name: str, labels: Labels) -> Grouping:
+        return Grouping(name, labels, self.shown, self.cluster)

@@ -1,0 +1,183 @@
+"""The best decision under the principal scores, over a grid of costs."""
+
+from itertools import product
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from auditkit import (
+    Axis,
+    Context,
+    Estimator,
+    Figure,
+    Finding,
+    Floats,
+    Layer,
+    Options,
+    Panel,
+    Section,
+    Table,
+    count,
+    label,
+    number,
+)
+
+from .display import stated, support
+from .export import estimates_tables
+from .methods.decision_rule import Costs, Rule, best_rule, forecast
+from .methods.estimates import Estimates
+from .methods.fairness import gaps
+from .methods.means import Measured
+from .methods.principal import Strata
+from .options import several
+from .principal_score import stratum_support
+from .wording import assumptions, rests_on, stratum_name
+
+TITLE = "The best decision for each [case]"
+Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Grid = Annotated[tuple[Cost, ...], BeforeValidator(several), Field(min_length=1)]
+
+
+class DecisionOptions(Options):
+    """Options of `optimal_decision`."""
+
+    cost_strict: Cost = 1
+    """What a decision that is stricter than needed takes off a utility of 1."""
+    cost_lenient: Cost = 0
+    """How far below 0 the utility is when the decision lets the event happen."""
+    strict_grid: Grid = (0.1, 0.25, 0.5, 1, 2)
+    """The costs of strictness on the map."""
+    lenient_grid: Grid = (0, 1, 2, 5, 10)
+    """The costs of leniency on the map."""
+
+
+def optimal_decision(context: Context, options: DecisionOptions) -> list[Section]:
+    strata: Strata = context.shared("principal_score")
+    trial = strata.trial
+    chances = forecast(strata, trial.folds(context.rng))
+    rule = best_rule(strata, chances, Costs(options.cost_strict, options.cost_lenient))
+    estimates, values = Estimates(), {"rule": rule.utility.measured()}
+    estimates.add("rule_utility", trial.everyone, values["rule"])
+    for arm, (name, makers) in enumerate(zip(("without", "shown"), rule.makers, strict=True)):
+        values[name] = makers.measured()
+        estimates.add("utility", trial.everyone, values[name], arm=arm)
+        estimates.add("rule_minus_makers", trial.everyone, (rule.utility - makers).measured(), arm=arm)
+    findings = [
+        Finding(
+            "With a cost of {strict} for needless strictness and {lenient} for an [event], the best rule "
+            "is stricter than the most lenient decision in {flagged} of {n:[case]|[cases]}. Its mean "
+            "utility is {rule}, against "
+            "{without} for [makers] without the recommendation and {shown} with it.",
+            {
+                "strict": label([f"{options.cost_strict:g}"]),
+                "lenient": label([f"{options.cost_lenient:g}"]),
+                "flagged": count((rule.decision > 0).sum()),
+                "n": count(len(trial)),
+                **{name: stated(measured, kind=number) for name, measured in values.items()},
+            },
+            rests_on=rests_on(trial, scores=True),
+            support=support(trial.everyone),
+        ),
+        *_fairness(strata, rule, estimates),
+    ]
+    strict, lenient = sorted(set(options.strict_grid)), sorted(set(options.lenient_grid))
+    grid = _grid(strata, chances, [Costs(*pair) for pair in product(strict, lenient)])
+    return [
+        Section(
+            TITLE,
+            part="trial",
+            findings=findings,
+            figures=[_map(strata, strict, lenient, grid)],
+            tables=[grid, *estimates_tables("optimal_decision", trial, estimates)],
+            assumptions=[
+                *assumptions(trial, scores=True),
+                "The best rule uses the protected attributes too. It is a yardstick, not a policy.",
+            ],
+        )
+    ]
+
+
+def _fairness(strata: Strata, rule: Rule, estimates: Estimates) -> list[Finding]:
+    trial, widest = strata.trial, []
+    for grouping in trial.protected:
+        whole = trial.attribute(grouping.name)
+        for stratum in trial.strata:
+            if found := gaps(strata, grouping, stratum, rule.decision, [np.ones(len(trial), bool)]):
+                estimates.add("rule_gap", whole, gap := found.largest(0), stratum=stratum)
+                widest.append((gap, grouping, stratum, found))
+    if not widest or np.ptp(rule.decision) == 0:
+        return []
+    gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
+    return [
+        Finding(
+            "The best rule need not be fair. Its widest gap is by {attribute} in the stratum “{stratum}”: "
+            "{gap:points}.",
+            {
+                "attribute": label([grouping.name]),
+                "stratum": label([stratum_name(trial, stratum)]),
+                "gap": stated(gap),
+            },
+            support=stratum_support(strata, grouping, levels=found.compared),
+        )
+    ]
+
+
+def _grid(strata: Strata, chances: Floats, grid: list[Costs]) -> Table:
+    flagged, measured = [], []
+    for costs in grid:
+        rule = best_rule(strata, chances, costs)
+        flagged.append((rule.decision > 0).sum())
+        without, shown = rule.makers
+        measured.append([each.measured() for each in (rule.utility, without, shown, rule.utility - shown)])
+    names = ("rule_utility", "utility_not_shown", "utility_shown", "rule_minus_shown")
+    columns = {
+        "cost_strict": number([costs.strict for costs in grid], basis=()),
+        "cost_lenient": number([costs.lenient for costs in grid], basis=()),
+        "n": count([len(strata.trial)] * len(grid)),
+        "rule_flags": count(flagged),
+    }
+    for name, column in zip(names, zip(*measured, strict=True), strict=True):
+        columns[name] = stated(Measured.join(column), kind=number, basis=("n",))
+    return Table("optimal_decisions", "The best rule at each pair of costs", columns, shown=False)
+
+
+def _map(strata: Strata, strict: list[float], lenient: list[float], grid: Table) -> Figure:
+    row, column = np.divmod(np.arange(len(grid)), len(lenient))
+    flagged, lead = (
+        grid.columns["rule_flags"].values / len(strata.trial),
+        grid.columns["rule_minus_shown"].values,
+    )
+    axes = (
+        Axis("Cost of an [event]", categories=tuple(f"{cost:g}" for cost in lenient)),
+        Axis("Cost of needless strictness", categories=tuple(f"{cost:g}" for cost in strict)),
+    )
+    cells = {
+        "[Cases] that it treats strictly": (flagged, [f"{share:.0%}" for share in flagged]),
+        "Its lead in utility over assisted [makers]": (
+            np.clip(lead / max(lead.max(), 1e-9), 0, 1),
+            [f"{value:.2f}".replace("-", "−") for value in lead],
+        ),
+    }
+    return Figure(
+        "trial_costs",
+        "The best rule over a range of costs",
+        "Each cell is one pair of costs, and darker is more. Strictly means any decision but the most "
+        "lenient. The right decision has utility 1. The intervals are in optimal_decisions.csv.",
+        [
+            Panel(*axes, [Layer("cells", column, row, tone="first", shade=shade, text=text)], title)
+            for title, (shade, text) in cells.items()
+        ],
+        support=stratum_support(strata),
+    )
+
+
+ESTIMATOR = Estimator(
+    name="optimal_decision",
+    description="The decision that maximises expected utility, over a grid of costs, beside the makers'.",
+    title=TITLE,
+    order=70,
+    options=DecisionOptions,
+    needs=("principal_score",),
+    run=optimal_decision,
+)

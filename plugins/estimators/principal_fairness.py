@@ -1,0 +1,130 @@
+"""Whether showing the recommendation narrowed the gaps between protected groups."""
+
+import numpy as np
+
+from auditkit import Axis, CannotCompute, Context, Estimator, Figure, Finding, Options, Section, label
+
+from .display import forest, stated, subgroup_names
+from .export import estimates_tables
+from .methods.estimates import Estimates
+from .methods.fairness import Gaps, gaps
+from .methods.means import ALPHA, Grouping, Measured
+from .methods.principal import Strata
+from .principal_score import stratum_support
+from .wording import ARMS, assumptions, rests_on, stratum_name
+
+TITLE = "Fairness among [cases] of equal risk"
+Found = dict[tuple[Grouping, int], Gaps]
+
+
+class FairnessOptions(Options):
+    """Options of `principal_fairness`."""
+
+    every_cutoff: bool = False
+    """Take the largest gap over all cut-offs of the decision, not only the stratum's own."""
+
+
+def principal_fairness(context: Context, options: FairnessOptions) -> list[Section]:
+    strata: Strata = context.shared("principal_score")
+    trial = strata.trial
+    found: Found = {
+        (grouping, stratum): measured
+        for grouping in trial.protected
+        for stratum in trial.strata
+        if (measured := gaps(strata, grouping, stratum, trial.decision, trial.sides, options.every_cutoff))
+    }
+    if not found:
+        raise CannotCompute("No protected attribute has two groups with enough [cases] in both arms.")
+    estimates, whole = Estimates(), {grouping: trial.attribute(grouping.name) for grouping in trial.protected}
+    for (grouping, stratum), measured in found.items():
+        for arm in (0, 1):
+            estimates.add("gap", whole[grouping], measured.largest(arm), stratum=stratum, arm=arm)
+        estimates.add("gap_change", whole[grouping], measured.change(), stratum=stratum)
+    fewest = min(
+        stratum_support(strata, grouping, levels=each.compared) for (grouping, _), each in found.items()
+    )
+    findings = [_answer(strata, found, fewest)]
+    if left_out := _left_out(strata, found):
+        text = "Left out of some comparisons, for too few [cases] or as the smallest of many: {groups}."
+        findings.append(Finding(text, {"groups": label(["; ".join(left_out)])}))
+    return [
+        Section(
+            TITLE,
+            part="trial",
+            findings=findings,
+            figures=[_figure(strata, found, fewest)],
+            tables=list(estimates_tables("principal_fairness", trial, estimates)),
+            assumptions=assumptions(trial, scores=True),
+        )
+    ]
+
+
+def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
+    """The verdict allows for the number of attributes and strata that were looked at."""
+    strict = Measured.join([measured.change(ALPHA / len(found)) for measured in found.values()])
+    narrowed, widened = (strict.sign < 0).any(), (strict.sign > 0).any()
+    if widened:
+        verdict, clearest = (
+            "Some gaps narrowed and some widened" if narrowed else "No, a gap widened",
+            strict.lower.argmax(),
+        )
+    elif narrowed:
+        verdict, clearest = "Yes, a gap narrowed and none clearly widened", strict.upper.argmin()
+    else:
+        verdict, clearest = "Not clearly", (np.abs(strict.value) / (strict.upper - strict.lower)).argmax()
+    (grouping, stratum), measured = list(found.items())[clearest]
+    return Finding(
+        f"{verdict}. The clearest change was in the gap by {{attribute}} in the stratum “{{stratum}}”: "
+        "{change:points}.",
+        {
+            "attribute": label([grouping.name]),
+            "stratum": label([stratum_name(strata.trial, stratum)]),
+            "change": stated(measured.change()),
+        },
+        question="Did it make decisions fairer?",
+        rests_on=rests_on(strata.trial, scores=True),
+        support=fewest,
+    )
+
+
+def _left_out(strata: Strata, found: Found) -> list[str]:
+    names = []
+    for grouping in strata.trial.protected:
+        always = set(range(grouping.levels))
+        for stratum in set(strata.weights) - set(strata.tied):
+            always &= set(found[grouping, stratum].compared) if (grouping, stratum) in found else set()
+        names += [name for level, name in enumerate(subgroup_names(grouping)) if level not in always]
+    return names if len(names) <= 8 else [*names[:8], "and others"]
+
+
+def _figure(strata: Strata, found: Found, fewest: int) -> Figure:
+    panels = []
+    for grouping in strata.trial.protected:
+        if own := {stratum_name(strata.trial, r): each for (g, r), each in found.items() if g is grouping}:
+            series = {
+                ARMS[arm]: Measured.join([each.largest(arm) for each in own.values()]) for arm in (0, 1)
+            }
+            panels.append(
+                forest(f"By {grouping.name}", Axis("Largest gap, in points", "points"), list(own), series)
+            )
+    return Figure(
+        "trial_fairness",
+        "The largest gap between groups, in each arm",
+        "Each gap is in how often [cases] of one stratum got the decision that matters for it. At 0, groups "
+        "of equal risk are treated alike. Chance alone makes the largest gap positive, so go by whether its "
+        "95% interval reaches 0.",
+        panels,
+        support=fewest,
+    )
+
+
+ESTIMATOR = Estimator(
+    name="principal_fairness",
+    description="The largest gap between protected groups in each stratum and arm, and its change.",
+    title=TITLE,
+    order=60,
+    options=FairnessOptions,
+    requires=("protected",),
+    needs=("principal_score",),
+    run=principal_fairness,
+)

@@ -1,0 +1,180 @@
+"""Effects in each principal stratum, by weighting with principal scores."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Context,
+    Estimator,
+    Figure,
+    Finding,
+    Options,
+    Rows,
+    Section,
+    Table,
+    label,
+    number,
+    rate,
+)
+
+from .display import CHANGE, dossier_tables, forest, stated, subgroup_names, support, trial_of
+from .export import estimates_tables
+from .methods.estimates import Estimates, Key
+from .methods.means import Grouping, Measured
+from .methods.models import Link
+from .methods.principal import Strata, aim, principal_scores, stratum_effects
+from .wording import aim_name, assumptions, decision_name, rests_on, strata_defined, stratum_name
+
+TITLE = "Effects on safe, preventable and risky [cases]"
+
+
+class ScoreOptions(Options):
+    """Options of `principal_score`."""
+
+    model: Link = "probit"
+    """The model of the outcome from which the principal scores come."""
+
+
+def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
+    trial = trial_of(context)
+    strata = principal_scores(trial, options.model)
+    context.share(strata)
+    estimates = stratum_effects(strata)
+
+    def summary(grouping: Grouping, stratum: int) -> Measured:
+        return estimates.get(aim(stratum, trial.k)[0], grouping, stratum=stratum)
+
+    def summaries(grouping: Grouping) -> dict[str, Column]:
+        columns = {}
+        for stratum in trial.strata:
+            columns[f"aim_{stratum}"] = label([aim_name(trial, stratum)] * grouping.levels)
+            columns[f"change_{stratum}"] = stated(summary(grouping, stratum))
+        return columns
+
+    sentences = tuple(
+        f"Showing it changed the share of “{{aim_{stratum}}}” decisions by {{change_{stratum}:points}}."
+        for stratum in trial.strata
+    )
+    shares = Measured.join([estimates.get("share", trial.everyone, stratum=r) for r in trial.strata])
+    table = Table(
+        "strata",
+        "Each stratum's share, and the change in the decision that matters for it",
+        {
+            "stratum": label([aim_name(trial, r) for r in trial.strata], "Stratum and decision"),
+            "share": stated(shares, "Share of [cases]", rate),
+            "change": stated(Measured.join([summary(trial.everyone, r) for r in trial.strata]), CHANGE),
+        },
+        exported=False,
+        support=stratum_support(strata),
+    )
+    return [
+        Section(
+            TITLE if trial.affected else "Effects on safe and risky [cases]",
+            part="trial",
+            findings=list(_findings(strata, estimates)),
+            figures=[_figure(strata, estimates, shares)],
+            tables=[
+                table,
+                *estimates_tables("principal_score", trial, estimates),
+                *dossier_tables(trial, "strata", TITLE, sentences, summaries),
+            ],
+            assumptions=assumptions(trial, scores=True),
+        )
+    ]
+
+
+def stratum_support(strata: Strata, grouping: Grouping | None = None, levels: Rows = slice(None)) -> int:
+    """The fewest cases behind an estimate by stratum. A fitted stratum rests on every case."""
+    trial = strata.trial
+    members = (
+        [np.ones(len(trial))] if trial.affected else [weight.value for weight in strata.weights.values()]
+    )
+    total = (grouping or trial.everyone).total
+    sizes = np.concatenate([total(member * arm)[levels] for member in members for arm in trial.sides])
+    return int(sizes[sizes > 0].min())
+
+
+def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
+    trial, fewest = strata.trial, support(strata.trial.everyone)
+    yield Finding(strata_defined(trial), support=fewest)
+    if Key("prevented", trial.everyone) in estimates.entries:
+        yield Finding(
+            "Showing it for every [case], rather than for none, would have prevented {prevented:[events]}. "
+            "A number below 0 means more [events].",
+            {"prevented": stated(estimates.get("prevented", trial.everyone), kind=_whole)},
+            rests_on=rests_on(trial, scores=True),
+            support=fewest,
+        )
+    for stratum in strata.tied:
+        yield Finding(
+            "The [event] was no rarer after decision {stricter} than after {milder}, though chance could "
+            "explain that. The two were given one risk, which leaves the stratum between them empty.",
+            {
+                name: label([decision_name(trial, stratum - step)])
+                for step, name in enumerate(("stricter", "milder"))
+            },
+            support=fewest,
+        )
+    if strata.separated:
+        names = [
+            f"decision {decision_name(trial, s)}" if isinstance(s, int) else str(s) for s in strata.separated
+        ]
+        yield Finding(
+            "The data does not pin down the risk for {names}: there the outcome hardly varies, or another "
+            "column says the same. Shares that depend on this have a wide interval or none.",
+            {"names": label(["; ".join(names)])},
+        )
+    if thin := _thin(strata):
+        text = "No effect is given where an arm holds less than one [case] of a stratum: {thin}."
+        yield Finding(text, {"thin": label(["; ".join(thin[:8]) + ("; and others" if thin[8:] else "")])})
+
+
+def _whole(values: object, heading: str, lower: object, upper: object) -> Column:
+    value, least, most = np.rint(np.array([values, lower, upper], dtype=float))
+    return number(value, heading, lower=least, upper=most)
+
+
+def _thin(strata: Strata) -> list[str]:
+    trial = strata.trial
+    return [
+        f"{stratum_name(trial, stratum)} among {name}"
+        for stratum in trial.strata
+        for grouping in (trial.everyone, *trial.protected)
+        for name, present in zip(subgroup_names(grouping), strata.present(grouping, stratum), strict=True)
+        if not present and stratum not in strata.tied
+    ]
+
+
+def _figure(strata: Strata, estimates: Estimates, shares: Measured) -> Figure:
+    trial = strata.trial
+    names = [stratum_name(trial, stratum) for stratum in trial.strata]
+    effects = {
+        f"Decision {decision_name(trial, d)}": Measured.join(
+            [estimates.get("effect", trial.everyone, decision=d, stratum=r) for r in trial.strata]
+        )
+        for d in range(trial.k + 1)
+    }
+    return Figure(
+        "trial_strata",
+        "The strata, and how their decisions changed",
+        "A helpful tool moves safe [cases] towards the most lenient decision, and [cases] that need a strict "
+        "one towards that. The lines are 95% intervals.",
+        [
+            forest("Size of each stratum", Axis("Share of [cases]", "rate"), names, {"": shares}, "bars"),
+            forest("Effect on each decision", Axis(CHANGE, "points"), names, effects),
+        ],
+        support=stratum_support(strata),
+    )
+
+
+ESTIMATOR = Estimator(
+    name="principal_score",
+    description="The share of each principal stratum and the effects in it, by principal-score weighting.",
+    title=TITLE,
+    order=40,
+    options=ScoreOptions,
+    run=principal_score,
+)

@@ -1,0 +1,60 @@
+"""The names and assumptions that the trial's sections share."""
+
+from .methods.trial import Trial
+
+ARMS = ("Not shown", "Shown")
+
+RANDOMISED = (
+    "Whether the recommendation was shown was decided at random, and showing it for one [case] or cluster "
+    "does not change decisions on others."
+)
+ORDERED = (
+    "The recommendation changes an outcome only by changing the decision, and a stricter decision never "
+    "causes the [event]."
+)
+UNCONFOUNDED = (
+    "Among [cases] with the same covariates, the decision tells nothing of the risk, and one model of the "
+    "outcome holds for all groups and [makers]."
+)
+FIXED = "The outcome would have been the same whatever the decision."
+
+
+def assumptions(trial: Trial, *, scores: bool) -> list[str]:
+    """What an estimate by stratum assumes, with principal scores or without."""
+    if not trial.affected:
+        return [RANDOMISED, FIXED]
+    return [RANDOMISED, ORDERED, UNCONFOUNDED] if scores else [RANDOMISED, ORDERED]
+
+
+def rests_on(trial: Trial, *, scores: bool) -> str:
+    """The same in a few words."""
+    if not trial.affected:
+        return "random assignment, and an outcome that the decision cannot change"
+    if scores:
+        return "random assignment, and [makers] seeing no risk that the covariates miss"
+    return "random assignment, and stricter decisions never causing the [event]"
+
+
+def strata_defined(trial: Trial) -> str:
+    if not trial.affected:
+        return "Safe [cases] are those without the [event], and risky ones those with it."
+    return (
+        "Safe [cases] would not have the [event] whatever was decided, and risky ones always would. "
+        "Preventable ones would have it unless the decision was strict enough."
+    )
+
+
+def decision_name(trial: Trial, decision: int) -> str:
+    return trial.cases.decision_levels[int(trial.codes[decision])]
+
+
+def stratum_name(trial: Trial, stratum: int) -> str:
+    if stratum in (0, trial.k + 1):
+        return "Risky" if stratum else "Safe"
+    return "Preventable" if trial.k == 1 else f"Preventable by {decision_name(trial, stratum)}"
+
+
+def aim_name(trial: Trial, stratum: int) -> str:
+    """A stratum, and the decisions whose share its summary effect follows."""
+    aim = "most lenient" if stratum == 0 else "strict enough" if stratum <= trial.k else "not the strictest"
+    return f"{stratum_name(trial, stratum)}: {aim}"
