@@ -14,8 +14,7 @@ from typing import Any, TypeVar
 import cloudpickle  # type: ignore[import-untyped]
 import pluggy
 
-import auditkit.hookspecs as hookspecs
-
+from . import hookspecs
 from .components import Adapter, Analysis, Component, Criterion, Estimator, Scorer
 from .errors import CannotCompute, InputError, PluginError, did_you_mean
 from .results.record import Used

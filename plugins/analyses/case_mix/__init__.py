@@ -1,0 +1,109 @@
+"""Whose cases are riskier or safer than everyone's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from auditkit import (
+    Analysis,
+    CannotCompute,
+    Context,
+    Finding,
+    Options,
+    Section,
+    Table,
+    count,
+    hookimpl,
+    maker_id,
+    p_value,
+    rate,
+    ratio,
+    text,
+)
+
+from ...statistics.multiplicity import adjust
+from .mix import BANDS, Mix, departures
+from .saving import MAKERS, band_columns, pooled_tables
+
+_TITLE = "Case mix"
+_LEVEL = 0.05
+_ANSWERS = pd.Index(
+    [
+        "By the machine's score, this [maker]'s [cases] were riskier than everyone's, beyond chance.",
+        "By the machine's score, this [maker]'s [cases] were safer than everyone's, beyond chance.",
+        "By the machine's score, this [maker]'s [cases] do not clearly differ from everyone's.",
+    ]
+)
+_SENTENCES = (
+    "{mix} On average one of them ranks above {risk} of all [cases]; 50% is typical.",
+    "Of {known:[case]|[cases]} with a known outcome, {positives} had the [event]: {event_rate}, against "
+    "{overall_event_rate} for everyone.",
+)
+
+
+def _run(context: Context, options: Options) -> list[Section]:
+    evidence, counts = context.evidence, context.evidence.counts
+    mix = Mix.of(evidence)
+    if np.count_nonzero(mix.counts.sum(axis=0)) < 2:
+        raise CannotCompute("Nearly all [cases] have the same score, so it cannot tell caseloads apart.")
+    found = departures(mix, evidence)
+    q, known = adjust(found.p), counts.positives + counts.negatives
+    riskier, safer = (
+        (q <= _LEVEL) & (found.risk > found.everyone),
+        (q <= _LEVEL) & (found.risk < found.everyone),
+    )
+    columns = {
+        "maker": maker_id(evidence.makers, "[Maker]"),
+        "n": count(counts.n, "[Cases]"),
+        **band_columns(mix),
+        # Rounded, since a national audit saves tens of thousands of each.
+        "risk": rate(
+            found.risk.round(3), lower=found.lower.round(3), upper=found.upper.round(3), shown=False
+        ),
+        "q": p_value(q.round(4), shown=False),
+    }
+    said = {
+        "maker": columns["maker"],
+        "mix": text(pd.Categorical.from_codes(np.select([riskier, safer], [0, 1], 2), _ANSWERS)),
+        "risk": columns["risk"],
+        "known": count(known),
+        "positives": count(counts.positives),
+        "event_rate": rate(ratio(counts.positives, known).round(4)),
+        "overall_event_rate": rate(np.full(len(known), round(mix.event_rate, 4))),
+    }
+    even = np.allclose(mix.counts.sum(axis=0) / counts.n.sum(), 1 / BANDS, atol=0.02)
+    caption = "The machine's score sorts everyone's [cases] into five bands" + (
+        " of equal size, so a typical caseload has a fifth in each."
+        if even
+        else ". Tied scores share a band, so the bands differ in size."
+    )
+    finding = Finding(
+        "Of {makers:[maker]|[makers]}, {riskier} had [cases] that the machine rates riskier than everyone's, "
+        "beyond chance, and {safer} had safer ones. Where caseloads differ, raw rates of catches and false "
+        "alarms do not compare one [maker] with another. Each [maker]'s page shows their own mix.",
+        {
+            "makers": count(np.count_nonzero(counts.n)),
+            "riskier": count(riskier.sum()),
+            "safer": count(safer.sum()),
+        },
+        support=int(np.count_nonzero(counts.n)),
+    )
+    tables = [
+        Table("own_mix", "", said, scope="maker", sentences=_SENTENCES, shown=False, exported=False),
+        Table(MAKERS, "[Cases] by the machine's risk", columns, caption=caption, scope="maker"),
+        *pooled_tables(mix),
+    ]
+    return [Section(_TITLE, part="verdicts", findings=[finding], tables=tables)]
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="case_mix",
+        description="How each maker's cases differ from everyone's, by the machine's score.",
+        run=_run,
+        title=_TITLE,
+        part="verdicts",
+        order=60,
+    )

@@ -1,0 +1,124 @@
+"""How risky each maker's cases are, in a form that can be saved without the cases."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from auditkit import Evidence, Floats, Ints, ratio
+
+from ...statistics.intervals import Z95, effective_size
+from ...statistics.rates import Blocks
+
+BANDS = 5
+QUANTILES = 200
+_MOST_SORTED = 4_000_000
+"""Beyond this many cases, the quantiles come from evenly spaced ones."""
+_BLOCK = 1 << 22
+
+
+def percentile(score: Floats, quantiles: Floats) -> Floats:
+    """The share of the quantiles below each score, with ties counting half."""
+    below, not_above = np.searchsorted(quantiles, score), np.searchsorted(quantiles, score, side="right")
+    return np.asarray((below + not_above) / (2 * len(quantiles)))
+
+
+def band_of(quantiles: Floats) -> Ints:
+    """The fifth that each quantile stands in. Tied scores share one, so a band may be empty."""
+    return (percentile(quantiles, quantiles) * BANDS).astype(np.intp)
+
+
+def banded(score: Floats, quantiles: Floats) -> Ints:
+    """Each score's band, from 0. A band begins at its lowest quantile, and the first takes all below."""
+    bands, starts = np.unique(band_of(quantiles), return_index=True)
+    band = np.full(len(score), bands[0], dtype=np.int8)
+    for step, edge in zip(np.diff(bands), quantiles[starts[1:]], strict=True):
+        band += (score >= edge) * np.int8(step)
+    return band
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The scores and the event rate of one set of cases."""
+
+    quantiles: Floats
+    counts: Ints
+    """Each maker's cases in each band."""
+    effective: float
+    """How many independent cases would tell as much about the scores."""
+    event_rate: float
+    """Among known outcomes."""
+    event_rate_se: float
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        """The mix of at least one case."""
+        score, makers, totals = evidence.score, len(evidence.makers), evidence.counts
+        ordered = np.sort(score[:: -(-len(score) // _MOST_SORTED)])
+        quantiles = ordered[((np.arange(QUANTILES) + 0.5) / QUANTILES * len(ordered)).astype(np.intp)]
+        band = banded(score, quantiles)
+        counts = np.zeros(makers * BANDS, dtype=np.int64)
+        for start in range(0, len(score), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            counts += np.bincount(
+                evidence.maker[rows].astype(np.intp) * BANDS + band[rows], None, len(counts)
+            )
+        effective, unit = float(len(score)), evidence.cases.unit
+        blocks = Blocks.of(evidence.outcome[:0])
+        negatives, positives = (
+            np.array([c.sum()], dtype=float) for c in (totals.negatives, totals.positives)
+        )
+        if unit is not None and _shares_units(evidence):
+            effective = float(effective_size(band, np.zeros_like(band), 1, unit.codes)[0])
+            blocks = Blocks.of(evidence.outcome, unit)
+            _, negatives, positives = blocks.sizes
+        events = blocks.share(positives, negatives)
+        error = float((events.upper - events.lower)[0] / (2 * Z95))
+        return cls(
+            quantiles.astype(float), counts.reshape(-1, BANDS), effective, float(events.least[0]), error
+        )
+
+    def band_risks(self, reference: Floats) -> Floats:
+        """The mean percentile, among the `reference` quantiles, of the scores in each band."""
+        band, place = band_of(self.quantiles), percentile(self.quantiles, reference)
+        return np.nan_to_num(ratio(np.bincount(band, place, BANDS), np.bincount(band, None, BANDS)))
+
+    def risks(self, reference: Floats) -> Floats:
+        """The mean percentile of each maker's cases, taking a case at its band's mean."""
+        return ratio((self.counts * self.band_risks(reference)).sum(axis=1), self.counts.sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Departures:
+    """Each maker's mean risk percentile against everyone's."""
+
+    risk: Floats
+    lower: Floats
+    upper: Floats
+    everyone: float
+    p: Floats
+
+
+def departures(mix: Mix, evidence: Evidence) -> Departures:
+    """z = (risk - everyone's) n / √V, with V the larger of n s² and the clusters' squared totals."""
+    risk, values, cases = mix.risks(mix.quantiles), mix.band_risks(mix.quantiles), mix.counts.sum(axis=0)
+    everyone = float(np.average(values, weights=cases))
+    size, unit = mix.counts.sum(axis=1), evidence.cases.unit
+    variance = size * np.average((values - everyone) ** 2, weights=cases)
+    if unit is not None and _shares_units(evidence):
+        # About everyone's mean, since the spread of a few clusters about their own says too little.
+        residual = (values - everyone)[banded(evidence.score, mix.quantiles)]
+        pair, pairs = pd.factorize(evidence.maker.astype(np.int64) * len(unit) + unit.codes)
+        totals = np.bincount(pair, residual)
+        variance = np.maximum(variance, np.bincount(np.asarray(pairs) // len(unit), totals**2, len(size)))
+    error = ratio(np.sqrt(variance), size)
+    lower, upper = (np.clip(risk + side * Z95 * error, 0, 1) for side in (-1, 1))
+    p = 2 * ndtr(-ratio(abs(risk - everyone), error))
+    return Departures(risk, lower, upper, everyone, p)
+
+
+def _shares_units(evidence: Evidence) -> bool:
+    unit = evidence.cases.unit
+    return unit is not None and int(np.count_nonzero(np.bincount(unit.codes))) < len(unit.codes)

@@ -1,0 +1,45 @@
+"""A mix as tables, and back again, so that saved audits can be compared without their cases."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from auditkit import Column, Table, count, number
+
+from .mix import BANDS, Mix, band_of
+
+MAKERS = "case_mix"
+_QUANTILES, _TOTALS = "score_quantiles", "case_mix_totals"
+_BAND_NAMES = [f"band_{band + 1}" for band in range(BANDS)]
+_HEADINGS = ("Lowest risk", "Low", "Middle", "High", "Highest risk")
+
+
+def band_columns(mix: Mix) -> dict[str, Column]:
+    """Each maker's cases in each band, for the table called `MAKERS`."""
+    return {
+        name: count(cases, heading, shown=bool(cases.any()))
+        for name, heading, cases in zip(_BAND_NAMES, _HEADINGS, mix.counts.T, strict=True)
+    }
+
+
+def pooled_tables(mix: Mix) -> list[Table]:
+    """The rest of the mix. A quantile is one case's score, so neither table offers the public any support."""
+    totals = {name: number(getattr(mix, name)) for name in ("effective", "event_rate", "event_rate_se")}
+    quantiles = {"score": number(mix.quantiles), "band": number(band_of(mix.quantiles) + 1)}
+    return [
+        Table(_QUANTILES, "Evenly spaced quantiles of the score", quantiles, shown=False),
+        Table(_TOTALS, "The pooled mix", totals, shown=False, exported=False),
+    ]
+
+
+def saved_mix(tables: Mapping[str, Table], makers: pd.Index) -> Mix | None:
+    """The mix that one outcome's tables hold, over these makers. None if the analysis was not run."""
+    if not tables.keys() >= {MAKERS, _QUANTILES, _TOTALS}:
+        return None
+    bands = tables[MAKERS].to_frame().astype({"maker": str}).set_index("maker")[_BAND_NAMES]
+    return Mix(
+        quantiles=tables[_QUANTILES].columns["score"].values,
+        counts=bands.reindex(makers, fill_value=0).to_numpy(np.int64),
+        **{name: float(column.values[0]) for name, column in tables[_TOTALS].columns.items()},
+    )

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditkit import audit
+from auditkit.simulation import World, simulate
+from auditkit_plugins.analyses.case_mix import mix as module
+from auditkit_plugins.analyses.case_mix.mix import Mix, departures
+from auditkit_plugins.analyses.case_mix.saving import saved_mix
+
+ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
+
+
+def run(cases, **more):
+    chosen = {"outcome_affected": False, "analysis": "case_mix", "criterion": "matched_workload"}
+    return audit(cases, **ROLES, **chosen, **more)
+
+
+def test_the_bands_are_fifths_and_the_risk_is_the_mean_rank(monkeypatch):
+    monkeypatch.setattr(module, "_BLOCK", 1000)
+    cases = simulate(World(makers=10, cases=400, case_mix=0.3)).cases
+    table = run(cases).table("case_mix")
+    fifths = pd.crosstab(cases["maker"], pd.qcut(cases["score"], 5)).to_numpy()
+    assert abs(table.filter(like="band_").to_numpy() - fifths).sum() <= 0.02 * len(cases)
+    assert (table.filter(like="band_").sum(axis=1) == table["n"]).all()
+    ranks = cases["score"].rank(pct=True).groupby(cases["maker"]).mean()
+    assert np.allclose(table["risk"], ranks, atol=0.025)
+
+
+def test_a_score_that_is_mostly_zero_still_tells_caseloads_apart():
+    evidence = simulate(World(makers=4, cases=500)).evidence()
+    score = np.where((evidence.maker == 2) & (np.arange(2000) % 2 == 0), evidence.score, 0.0)
+    evidence = replace(evidence, score=score)
+    mix = Mix.of(evidence)
+    assert mix.counts[0].tolist() == [0, 0, 500, 0, 0] and mix.counts[2, 4] > 240
+    assert departures(mix, evidence).risk.argmax() == 2
+
+
+@pytest.mark.parametrize("world", [{}, {"rows_per_patient": 10}, {"score_levels": 3}, {"cases": 3}])
+def test_equal_caseloads_differ_only_by_chance(world):
+    evidence = simulate(World(**{"makers": 2000, "cases": 60} | world)).evidence()
+    assert 0.01 < (departures(Mix.of(evidence), evidence).p <= 0.05).mean() <= 0.06
+
+
+def test_unequal_caseloads_are_found_and_said_in_the_right_direction():
+    simulated = simulate(World(makers=12, cases=500, case_mix=0.6))
+    tables = {table.name: table for _, table in run(simulated.cases).results.tables()}
+    said = np.asarray(tables["own_mix"].columns["mix"].values)
+    truth = simulated.makers["case_mix"]
+    assert "riskier" in said[truth.argmax()] and "safer" in said[truth.argmin()]
+
+
+def test_the_saved_mix_is_the_computed_one():
+    simulated = simulate(World(makers=5, cases=200, rows_per_patient=4))
+    tables = {table.name: table for _, table in run(simulated.cases, cluster="patient").results.tables()}
+    saved, computed = saved_mix(tables, pd.Index(simulated.makers["maker"])), Mix.of(simulated.evidence())
+    assert (saved.counts == computed.counts).all() and (saved.quantiles == computed.quantiles).all()
+    assert saved.effective == pytest.approx(computed.effective) and saved.effective < 400
+    assert saved.event_rate == pytest.approx(simulated.cases["outcome"].mean())
+
+
+def test_the_public_edition_holds_no_score_of_a_case():
+    public = run(simulate(World(makers=30, cases=100)).cases, edition="public")
+    (section,) = (s for s in public.results.sections if s.component == "case_mix")
+    assert section.findings and not section.tables
