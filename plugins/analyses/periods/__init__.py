@@ -1,0 +1,67 @@
+"""What changed from one period to the next: inside one audit, or between saved audits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit import Analysis, CannotCompute, Context, InputError, Results, Section, hookimpl
+
+from .comparable import Obstacles, common_outcomes, obstacles
+from .drift_section import drift_section
+from .history import History, Looks
+from .maker_sections import performance_section, verdict_section
+from .period import of_cases, of_saved
+
+MOST_PERIODS = 120
+
+
+def _within_one_audit(context: Context, options: Looks) -> list[Section]:
+    labels = context.cases.period
+    assert labels is not None
+    present = np.flatnonzero(np.bincount(labels.codes, minlength=len(labels)))
+    if len(present) < 2:
+        raise CannotCompute("All [cases] fall in one period, so there is nothing to compare.")
+    if len(present) > MOST_PERIODS:
+        raise CannotCompute(
+            f"The period column has more than {MOST_PERIODS} values. Use longer periods, such as quarters."
+        )
+    periods = context.workers.map(
+        lambda code: of_cases(labels.names[code], context, np.flatnonzero(labels.codes == code)),
+        present.tolist(),
+        "Judging each period",
+        "light",
+    )
+    return _sections(History(periods, options, Obstacles()))
+
+
+def _between_audits(saved: Sequence[Results], options: Looks) -> list[Section]:
+    if len(saved) < 2:
+        raise InputError("A comparison needs two or more saved audits, oldest first.")
+    names = options.names or [f"Audit {number + 1}" for number in range(len(saved))]
+    if len(names) != len(saved) or len(set(names)) != len(saved):
+        raise InputError(f"periods.names must give each of the {len(saved)} audits a name of its own.")
+    sections = []
+    for outcome in common_outcomes(saved, names):
+        periods = [of_saved(name, results, outcome) for name, results in zip(names, saved, strict=True)]
+        history = History(periods, options, obstacles(saved, periods, outcome, options.ignore))
+        sections += [replace(section, outcome=outcome) for section in _sections(history)]
+    return sections
+
+
+def _sections(history: History) -> list[Section]:
+    return [performance_section(history), verdict_section(history), drift_section(history)]
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="periods",
+        description="Who and what changed between periods, with the error controlled over repeated looks.",
+        options=Looks,
+        run=_within_one_audit,
+        standalone=_between_audits,
+        title="Changes between periods",
+        part="periods",
+        requires=("period",),
+    )

@@ -1,0 +1,193 @@
+"""Every maker in every period, and what changed. Each array is periods by makers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from auditkit import Bools, Floats, InputError, Ints, Options, Verdict
+
+from ...statistics.multiplicity import Multiplicity, adjust
+from ..case_mix.mix import QUANTILES, percentile
+from .comparable import Obstacles
+from .performance import Records, measure
+from .period import FIGURES, Period
+from .trend import Series, Shift, agreed, before, shares, two_sided
+
+ABSENT = -1
+"""In place of a verdict, for a maker with no case in the period."""
+
+
+class Looks(Options):
+    """How periods are compared."""
+
+    level: float = Field(default=0.05, gt=0, lt=0.5)
+    """The chance of reporting any change when nobody changed, over all looks together."""
+    multiplicity: Multiplicity = "bh"
+    """The adjustment for the number of makers: Benjamini-Hochberg, Holm, Benjamini-Yekutieli, or none."""
+    looks: PositiveInt | Literal["open"] | None = None
+    """How many comparisons will ever be made, or `open` for no end. By default, only those made now."""
+    names: tuple[str, ...] = ()
+    """What to call each saved audit, oldest first."""
+    ignore: tuple[str, ...] = ()
+    """A setting that differs between saved audits but means the same, such as a renamed column."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    """One pooled measure in each period."""
+
+    series: Series
+    direction: Floats
+    """1 where it rose beyond chance, -1 where it fell, 0 where neither, and NaN where there is no test."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Two or more periods, oldest first. Each period after the first is one look."""
+
+    periods: Sequence[Period]
+    options: Looks
+    obstacles: Obstacles
+
+    def __post_init__(self) -> None:
+        if isinstance(planned := self.options.looks, int) and planned < len(self.periods) - 1:
+            raise InputError(
+                f"periods.looks is {planned}, but {len(self.periods)} periods make {len(self.periods) - 1} "
+                "comparisons. The planned error is spent: start a new series."
+            )
+
+    @cached_property
+    def makers(self) -> pd.Index:
+        return reduce(pd.Index.union, (period.makers.index for period in self.periods)).sort_values()
+
+    @cached_property
+    def _frames(self) -> list[pd.DataFrame]:
+        return [p.makers[p.makers["n"] > 0].reindex(self.makers) for p in self.periods]
+
+    def _stacked(self, column: str) -> Floats:
+        return np.stack([frame[column].to_numpy(float) for frame in self._frames])
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(*map(self._stacked, FIGURES))
+
+    @cached_property
+    def verdict(self) -> Ints:
+        return np.nan_to_num(self._stacked("verdict"), nan=ABSENT).astype(np.int8)
+
+    @cached_property
+    def previous_verdict(self) -> Ints:
+        return np.vstack([np.full_like(self.verdict[:1], ABSENT), self.verdict[:-1]])
+
+    @property
+    def present(self) -> Bools:
+        return np.asarray(self.verdict != ABSENT)
+
+    @property
+    def new(self) -> Bools:
+        """Seen for the first time, after the first period."""
+        new = self.present & (before(self.present.astype(float)) == 0)
+        new[0] = False
+        return np.asarray(new)
+
+    @property
+    def left(self) -> Bools:
+        """Present in the period before, and not in this one."""
+        return np.asarray(~self.present & (self.previous_verdict != ABSENT))
+
+    @property
+    def verdict_changed(self) -> Bools:
+        previous = self.previous_verdict
+        return np.asarray(self.present & (previous != ABSENT) & (previous != self.verdict))
+
+    @property
+    def lost(self) -> Bools:
+        """Where the verdict was `machine_better`."""
+        return np.asarray(self.verdict == Verdict.machine_better)
+
+    @cached_property
+    def lasting_q(self) -> Floats:
+        """For each maker, the least of q_machine / (that audit's share of the error). NaN with no q."""
+        planned = self.options.looks or len(self.periods) - 1
+        share = shares(len(self.periods), planned if planned == "open" else planned + 1)
+        return np.asarray(np.minimum(np.fmin.reduce(self.records.q_machine / share[:, None]), 1))
+
+    @cached_property
+    def shifts(self) -> tuple[Shift, Shift]:
+        """The change in each maker's own accuracy, and in their standing against the machine."""
+        skill = measure(self.records)
+        return skill.own.shift(), skill.against_machine.shift()
+
+    @cached_property
+    def z(self) -> Floats:
+        """Negative for worse. NaN where there is no test."""
+        z = agreed(*(shift.z for shift in self.shifts))
+        return np.full_like(z, np.nan) if self.obstacles.counting else z
+
+    @cached_property
+    def q(self) -> Floats:
+        """Adjusted for the makers inside each look, and then for the looks."""
+        return self._adjusted(self.z)
+
+    @cached_property
+    def q_own(self) -> Floats:
+        """The same for the maker's own accuracy alone."""
+        return self._adjusted(np.where(np.isnan(self.z), np.nan, self.shifts[0].z))
+
+    @property
+    def worse(self) -> Bools:
+        return np.asarray((self.q <= self.options.level) & (self.z < 0))
+
+    @property
+    def better(self) -> Bools:
+        return np.asarray((self.q <= self.options.level) & (self.z > 0))
+
+    @cached_property
+    def _share(self) -> Floats:
+        looks = len(self.periods) - 1
+        return np.concatenate([[np.nan], shares(looks, self.options.looks or looks)])
+
+    def _adjusted(self, z: Floats) -> Floats:
+        q = np.stack([adjust(p, self.options.multiplicity) for p in two_sided(z)])
+        return np.asarray(np.minimum(q / self._share[:, None], 1))
+
+    @cached_property
+    def _reference(self) -> Floats | None:
+        """The first period's scores, where the later ones are on their scale."""
+        mix = self.periods[0].mix
+        return None if mix is None or self.obstacles.machine or self.obstacles.refitted else mix.quantiles
+
+    @cached_property
+    def risk(self) -> Floats:
+        """The mean percentile of each maker's cases among the first period's."""
+        risk = np.full(self.verdict.shape, np.nan)
+        for row, period in zip(risk, self.periods, strict=True):
+            if period.mix is not None and self._reference is not None:
+                row[self.makers.get_indexer(period.makers.index)] = period.mix.risks(self._reference)
+        return risk
+
+    @cached_property
+    def drifts(self) -> dict[str, Drift]:
+        """`auc`, `event_rate` and `risk`. The three share each look's error equally."""
+        measured = {name: np.full((2, len(self.periods)), np.nan) for name in ("auc", "event_rate", "risk")}
+        for number, period in enumerate(self.periods):
+            measured["auc"][:, number] = period.auc, period.auc_se
+            if (mix := period.mix) is not None:
+                measured["event_rate"][:, number] = mix.event_rate, mix.event_rate_se
+                if self._reference is not None:
+                    place = percentile(mix.quantiles, self._reference)
+                    # The quantiles place a score only to within one step.
+                    error = np.hypot(place.std() / np.sqrt(mix.effective), 0.5 / QUANTILES)
+                    measured["risk"][:, number] = place.mean(), error
+        cases, drifts = np.nansum(self.records.n, axis=1), {}
+        for name, (value, error) in measured.items():
+            series = Series(value, value, error, cases)
+            z = series.shift().z + (np.nan if self.obstacles.counting else 0)
+            beyond = two_sided(z) <= self.options.level * self._share / len(measured)
+            drifts[name] = Drift(series, np.sign(z) * beyond + 0.0)
+        return drifts

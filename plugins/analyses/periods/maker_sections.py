@@ -1,0 +1,326 @@
+"""Whose performance changed, and whose verdict."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from auditkit import (
+    Axis,
+    Bools,
+    Column,
+    Figure,
+    Finding,
+    Floats,
+    Ints,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    Tone,
+    Verdict,
+    count,
+    label,
+    maker_id,
+    number,
+    p_value,
+    rate,
+    ratio,
+    text,
+    verdict,
+    yes_no,
+)
+
+from ...statistics.intervals import Z95
+from .history import History
+from .trend import before, two_sided
+
+_QUESTION = "Did anyone's performance change between periods?"
+_VERDICTS: pd.Index = pd.Index([member.name for member in Verdict])
+_CHANGES = pd.Index(["worse", "better", "no clear change"])
+_CHANGE_WORDS = pd.Index(
+    [
+        "worse than in the earlier periods, beyond chance. This is grounds for review, not a finding of "
+        "fault",
+        "better than in the earlier periods, beyond chance",
+        "not clearly different from the earlier periods. That does not show that nothing changed",
+    ]
+)
+
+
+def performance_section(history: History) -> Section:
+    """The test of change, with a row for each maker in each period."""
+    worse, better, tested = history.worse, history.better, ~np.isnan(history.q)
+    changed, makers = worse | better, int(tested.any(axis=0).sum())
+    own_only = (history.q_own <= history.options.level).any(axis=0) & ~changed.any(axis=0)
+    counts = {"worse": count(worse.any(axis=0).sum()), "better": count(better.any(axis=0).sum())}
+    findings = [
+        Finding(
+            "Of {makers:[maker]|[makers]} who could be compared across {periods:period|periods}, {worse} got "
+            "worse beyond chance and {better} got better.",
+            {"makers": count(makers), "periods": number(len(history.periods)), **counts},
+            question=_QUESTION,
+            support=makers,
+        )
+        if makers
+        else _no_test(history)
+    ]
+    if own_only.any():
+        findings.append(
+            Finding(
+                "The accuracy of {makers:other [maker]|other [makers]} moved beyond chance, but not clearly "
+                "against the machine's on the same [cases]. Harder or easier [cases] would do that too, so "
+                "it is not counted as a change in them.",
+                {"makers": count(own_only.sum())},
+                support=makers,
+            )
+        )
+    if history.obstacles.pooled:
+        findings.append(
+            Finding(
+                "A later audit may include an earlier one's [cases]: no [maker] has fewer [cases] of any "
+                "kind in it. If so, a change that is reported still stands, but others may be missed. Audit "
+                "each period's own [cases], or all of them at once with --period.",
+                support=int(history.present[-1].sum()),
+            )
+        )
+    listed = _list(
+        "performance_changes",
+        "Who changed beyond chance",
+        _performance_columns(history, changed),
+        "Earlier figures add up all of that [maker]'s earlier periods. q is the evidence, after allowing for "
+        "the number of [makers] and of looks; smaller is stronger.",
+    )
+    return Section(
+        "Changes in performance",
+        part="periods",
+        findings=findings,
+        figures=[_figure(history)] if np.isfinite(history.shifts[0].value[tested]).any() else [],
+        tables=[listed, *_own_tables(history)],
+        assumptions=[
+            "Each period is set against the [maker]'s earlier ones together. A change counts only if both "
+            "their own accuracy and their standing against the machine moved the same way, so that harder "
+            "[cases], a new machine or a new flag rate does not pass for one. A [maker] who slips just as "
+            "the machine does is missed.",
+            _looks_assumption(history),
+        ],
+    )
+
+
+def verdict_section(history: History) -> Section:
+    """Who came and went, whose verdict changed, and who lost to the machine more than once."""
+    last, makers = history.periods[-1].name, int(history.present[-1].sum())
+    moved, changed, obstacles = history.new | history.left, history.verdict_changed, history.obstacles
+    findings = [
+        Finding(
+            "In {last} there {makers:?was|were} {makers:[maker]|[makers]}, of whom {new} had not been seen "
+            "before. Since the period before, {left} had left, and the verdict on {changed} had changed. A "
+            "verdict can change by chance or with the caseload, while the [maker] stays the same.",
+            {
+                "last": label(last),
+                "makers": count(makers),
+                "new": count(history.new[-1].sum()),
+                "left": count(history.left[-1].sum()),
+                "changed": count(changed[-1].sum()),
+            },
+            support=makers,
+        )
+    ]
+    if obstacles.settings:
+        findings.append(
+            Finding(
+                "The audits' verdicts are not comparable, because they differ in {settings}. A changed "
+                "verdict may come from that alone.",
+                {"settings": label(", ".join(obstacles.settings))},
+                support=makers,
+            )
+        )
+    verdicts = {
+        "verdict_before": verdict(_verdicts(history.previous_verdict[changed]), "The period before"),
+        "verdict": verdict(_verdicts(history.verdict[changed]), "Verdict"),
+        "n_before": count(np.roll(history.records.n, 1, axis=0)[changed], "[Cases] before"),
+        "n": count(history.records.n[changed], "[Cases]"),
+    }
+    status = pd.Categorical.from_codes(history.left[moved].astype(int), pd.Index(["new", "left"]))
+    repeat_findings, repeats = _repeats(history)
+    return Section(
+        "Changes in verdicts",
+        part="periods",
+        findings=findings + repeat_findings,
+        tables=[
+            repeats,
+            _list("verdict_changes", "Whose verdict changed", _who(history, changed) | verdicts),
+            _list(
+                "turnover",
+                "Who is new, and who left",
+                _who(history, moved) | {"status": label(status, "Status")},
+            ),
+        ],
+    )
+
+
+def _no_test(history: History) -> Finding:
+    values = {}
+    if history.obstacles.counting:
+        why = (
+            "The audits are not comparable: they differ in {settings}, which changes what their counts mean."
+        )
+        values["settings"] = label(", ".join(history.obstacles.counting))
+    elif history.present.sum(axis=0).max() < 2:
+        why = "It cannot be told: no [maker] appears in more than one period."
+    elif not np.nansum(history.records.tp + history.records.fp):
+        why = "It cannot be told: no flagged [case] has a known outcome, so no [maker]'s accuracy is known."
+    else:
+        why = "It cannot be told: no [maker] has enough [cases] with and without the [event] in two periods."
+    return Finding(why, values, question=_QUESTION, support=len(history.makers))
+
+
+def _looks_assumption(history: History) -> str:
+    if history.options.looks is None:
+        return (
+            "The chance of a false report is shared among the periods compared here. Each further comparison "
+            "adds to it, unless periods.looks says how many are planned."
+        )
+    if history.options.looks == "open":
+        return (
+            "The chance of a false report is shared among all comparisons, past and future, provided that "
+            "each is given every period since the first."
+        )
+    return "The chance of a false report is shared equally among all the comparisons that were planned."
+
+
+def _repeats(history: History) -> tuple[list[Finding], Table]:
+    times, lasting, makers = history.lost.sum(axis=0), history.lasting_q, len(history.makers)
+    stands = np.where(np.isnan(lasting), np.nan, lasting <= history.options.level)
+    if history.obstacles.pooled:
+        sentence = "The same [cases] may lie behind two audits, so a repeat is no new evidence."
+    else:
+        sentence = "For {repeated} that happened in more than one period."
+    if not np.isnan(lasting).all():
+        sentence += " After allowing for the number of audits, the verdict on {stands} stands."
+    finding = Finding(
+        "The machine did better than {ever:[maker]|[makers]} in at least one period. " + sentence,
+        {
+            "ever": count(np.count_nonzero(times)),
+            "repeated": count(np.count_nonzero(times > 1)),
+            "stands": count(np.count_nonzero(stands[times > 0] == 1)),
+        },
+        support=makers,
+    )
+    rows = np.lexsort((lasting, -times))[: np.count_nonzero(times)]
+    columns = {
+        "maker": maker_id(history.makers[rows], "[Maker]"),
+        "periods": count(history.present.sum(axis=0)[rows], "Periods audited"),
+        "machine_better": count(times[rows], "Periods the machine was better"),
+        "repeated": yes_no(
+            np.full(len(rows), np.nan) if history.obstacles.pooled else times[rows] > 1, shown=False
+        ),
+        "latest": verdict(_verdicts(history.verdict[-1][rows]), "Latest verdict"),
+        "q": p_value(lasting[rows], "q over all looks"),
+        "stands": yes_no(stands[rows], "Stands"),
+    }
+    caption = "A verdict stands if it is strong enough even after allowing for every audit in the series."
+    table = _list("repeated_verdicts", "Where the machine did better, and how often", columns, caption)
+    return [finding] if times.any() else [], table
+
+
+def _who(history: History, where: Bools) -> dict[str, Column]:
+    period, maker = np.nonzero(where)
+    names = pd.Index([p.name for p in history.periods])
+    return {
+        "maker": maker_id(pd.Categorical.from_codes(maker, history.makers), "[Maker]"),
+        "period": label(pd.Categorical.from_codes(period, names), "Period"),
+    }
+
+
+def _list(name: str, title: str, columns: dict[str, Column], caption: str = "") -> Table:
+    """A list of makers for the main report. An empty one is still exported."""
+    return Table(name, title, columns, caption=caption, shown=len(columns["maker"]) > 0)
+
+
+def _verdicts(numbers: Ints) -> pd.Categorical:
+    return pd.Categorical.from_codes(numbers, _VERDICTS)
+
+
+def _change(history: History, where: Bools, words: pd.Index) -> pd.Categorical:
+    codes = np.select([history.worse, history.better, ~np.isnan(history.q)], [0, 1, 2], -1)
+    return pd.Categorical.from_codes(codes[where], words)
+
+
+def _performance_columns(history: History, where: Bools) -> dict[str, Column]:
+    r = history.records
+
+    def share(hits: Floats, misses: Floats, add_up: Callable[[Floats], Floats]) -> Floats:
+        hit, miss = (add_up(np.nan_to_num(cells))[where] for cells in (hits, misses))
+        return ratio(hit, hit + miss)
+
+    return _who(history, where) | {
+        "change": label(_change(history, where, _CHANGES), "Change"),
+        "tpr_before": rate(share(r.tp, r.fn, before), "Caught earlier"),
+        "tpr": rate(share(r.tp, r.fn, np.asarray), "Caught then"),
+        "fpr_before": rate(share(r.fp, r.tn, before), "False alarms earlier"),
+        "fpr": rate(share(r.fp, r.tn, np.asarray), "False alarms then"),
+        "q": p_value(history.q[where], "q"),
+    }
+
+
+def _own_tables(history: History) -> list[Table]:
+    r, where = history.records, history.present
+    gain = np.where(r.gain_min == r.gain_max, r.gain_min, np.nan)
+    columns = _who(history, where) | {
+        "n": count(r.n[where], "[Cases]"),
+        "flags": count(r.flags[where], shown=False),
+        "positives": count((r.tp + r.fn)[where], "[Events]"),
+        "tp": count(r.tp[where], "Caught"),
+        "fp": count(r.fp[where], shown=False),
+        "gain": count(gain[where], "Machine's gain", lower=r.gain_lower[where], upper=r.gain_upper[where]),
+        "risk": rate(history.risk[where].round(3), "Risk rank", shown=not np.isnan(history.risk).all()),
+        "verdict": verdict(_verdicts(history.verdict[where]), "Verdict"),
+        "change": label(_change(history, where, _CHANGES), shown=False),
+        "p": p_value(two_sided(history.z)[where], shown=False),
+        "q": p_value(history.q[where], shown=False),
+        "q_own": p_value(history.q_own[where], shown=False),
+    }
+    for name, shift in zip(("own_shift", "standing_shift"), history.shifts, strict=True):
+        lower, upper = shift.least - Z95 * shift.se, shift.most + Z95 * shift.se
+        columns[name] = number(shift.value[where], lower=lower[where], upper=upper[where], shown=False)
+    caption = "The machine's gain is how many more [events] it catches with as many flags."
+    if columns["risk"].shown:
+        caption += " The risk rank places these [cases] among everyone's in the first period; 50% is typical."
+    told = history.worse | history.better
+    told[-1] = ~np.isnan(history.q[-1])
+    said = _performance_columns(history, told) | {"change": text(_change(history, told, _CHANGE_WORDS))}
+    sentence = (
+        "In {period} this [maker] caught {tpr} of [events], with false alarms on {fpr} of other [cases]; "
+        "earlier it was {tpr_before} and {fpr_before}. Their performance was {change}."
+    )
+    return [
+        Table("own_change", "", said, scope="maker", sentences=(sentence,), shown=False, exported=False),
+        Table("maker_periods", "Period by period", columns, caption=caption, scope="maker"),
+    ]
+
+
+def _figure(history: History) -> Figure:
+    own, standing = (shift.value for shift in history.shifts)
+    changed = history.worse | history.better
+    steady = np.zeros_like(changed)
+    steady[-1] = ~np.isnan(history.q[-1]) & ~changed[-1]
+    kinds: list[tuple[Bools, str, Tone]] = [
+        (steady, "No clear change in the latest period", "muted"),
+        (history.worse, "Worse", "machine"),
+        (history.better, "Better", "human"),
+    ]
+    layers = [Layer("rule", x=[0], tone="muted"), Layer("rule", y=[0], tone="muted")]
+    layers += [
+        Layer("points", own[where], standing[where], name, tone, owners=history.makers[np.nonzero(where)[1]])
+        for where, name, tone in kinds
+        if where.any()
+    ]
+    return Figure(
+        "changes",
+        "Each [maker] against their own earlier periods",
+        "Each mark is one [maker]. To the left, they told [cases] with the [event] from the others less well "
+        "than before; lower down, they lost ground to the machine. Both are in standard deviations of "
+        "separation (d′). A small caseload scatters widely by chance, so distance alone is not evidence.",
+        [Panel(Axis("Change in own accuracy"), Axis("Change against the machine"), layers)],
+    )

@@ -1,0 +1,100 @@
+"""Two measures of a maker's skill that barely move with their flag rate or their cases' event rate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from auditkit import Floats, ratio
+
+from ...statistics.intervals import Z95
+from .trend import Series
+
+FEWEST = 5
+"""A period is measured on at least this many independent cases of each kind: see `measure`."""
+
+
+@dataclass(frozen=True)
+class Records:
+    """The makers' results, as the table `makers` names them. Each is periods by makers, NaN where absent."""
+
+    n: Floats
+    flags: Floats
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+    tpr_lower: Floats
+    tpr_upper: Floats
+    fpr_lower: Floats
+    fpr_upper: Floats
+    gain_min: Floats
+    gain_max: Floats
+    gain_lower: Floats
+    gain_upper: Floats
+    q_machine: Floats
+
+
+@dataclass(frozen=True)
+class Skill:
+    """Both are on the scale of d′, and higher is better for the maker."""
+
+    own: Series
+    """It falls also when the cases get harder."""
+    against_machine: Series
+    """It falls also when the machine gets better."""
+
+
+def measure(records: Records) -> Skill:
+    """The maker's own d′ = Φ⁻¹(TPR) - Φ⁻¹(FPR), and that less the machine's d′ at the same workload.
+
+    Each rate is (x + ½) / (n + 1), with variance p (1 - p) / (n* φ(Φ⁻¹ p)²) for n* effective cases
+    (Gourevitch and Galanter, 1967). The second measure is the machine's gain in events times the slope of
+    d′ in it. Unknown outcomes give bounds. A period needs FEWEST cases with the event and without it, and
+    as many known outcomes among those flagged and those not.
+    """
+    r = records
+    flagged = r.flags - r.tp - r.fp
+    passed = r.n - r.flags - r.fn - r.tn
+    least = _probit(r.tp, r.fn + passed) - _probit(r.fp + flagged, r.tn)
+    most = _probit(r.tp + flagged, r.fn) - _probit(r.fp, r.tn + passed)
+    positives, negatives = r.tp + r.fn, r.fp + r.tn
+    effective = _trials(r.tpr_lower, r.tpr_upper), _trials(r.fpr_lower, r.fpr_upper)
+    # With unknown outcomes an interval is wider than Wilson's, and the bounds already allow for that.
+    cases = np.where(flagged + passed > 0, np.minimum(positives, negatives), np.minimum(*effective))
+    enough = np.minimum(cases, np.minimum(r.tp + r.fp, r.fn + r.tn)) >= FEWEST - 1e-6
+    blank = np.where(enough, 0, np.nan)
+    variance = blank.copy()
+    for z, size in zip((_probit(r.tp, r.fn), _probit(r.fp, r.tn)), effective, strict=True):
+        variance += ratio(ndtr(z) * ndtr(-z), size * _density(z) ** 2)
+    weight = ratio(positives * negatives, positives + negatives)
+
+    def lead(gain: Floats) -> tuple[Floats, Floats]:
+        # The slope is taken halfway between the maker's rates and the machine's.
+        half = np.clip(gain, -np.minimum(r.tp, r.tn), np.minimum(r.fn, r.fp)) / 2
+        rates = _probit(r.tp + half, r.fn - half), _probit(r.fp - half, r.tn + half)
+        slope = 1 / ((positives + 1) * _density(rates[0])) + 1 / ((negatives + 1) * _density(rates[1]))
+        return -gain * slope + blank, slope
+
+    (worst, slope), (best, other_slope) = lead(r.gain_max), lead(r.gain_min)
+    gain_se = ((r.gain_upper - r.gain_lower) - (r.gain_max - r.gain_min)) / (2 * Z95)
+    # A maker who always agrees with the machine has no interval; one event is the least that could differ.
+    gain_se = np.fmax(gain_se, 1)
+    return Skill(
+        own=Series(least + blank, most + blank, np.sqrt(variance), weight),
+        against_machine=Series(worst, best, gain_se * np.maximum(slope, other_slope), weight),
+    )
+
+
+def _probit(hits: Floats, misses: Floats) -> Floats:
+    return np.asarray(ndtri((hits + 0.5) / (hits + misses + 1)))
+
+
+def _density(z: Floats) -> Floats:
+    return np.asarray(np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+
+
+def _trials(lower: Floats, upper: Floats) -> Floats:
+    """The trials behind a Wilson interval, for which √(l u) + √((1 - l)(1 - u)) = 1 / √(1 + z²/n)."""
+    root = np.sqrt(lower * upper) + np.sqrt((1 - lower) * (1 - upper))
+    return ratio(Z95**2 * root**2, 1 - root**2)

@@ -1,0 +1,75 @@
+"""One period's results, from a saved audit or from some of this audit's cases."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from auditkit import CannotCompute, Context, Evidence, InputError, Ints, Results, Verdict, Verdicts
+
+from ...criteria.matched.comparison import by_maker
+from ...statistics.auc import auc_standard_error
+from ..case_mix.mix import Mix
+from ..case_mix.saving import saved_mix
+from ..verdicts.rates import maker_rates
+from .performance import Records
+
+FIGURES = [field.name for field in fields(Records)]
+
+
+@dataclass(frozen=True)
+class Period:
+    """What a comparison needs of one outcome in one period."""
+
+    name: str
+    makers: pd.DataFrame
+    """By maker: the FIGURES, and `verdict` as the number of a `Verdict`."""
+    auc: float
+    auc_se: float
+    mix: Mix | None
+    """Its makers are those of `makers`, in the same order."""
+
+
+def of_cases(name: str, context: Context, rows: Ints) -> Period:
+    """Judge these rows alone. They keep the audit's scores, so that one machine serves every period."""
+    evidence = context.subset(rows, score=context.evidence.score[rows])
+    try:
+        return of_evidence(name, evidence, context.judge(evidence))
+    except CannotCompute:
+        return of_evidence(name, evidence, None)
+
+
+def of_evidence(name: str, evidence: Evidence, verdicts: Verdicts | None) -> Period:
+    """The figures that an audit of these cases would save. With no verdicts, everyone is `insufficient`."""
+    counts, comparison, rates = evidence.counts, evidence.once(by_maker), evidence.once(maker_rates)
+    columns = {count: getattr(counts, count) for count in ("n", "flags", "tp", "fp", "fn", "tn")}
+    for measure, rate in (("tpr", rates.tpr), ("fpr", rates.fpr)):
+        columns |= {f"{measure}_lower": rate.lower, f"{measure}_upper": rate.upper}
+    columns["gain_min"], columns["gain_max"] = comparison.against_machine.gain, comparison.against_human.gain
+    columns["gain_lower"], columns["gain_upper"] = comparison.interval()
+    columns["verdict"] = int(Verdict.insufficient) if verdicts is None else verdicts.verdict
+    columns["q_machine"] = np.nan if verdicts is None or verdicts.q_machine is None else verdicts.q_machine
+    auc = error = np.nan
+    if counts.positives.any() and counts.negatives.any():
+        unit = evidence.cases.unit
+        auc = evidence.curve.auc
+        error = auc_standard_error(
+            evidence.curve, evidence.score, evidence.outcome, None if unit is None else unit.codes
+        )
+    return Period(name, pd.DataFrame(columns, index=evidence.makers), auc, error, Mix.of(evidence))
+
+
+def of_saved(name: str, results: Results, outcome: str) -> Period:
+    """Read one outcome's tables."""
+    tables = {table.name: table for section, table in results.tables() if section.outcome == outcome}
+    try:
+        makers = tables["makers"].to_frame().astype({"maker": str, "verdict": str}).set_index("maker")
+        makers = makers.assign(**{end: makers.get(end, makers["gain"]) for end in ("gain_min", "gain_max")})
+        verdicts = [Verdict[verdict] for verdict in makers["verdict"].unique()]
+        makers = makers[FIGURES].assign(verdict=makers["verdict"].map({v.name: int(v) for v in verdicts}))
+        auc = error = np.nan
+        if "machine" in tables:
+            auc, error = (float(tables["machine"].columns[column].values[0]) for column in ("auc", "auc_se"))
+        return Period(name, makers, auc, error, saved_mix(tables, makers.index))
+    except KeyError as missing:
+        raise InputError(f"The results of {name} are damaged: they lack {missing}.") from None

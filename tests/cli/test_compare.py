@@ -1,0 +1,52 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.plugins.analyses.periods.quarters import audited, quarter
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("audits")
+    quarters = {"spring": quarter(1), "summer": quarter(2, {5: 0.2})}
+    return [audited(cases, maker_word="doctor").write(root / name) for name, cases in quarters.items()]
+
+
+def test_compare_writes_a_report_in_the_audits_words(cli, folders, tmp_path):
+    status, out, _ = cli("compare", *folders, "--out", tmp_path / "out", "--no-pdf", "--looks", "open")
+    assert status == 0 and "Of 12 doctors" in out and "1 got worse" in out
+    changes = pd.read_csv(tmp_path / "out/tables/performance_changes.csv")
+    assert changes[["maker", "period", "change"]].values.tolist() == [["D-05", "summer", "worse"]]
+    assert "D-05" in (tmp_path / "out/index.html").read_text()
+    saved = (tmp_path / "out/results.json").read_text()
+    assert (
+        json.loads(saved)["components"][0]["options"]["looks"] == "open"
+        and str(folders[0].parent) not in saved
+    )
+
+
+def test_a_public_comparison_names_nobody(cli, folders, tmp_path):
+    assert cli("compare", *folders, "--out", tmp_path / "out", "--no-pdf", "--edition", "public")[0] == 0
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert files and not any("D-05" in path.read_text() or "D-05" in path.name for path in files)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--looks", "0"], "periods.looks cannot be"), (["--names", "one"], "each of the 2 audits a name")],
+)
+def test_bad_options_leave_no_folder(cli, folders, tmp_path, flags, message):
+    status, _, error = cli("compare", *folders, "--out", tmp_path / "out", *flags)
+    assert status == 2 and message in error and not (tmp_path / "out").exists()
+
+
+def test_a_folder_that_is_no_audit_is_named(cli, folders, tmp_path):
+    status, _, error = cli("compare", folders[0], tmp_path, "--out", tmp_path.parent / "unwritten")
+    assert status == 2 and "is not an audit's folder" in error
+
+
+def test_a_compared_audit_is_never_overwritten(cli, folders):
+    status, _, error = cli("compare", *folders, "--out", folders[1], "--overwrite")
+    assert status == 2 and "would change one of the audits" in error
+    assert (folders[1] / "tables/makers.csv").exists()
