@@ -1,9 +1,18 @@
 """What an adapter is given and what it returns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Ints
+from ..errors import InputError
+from ..settings.reading import Format
+from .locations import is_url, public_name
 
 
 @dataclass(frozen=True)
@@ -14,12 +23,57 @@ class Source:
     """A path, a URL or a frame."""
     choose: Callable[[Sequence[str]], list[str]] = list
     """Given the header, the columns that the audit needs. An adapter may read only those."""
+    _: KW_ONLY
+    expected: tuple[str, ...] = ()
+    """The columns that the user named, by which a header or a sheet can be recognised."""
+    format: Format = field(default_factory=Format)
+    """What the user said of the sheet, the encoding and the like."""
+
+    @property
+    def name(self) -> str:
+        """What to call it in a message. It holds no folder and no password."""
+        return public_name(self.location)
+
+    @property
+    def suffixes(self) -> list[str]:
+        """A file's endings in lower case, such as [".csv", ".gz"]. A URL or a frame has none."""
+        if isinstance(self.location, pd.DataFrame) or is_url(self.location):
+            return []
+        return Path(self.location.lower()).suffixes
+
+    def ends_with(self, *suffixes: str) -> bool:
+        """Whether it is a file with one of these last endings, in any letter case."""
+        return any(last in suffixes for last in self.suffixes[-1:])
+
+    @contextmanager
+    def read_as(self, kind: str) -> Iterator[None]:
+        """Put this round a library's reading, so that a damaged file is bad input and not a crash."""
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except PermissionError:
+            raise InputError(f"{self.name} cannot be opened: permission denied.") from None
+        except Exception as error:
+            cause = " ".join(str(error).replace(str(self.location), self.name).split())
+            cause = "".join(filter(str.isprintable, cause))[:200]
+            raise InputError(
+                f"{self.name} cannot be read as {kind} ({cause}). It may be damaged, cut short or of "
+                "another kind: export it again, or choose a reader with --adapter."
+            ) from error
 
 
 @dataclass(frozen=True)
 class Records:
     """A table as it was stored. The core works out what its cells mean."""
 
-    frame: pd.DataFrame
+    frame: pd.DataFrame | pa.Table
     details: dict[str, str] = field(default_factory=dict)
     """How it was read, such as the encoding and the sheet."""
+    _: KW_ONLY
+    rows: int | Ints = 1
+    """The number by which a user would find the first row, or each row."""
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    """By column, what its codes stand for."""
+    laid_out: bool = False
+    """True where people lay the table out, so that it may hold blank rows, repeated headers and a total."""

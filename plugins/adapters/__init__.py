@@ -1,22 +1,18 @@
-"""The built-in readers."""
+"""The built-in readers. Each imports its library only when it is asked to read."""
 
 from collections.abc import Iterator
 
-import pandas as pd
+from auditkit import Adapter, hookimpl
 
-from auditkit import Adapter, Records, Source, hookimpl
-
-
-def _read(source: Source, options: object) -> Records:
-    if isinstance(source.location, pd.DataFrame):
-        return Records(source.location)
-    if source.location.endswith(".parquet"):
-        return Records(pd.read_parquet(source.location))
-    return Records(
-        pd.read_csv(source.location, keep_default_na=False, na_values=[""], float_precision="round_trip")
-    )
+from .columnar import ARROW, PARQUET
+from .database import SQL
+from .delimited import CSV
+from .frame import DATAFRAME
+from .json_lines import JSON_LINES
+from .statistical import SAS, SPSS, STATA
+from .workbook import EXCEL
 
 
 @hookimpl
 def auditkit_adapters() -> Iterator[Adapter]:
-    yield Adapter(name="csv", description="CSV, Parquet or a DataFrame.", claims=lambda _: True, read=_read)
+    yield from (ARROW, CSV, DATAFRAME, EXCEL, JSON_LINES, PARQUET, SAS, SPSS, SQL, STATA)

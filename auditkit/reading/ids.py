@@ -1,0 +1,95 @@
+"""Ids and categories. They stay text: 007 is not 7, and NA may be somebody's initials."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Ints, Texts
+from ..cases import Labels
+from .cells import Cells, Words, fits, in_use, merged, recode
+
+UNKNOWN_LABEL = "unknown"
+
+
+def read_words(cells: Cells, *, labelled: bool = True) -> Words:
+    """The cells as text. Codes become their value labels, and 12.0 among whole numbers becomes 12."""
+    codes, texts = cells.words
+    if fits(texts[:1], r"^-?\d").all() and fits(texts, r"\.0$").any() and fits(texts, r"^-?\d+(\.0)?$").all():
+        codes, texts = merged(codes, pc.replace_substring(texts, ".0", ""))
+    if labelled and (labels := cells.stored.value_labels):
+        stored = texts.to_pylist()
+        names = [labels.get(code, code) for code in stored]
+        times = Counter(names)
+        # Two people may share a name, and must not become one.
+        distinct = [n if times[n] == 1 else f"{n} ({code})" for n, code in zip(names, stored, strict=True)]
+        texts = pa.array(distinct, texts.type)
+    return Words(codes, texts)
+
+
+def read_ids(cells: Cells, *, labelled: bool = True) -> Words:
+    """As `read_words`, refusing ids that have been rounded, since several may have become one."""
+    words = read_words(cells, labelled=labelled)
+    if (rounded := fits(words.texts, r"^\d([.,]\d+)?[eE]\+\d\d$|^\d{16}\.0$")).any():
+        problem = "is a long id that was stored as a number and lost digits. Export the column as text."
+        raise cells.refuse_text(rounded, problem, words)
+    return words
+
+
+def sort_words(words: Words) -> Labels:
+    """Labels in the order of their text, or of their size if all are whole numbers. A gap stays -1."""
+    codes, texts = words
+    whole = r"^(0|-?[1-9]\d{0,17})$"
+    numeric = fits(texts[:1], whole).all() and fits(texts, whole).all()
+    order = np.asarray(pc.sort_indices(texts.cast(pa.int64()) if numeric else texts))
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    return Labels(Words(codes, texts).spread(rank, -1), np.asarray(texts.take(order)))
+
+
+def read_categories(cells: Cells) -> Labels:
+    """Labels in which a gap is the label "unknown"."""
+    codes, texts = read_words(cells)
+    if (gap := codes < 0).any():
+        with_gap = pa.concat_arrays([texts, pa.array([UNKNOWN_LABEL], texts.type)])
+        codes, texts = merged(np.where(gap, np.int32(len(texts)), codes), with_gap)
+    return sort_words(Words(codes, texts))
+
+
+def cross(several: Sequence[Labels]) -> Labels:
+    """One label for each combination that occurs."""
+    crossed = several[0]
+    for other in several[1:]:
+        pairs, codes = np.unique(
+            crossed.codes.astype(np.int64) * len(other) + other.codes, return_inverse=True
+        )
+        names = crossed.names[pairs // len(other)] + " / " + other.names[pairs % len(other)]
+        crossed = sort_words(Words(codes, pa.array(names, pa.large_string())))
+    return crossed
+
+
+def without_unused(labels: Labels) -> Labels:
+    """The labels without the names that no row has."""
+    used = in_use(labels.codes, len(labels))
+    return Labels(recode(labels.codes, np.cumsum(used) - 1), labels.names[used])
+
+
+def each_its_own(labels: Labels) -> Labels:
+    """The labels with a new name for each gap, so that a row with no id stands alone."""
+    gaps = np.flatnonzero(labels.codes < 0)
+    if not len(gaps):
+        return labels
+    codes = labels.codes.copy()
+    codes[gaps] = len(labels) + np.arange(len(gaps))
+    names: Texts = np.char.mod("~no id %09d", np.arange(len(gaps))).astype(object)
+    return Labels(codes, np.concatenate([labels.names, names]))
+
+
+def tally(codes: Ints, size: int) -> Ints:
+    """How often each code from 0 to `size` - 1 occurs. Gaps are not counted."""
+    # In blocks, since counting widens the codes to 64 bits.
+    blocks = (codes[start : start + 2**22] for start in range(0, len(codes), 2**22))
+    counts = (np.bincount(np.add(block, 1, dtype=np.intp), minlength=size + 1)[1:] for block in blocks)
+    return sum(counts, np.zeros(size, np.int64))

@@ -1,0 +1,29 @@
+"""The most that is read. Each limit is far above real use, and stops a damaged file early."""
+
+from ..errors import InputError
+
+ROWS = 1_000_000_000
+COLUMNS = 100_000
+CELL_BYTES = 100_000
+LINE_BYTES = 16 * 2**20
+UNPACKED_BYTES = 64 * 2**30
+UNPACKED_RATIO = 200
+"""How many times its own size a compressed file may unpack to, once it is past ALWAYS_UNPACKED_BYTES."""
+ALWAYS_UNPACKED_BYTES = 256 * 2**20
+
+
+def check_shape(name: str, *, rows: int = 0, columns: int = 0) -> None:
+    """Refuse a table that is too long or too wide."""
+    for size, limit, unit in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns")):
+        if size > limit:
+            raise InputError(f"{name} has {size:,} {unit}, and the limit is {limit:,}. Export a part of it.")
+
+
+def check_unpacked(name: str, *, packed: int, unpacked: int) -> None:
+    """Refuse a compressed file that unpacks to too much."""
+    limit = min(UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, UNPACKED_RATIO * packed))
+    if unpacked > max(limit, packed):
+        raise InputError(
+            f"{name} unpacks to more than {limit // 2**20:,} MB, the limit for a file of its size. "
+            "If it is sound, give its table as an uncompressed CSV or as Parquet."
+        )

@@ -1,0 +1,137 @@
+"""Puts whatever an adapter returns into a few Arrow types, and writes any of them as text."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Ints
+
+EXACT_WHOLE = 2**53
+"""Above this a float no longer holds every whole number."""
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind))
+
+
+def is_date(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def as_arrow(values: Any) -> pa.ChunkedArray:
+    """A pandas column, an Arrow array or a list of cells as text, numbers or dates. A mixture is text."""
+    if isinstance(values, pd.Series):
+        values = _from_pandas(values)
+    elif not isinstance(values, pa.Array | pa.ChunkedArray):
+        values = _from_python(values)
+    if isinstance(values, pa.Array):
+        values = pa.chunked_array([values])
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return values if is_text(kind.value_type) else as_arrow(values.cast(kind.value_type))
+    if pa.types.is_float16(kind):
+        return values.cast(pa.float64())
+    if is_text(kind) or is_number(kind) or is_date(kind):
+        return values
+    if pa.types.is_null(kind) or pa.types.is_string_view(kind):
+        return values.cast(pa.large_string())
+    return pa.chunked_array([_spelled(values.to_pylist())])
+
+
+def _from_pandas(column: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
+    kind = column.dtype
+    if isinstance(kind, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        levels = as_arrow(pd.Series(kind.categories)).combine_chunks()
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
+    if isinstance(kind, np.dtype) and kind.kind in "biuf":
+        return pa.array(column.to_numpy())
+    if isinstance(kind, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype) or kind.kind == "c":
+        column = column.astype(object)
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        return _from_python(column.where(column.notna(), None).tolist())
+    return pa.array(column, from_pandas=True)
+
+
+def _from_python(cells: Sequence[Any]) -> pa.Array:
+    # Left to itself, Arrow would turn a number among dates into a date.
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds in ({str}, {bool}, {float}, {datetime.date}):
+        return pa.array(cells)
+    if kinds and kinds <= {int, float}:
+        try:
+            return pa.array(cells, pa.float64() if float in kinds else pa.int64())
+        except (OverflowError, pa.ArrowInvalid):
+            pass  # Too many digits for a number, so they are ids.
+    return _spelled(cells)
+
+
+def _spelled(cells: Sequence[Any]) -> pa.Array:
+    return pa.array([spell(cell) for cell in cells], pa.large_string())
+
+
+def spell(cell: Any) -> str | None:
+    """One cell as text. 12.0 is 12, and midnight is the day alone."""
+    if isinstance(cell, float | np.floating):
+        whole = float(cell).is_integer() and abs(float(cell)) <= EXACT_WHOLE
+        return None if np.isnan(cell) else str(int(cell)) if whole else str(cell)
+    if isinstance(cell, datetime.datetime):
+        return str(cell.replace(tzinfo=None)).removesuffix(" 00:00:00")
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return None if cell is None else str(cell)
+
+
+def as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Each cell as `spell` writes it."""
+    kind = values.type
+    if pa.types.is_floating(kind):
+        numbers = np.asarray(values)
+        gap = np.isnan(numbers)
+        if (gap | ((numbers == np.rint(numbers)) & (np.abs(numbers) <= EXACT_WHOLE))).all():
+            return as_text(pa.array(np.where(gap, 0, numbers).astype(np.int64), mask=gap))
+        return _spelled(list(numbers))
+    if pa.types.is_boolean(kind):
+        return pc.if_else(values, "True", "False").cast(pa.large_string())
+    if pa.types.is_timestamp(kind):
+        return pc.replace_substring_regex(wall_clock(values).cast(pa.large_string()), " 00:00:00$", "")
+    return values.cast(pa.large_string())
+
+
+def wall_clock(dates: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Dates or times to the second, as a clock on the spot showed them."""
+    local = pc.local_timestamp(dates) if getattr(dates.type, "tz", None) else dates
+    return local.cast(pa.timestamp("s"), safe=False)
+
+
+def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """The parts end to end. If their types differ, as text."""
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
+    if len(kinds) > 1:
+        parts, kinds = [as_arrow(as_text(part)) for part in parts], {pa.large_string()}
+    (kind,) = kinds
+    chunks = (part.chunks if part.type == kind else [pa.nulls(len(part), kind)] for part in parts)
+    return pa.chunked_array([chunk for several in chunks for chunk in several], kind)
+
+
+def encode(values: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Each cell's position among the distinct values, or -1 for a null; and those values."""
+    if not pa.types.is_dictionary(values.type):
+        values = values.dictionary_encode()
+    elif values.num_chunks > 1:
+        values = values.cast(pa.dictionary(pa.int32(), values.type.value_type)).unify_dictionaries()
+    if not len(values):
+        return np.empty(0, np.int8), pa.array([], values.type.value_type)
+    distinct = values.chunk(0).dictionary
+    indices = [chunk.indices.cast(pa.int32()) for chunk in values.chunks]
+    codes = [np.asarray(chunk.fill_null(-1) if chunk.null_count else chunk) for chunk in indices]
+    return np.concatenate(codes, dtype=np.int8 if len(distinct) < 128 else np.int32), distinct

@@ -1,0 +1,62 @@
+"""Parquet and Arrow files."""
+
+import pyarrow as pa
+
+from auditkit import Adapter, Records, Source
+from auditkit.reading import limits, unique_names
+
+
+def _chosen(source: Source, stored: list[str]) -> dict[str, int]:
+    """The chosen columns with their positions."""
+    limits.check_shape(source.name, columns=len(stored))
+    positions = {name: position for position, name in enumerate(unique_names(stored))}
+    return {name: positions[name] for name in source.choose(list(positions))}
+
+
+def read_parquet(source: Source, options: object) -> Records:
+    import pyarrow.parquet as pq
+
+    with source.read_as("Parquet"):
+        metadata = pq.read_metadata(source.location)
+        limits.check_shape(source.name, rows=metadata.num_rows)
+        schema = metadata.schema.to_arrow_schema()
+        fields = [schema.field(position) for position in _chosen(source, schema.names).values()]
+        # Text stays as the file has it, coded, so that a maker's id is not written out for every row.
+        coded = [field.name for field in fields if field.type in (pa.string(), pa.large_string())]
+        with pq.ParquetFile(
+            source.location,
+            metadata=metadata,
+            read_dictionary=coded,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        ) as file:
+            names = list(dict.fromkeys(field.name for field in fields))
+            groups = [file.read_row_group(group, names) for group in range(metadata.num_row_groups)]
+            table = pa.concat_tables(groups) if groups else file.read(names)
+        table.validate(full=True)
+    return Records(table)
+
+
+def read_arrow(source: Source, options: object) -> Records:
+    with source.read_as("Arrow"), pa.OSFile(source.location) as file:
+        open_batches = pa.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream
+        chosen = _chosen(source, open_batches(file).schema.names)
+        file.seek(0)
+        only = pa.ipc.IpcReadOptions(included_fields=sorted(chosen.values()))
+        table = open_batches(file, options=only).read_all()
+        table.validate(full=True)
+    return Records(table.rename_columns(sorted(chosen, key=chosen.__getitem__)))
+
+
+PARQUET = Adapter(
+    name="parquet",
+    description="Parquet files.",
+    claims=lambda source: source.ends_with(".parquet", ".pq"),
+    read=read_parquet,
+)
+ARROW = Adapter(
+    name="arrow",
+    description="Arrow and Feather files.",
+    claims=lambda source: source.ends_with(".arrow", ".arrows", ".feather", ".ipc"),
+    read=read_arrow,
+)

@@ -1,0 +1,129 @@
+"""A table or a query of a SQL database, read without the means to change it."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pyarrow as pa
+
+from auditkit import Adapter, InputError, Records, Source, did_you_mean
+from auditkit.reading import SECRET_OPTION, as_arrow, concatenate, fold, is_url, limits
+
+_BATCH = 20_000
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "oracle": "SET TRANSACTION READ ONLY",
+    "mysql": "START TRANSACTION READ ONLY",
+    "mariadb": "START TRANSACTION READ ONLY",
+}
+
+
+def read(source: Source, options: object) -> Records:
+    import sqlalchemy as sql
+
+    if source.format.table and source.format.query:
+        raise InputError("Give either --table or --query, not both.")
+    url = _url(source)
+    try:
+        # Nothing is ever committed: closing the connection rolls its transaction back.
+        with sql.create_engine(url, poolclass=sql.NullPool).connect() as connection:
+            if statement := _READ_ONLY.get(connection.dialect.name):
+                connection.exec_driver_sql(statement)
+            return _select(source, connection)
+    except (ImportError, sql.exc.NoSuchModuleError) as error:
+        cause = f"its driver is not installed ({error})"
+    except (sql.exc.SQLAlchemyError, ValueError, TypeError) as error:
+        cause = str(getattr(error, "orig", error)).strip().split("\n")[0]
+    # Raised out here, so that the driver's own error, which may quote the URL, is not chained to it.
+    options = [value for name, value in url.query.items() if re.search(SECRET_OPTION, name.lower())]
+    for secret in map(str, filter(None, (url.password, *options))):
+        cause = cause.replace(secret, "***").replace(quote(secret, safe=""), "***")
+    raise InputError(f"{source.name} cannot be read: {cause}")
+
+
+def _url(source: Source) -> Any:
+    import sqlalchemy as sql
+
+    location = str(source.location)
+    url = None
+    if not is_url(location):
+        url = sql.URL.create("sqlite", database=location)
+    elif location.startswith("sqlite") or re.sub(r"\?\w+=.*", "", location).count("@") <= 1:
+        try:
+            url = sql.make_url(re.sub("^postgres://", "postgresql://", location))
+        except (sql.exc.ArgumentError, ValueError):
+            url = None
+    if url is None:
+        raise InputError(
+            "The database URL cannot be understood. Write it as postgresql://user:password@host:port/name, "
+            "with any @ in the user or the password written %40."
+        )
+    if url.get_backend_name() != "sqlite":
+        return url
+    path = Path(url.database or "")
+    if not path.is_file():
+        raise InputError(f"There is no database file {path}.")
+    return sql.URL.create("sqlite", database=path.resolve().as_uri(), query={"mode": "ro", "uri": "true"})
+
+
+def _select(source: Source, connection: Any) -> Records:
+    import sqlalchemy as sql
+
+    rows: Any
+    if query := source.format.query:
+        # As a subquery it can only be a SELECT, and its unused columns stay on the server.
+        rows = sql.text(query.strip().rstrip(";").replace(":", r"\:") + "\n").columns().subquery("cases")
+        details = {"rows from": "a query"}
+    else:
+        schema, name = _table(source, sql.inspect(connection))
+        rows, details = sql.table(name, schema=schema), {"table": name}
+    # A server-side cursor holds one batch at a time, and takes one statement only.
+    connection = connection.execution_options(stream_results=True)
+    with connection.execute(sql.select(sql.text("*")).select_from(rows).where(sql.false())) as nothing:
+        header = list(nothing.keys())
+    chosen = source.choose(header)
+    columns: list[list[pa.ChunkedArray]] = [[] for _ in chosen]
+    total = 0
+    with connection.execute(
+        sql.select(*(sql.column(sql.quoted_name(c, True)) for c in chosen)).select_from(rows)
+    ) as result:
+        for batch in result.partitions(_BATCH):
+            total += len(batch)
+            limits.check_shape(source.name, rows=total)
+            for parts, cells in zip(columns, zip(*batch, strict=True), strict=True):
+                parts.append(as_arrow(cells))
+    return Records(
+        pa.table([concatenate(parts or [as_arrow([])]) for parts in columns], names=chosen), details
+    )
+
+
+def _table(source: Source, inspector: Any) -> tuple[str | None, str]:
+    """The schema and name of the table that was named, or of the only one."""
+    stated = source.format.table or ""
+    schema, _, name = stated.rpartition(".")
+    if schema not in inspector.get_schema_names():
+        schema, name = "", stated
+    names = [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
+    if inspector.dialect.name == "postgresql":
+        names += inspector.get_materialized_view_names(schema or None)
+    found = [name] if name in names else [other for other in names if not name or fold(other) == fold(name)]
+    if len(found) == 1:
+        return schema or None, found[0]
+    problem = f"has no table {stated!r}." if stated else "needs --table or --query to say what to read."
+    raise InputError(f"{source.name} {problem} {did_you_mean(name, sorted(names))}")
+
+
+def claims(source: Source) -> bool:
+    if is_url(source.location):
+        return bool(re.match(r"(sqlite|postgres(ql)?|mysql|mariadb|mssql|oracle)[+:]", str(source.location)))
+    return source.ends_with(".sqlite", ".sqlite3", ".db")
+
+
+SQL = Adapter(
+    name="sql",
+    description="A table or a query of a database that SQLAlchemy can reach, read-only.",
+    claims=claims,
+    read=read,
+)

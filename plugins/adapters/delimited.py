@@ -1,0 +1,210 @@
+"""CSV and its kin."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from auditkit import Adapter, InputError, Records, Source
+from auditkit.reading import limits, unique_names
+
+from .heading import find_heading, rows_to_look_at
+from .text_files import TextFile, ending, survey, undecodable
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
+_NOTE = re.compile(r"\W*|#.*|\(\d+ rows?( affected)?\)")
+"""A line that is no row of the table: blank, a rule, a comment, or a database's count."""
+
+
+class Layout(NamedTuple):
+    """What the first lines show."""
+
+    separator: str
+    names: list[str]
+    lines_above: int
+    rows_above: int
+    longest_line: int
+    details: dict[str, str]
+
+
+def read(source: Source, options: object) -> Records:
+    with source.read_as("CSV"):
+        file = survey(source)
+        try:
+            layout = _layout(source, file)
+            table, notes = _parse(source, file, layout)
+            if file.has_quotes and file.line_feeds + (
+                not file.ends_with_line_end
+            ) != layout.lines_above + len(table) + len(notes):
+                _check_quotes(source, file, layout.separator)
+        except UnicodeError:
+            raise undecodable(source, file.encoding) from None
+    details = {"encoding": file.encoding, "separator": SEPARATORS.get(layout.separator, layout.separator)}
+    details |= layout.details
+    first = layout.rows_above + 1
+    if not notes:
+        return Records(table, details, rows=first, laid_out=True)
+    rows = np.delete(np.arange(len(table) + len(notes)), notes) + first
+    return Records(table, details | {"lines of notes, skipped": str(len(notes))}, rows=rows, laid_out=True)
+
+
+def _layout(source: Source, file: TextFile) -> Layout:
+    with file.open() as text:
+        lines = []
+        for line in islice(iter(lambda: text.readline(limits.LINE_BYTES), ""), rows_to_look_at(source)):
+            if len(line) >= limits.LINE_BYTES:
+                raise InputError(
+                    f"{source.name} has a line longer than the limit of {limits.LINE_BYTES:,} bytes."
+                )
+            lines.append(line)
+    if "\0" in "".join(lines[:1]):
+        raise undecodable(source, file.encoding)
+    separator = _separator(source, lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    ends, rows = [0], []
+    for row in reader:
+        ends.append(reader.line_num)
+        rows.append([cell.strip() for cell in row])
+    heading = find_heading(source, rows)
+    header, body = rows[heading.header], [row for row in rows[heading.first_data :] if len(row) > 1]
+    limits.check_shape(source.name, columns=len(header))
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
+    # A separator at the end of only the header, or of only the rows, adds a column that holds nothing.
+    if not any(any(row[min(width, len(header)) :]) for row in (header, *body)):
+        header = (header + [""] * width)[:width]
+    above = heading.first_data
+    return Layout(separator, unique_names(header), ends[above], above, max(map(len, lines)), heading.details)
+
+
+def _separator(source: Source, lines: Sequence[str]) -> str:
+    if stated := source.format.separator:
+        stated = {name: mark for mark, name in SEPARATORS.items()}.get(stated, stated).replace("\\t", "\t")
+        if len(stated) != 1 or not stated.isascii() or stated in '"\r\n':
+            raise InputError(f"--separator is one plain character or `tab`, not {stated!r}.")
+        return stated
+
+    def evenness(separator: str) -> tuple[int, int]:
+        """How many rows have the most usual number of cells, and that number."""
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+        return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+
+    found = [separator for separator in SEPARATORS if any(separator in line for line in lines)] or [","]
+    return found[0] if len(found) == 1 else max(found, key=evenness)
+
+
+def _parse(source: Source, file: TextFile, layout: Layout) -> tuple[pa.Table, list[int]]:
+    """The chosen columns as text, and the positions among the rows of the lines that were only notes."""
+    from pyarrow import csv as arrow
+
+    chosen = source.choose(layout.names)
+    odd: list[Any] = []
+
+    def skip_if_note(row: Any) -> str:
+        odd.append(row)
+        return "skip" if _is_note(row, file) else "error"
+
+    def parse(handler: Any) -> pa.Table:
+        with file.open_bytes() as stream:
+            return arrow.read_csv(
+                stream,
+                arrow.ReadOptions(
+                    use_threads=handler is None,
+                    block_size=max(2**20, 8 * layout.longest_line),
+                    skip_rows=layout.lines_above,
+                    column_names=layout.names,
+                    encoding=file.encoding,
+                ),
+                arrow.ParseOptions(
+                    delimiter=layout.separator,
+                    newlines_in_values=file.has_quotes,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=handler,
+                ),
+                arrow.ConvertOptions(
+                    column_types=dict.fromkeys(chosen, pa.string()),
+                    include_columns=chosen,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+
+    try:
+        return parse(None), []
+    except pa.ArrowInvalid as error:
+        _explain(source, file, error)
+    try:
+        # Only a single thread knows the numbers of the rows.
+        return parse(skip_if_note), [row.number - layout.lines_above - 1 for row in odd]
+    except pa.ArrowInvalid as error:
+        _explain(source, file, error)
+        row = odd[-1]
+    raise InputError(
+        f"{source.name}, row {row.number - layout.lines_above + layout.rows_above}: there are "
+        f"{row.actual_columns} cells, but the header has {row.expected_columns}. The file may be cut short, "
+        f"or a cell may hold a {SEPARATORS.get(layout.separator, 'separator')} or a quote without being "
+        "quoted. Correct the row, or give --separator or --header-row if those were misjudged."
+    )
+
+
+def _is_note(row: Any, file: TextFile) -> bool:
+    # A row that was cut short within its first cell looks like a footnote, but ends the file abruptly.
+    footnote = (
+        row.actual_columns == 1 and file.ends_with_line_end and (":" in row.text or row.text.count(" ") > 2)
+    )
+    return bool(
+        (footnote and not re.search(r"[,;\t|].*[,;\t|]", row.text)) or _NOTE.fullmatch(row.text.strip())
+    )
+
+
+def _explain(source: Source, file: TextFile, error: Exception) -> None:
+    """Raise a plainer error for anything but a row with the wrong number of cells."""
+    message = str(error)
+    if "columns, got" in message:
+        return
+    if "UTF8" in message:
+        raise undecodable(source, file.encoding) from None
+    if "Empty CSV" in message or "Could not skip" in message:
+        raise InputError(f"{source.name} has a header but no rows.") from None
+    if "straddl" in message:
+        raise InputError(
+            f"{source.name} has a quote that is never closed, or a cell longer than the limit of "
+            f"{limits.CELL_BYTES:,} bytes."
+        ) from None
+    raise error
+
+
+def _check_quotes(source: Source, file: TextFile, separator: str) -> None:
+    """Some cell runs over a line end. Make sure that it is not a stray quote swallowing rows."""
+    with file.open() as text:
+        reader, start = csv.reader(text, delimiter=separator, strict=True), 1
+        while True:
+            try:
+                next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if reader.line_num > start or "end of data" in str(error):
+                    raise InputError(
+                        f"{source.name}, line {start}: a quote opens a cell and is not properly closed, so "
+                        "the rows after it would be lost. Close it or remove it."
+                    ) from None
+            start = reader.line_num + 1
+
+
+def claims(source: Source) -> bool:
+    if not source.suffixes:
+        return False
+    return ending(source) in (".csv", ".tsv", ".tab", ".psv", ".txt", "")
+
+
+CSV = Adapter(
+    name="csv",
+    description="CSV and TSV files with any usual separator and encoding, plain or compressed.",
+    claims=claims,
+    read=read,
+)

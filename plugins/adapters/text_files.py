@@ -1,0 +1,123 @@
+"""Opens a text file, compressed or not, in its own encoding."""
+
+import bz2
+import codecs
+import io
+import lzma
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from auditkit import InputError, Source
+from auditkit.reading import limits
+
+_BLOCK = 2**20
+_SAMPLE = 2**13
+_KEPT_BYTES = 2**26
+"""A compressed file that unpacks to no more than this is unpacked only once."""
+
+
+def _only_member(path: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        files = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(files) != 1:
+            raise InputError(
+                f"{Path(path).name} holds {len(files)} files. Unpack it, and name those to read."
+            )
+        return archive.open(files[0])
+
+
+_UNPACKERS: dict[str, Callable[[str], Any]] = {
+    ".gz": lambda path: pa.input_stream(path, compression="gzip"),
+    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
+
+
+def ending(source: Source) -> str:
+    """The file's ending under any compression: `.csv` for cases.csv.gz, and nothing for cases.zip."""
+    suffixes = source.suffixes[:-1] if source.ends_with(*_UNPACKERS) else source.suffixes
+    return suffixes[-1] if suffixes else ""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file that has been looked through once."""
+
+    open_bytes: Callable[[], Any]
+    encoding: str
+    has_quotes: bool
+    line_feeds: int
+    ends_with_line_end: bool
+
+    def open(self) -> IO[str]:
+        """The text, with its line ends as they are."""
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return io.TextIOWrapper(self.open_bytes(), encoding, newline="")
+
+
+def survey(source: Source) -> TextFile:
+    """Look through the bytes, to hold them to the limits and to find their encoding."""
+    path = str(source.location)
+    compressed = source.ends_with(*_UNPACKERS)
+    unpack = _UNPACKERS[source.suffixes[-1]] if compressed else pa.OSFile
+    packed, size, line_feeds, has_quotes = Path(path).stat().st_size, 0, 0, False
+    sample, last, kept = b"", b"", []
+    with unpack(path) as file:
+        while block := file.read(_BLOCK):
+            if not sample and not block.isascii():
+                block += file.read(_SAMPLE)
+                sample = _around_first_accent(block)
+            size, last = size + len(block), block[-2:]
+            limits.check_unpacked(source.name, packed=packed, unpacked=size)
+            has_quotes = has_quotes or b'"' in block
+            line_feeds += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
+            if compressed and size <= _KEPT_BYTES:
+                kept.append(block)
+    whole = b"".join(kept) if compressed and size <= _KEPT_BYTES else None
+    return TextFile(
+        open_bytes=lambda: unpack(path) if whole is None else pa.BufferReader(whole),
+        encoding=_encoding(source, sample),
+        has_quotes=has_quotes,
+        line_feeds=line_feeds,
+        ends_with_line_end=last.rstrip(b"\0").endswith((b"\n", b"\r")),
+    )
+
+
+def _around_first_accent(block: bytes) -> bytes:
+    """A stretch of the bytes that is not plain ASCII, and cuts no character in two."""
+    first = int(np.argmax(np.frombuffer(block, np.uint8) > 127))
+    start = max(0, first - 200)
+    end = next((i for i in range(start + _SAMPLE // 2, len(block), 2) if block[i] < 128), len(block))
+    return block[start:end]
+
+
+def _encoding(source: Source, sample: bytes) -> str:
+    name = source.format.encoding or "utf-8"
+    if sample and not source.format.encoding:
+        from charset_normalizer import from_bytes
+
+        # Left to choose among all encodings, the library garbles Western names.
+        best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        if best is None:
+            raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
+        name = best.encoding
+    try:
+        "".encode(name)
+    except LookupError:
+        raise InputError(f"--encoding {name} is not known. Examples: cp1251, gb18030, shift_jis.") from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def undecodable(source: Source, encoding: str) -> InputError:
+    return InputError(
+        f"{source.name} is not text in {encoding} throughout. Name its encoding with --encoding, such as "
+        "cp1251, gb18030 or utf-16-le; or, if it is not a text file, give it its proper ending."
+    )

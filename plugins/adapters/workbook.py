@@ -1,0 +1,97 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from auditkit import Adapter, InputError, Records, Source, did_you_mean
+from auditkit.reading import as_arrow, fold, limits, spell, unique_names
+
+from .heading import Heading, find_heading, rows_to_look_at
+
+
+class Candidate(NamedTuple):
+    sheet: Any
+    heading: Heading
+    header: list[str]
+
+
+def read(source: Source, options: object) -> Records:
+    from python_calamine import CalamineWorkbook
+
+    path = Path(str(source.location))
+    with source.read_as("a workbook"):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            limits.check_unpacked(source.name, packed=path.stat().st_size, unpacked=unpacked)
+        with CalamineWorkbook.from_path(path) as book:
+            sheet, heading, header = _choose_sheet(source, book)
+            others = [name for name in book.sheet_names if name != sheet.name]
+        rows = sheet.to_python(skip_empty_area=False, empty_as_none=True)
+    # A cell that is merged down several rows belongs to each of them.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if top >= heading.first_data and left < len(header) else ():
+            row[left] = rows[top][left]
+    body = rows[heading.first_data :]
+    places = {name: place for place, name in enumerate(unique_names(header)) if place >= sheet.start[1]}
+    columns = {}
+    for name in source.choose(list(places)):
+        place = places[name]
+        columns[name] = as_arrow([row[place] for row in body])
+    details = {"sheet": sheet.name} | heading.details
+    if others and not source.expected:
+        details["other sheets"] = ", ".join(others)
+    return Records(pa.table(columns), details, rows=heading.first_data + 1, laid_out=True)
+
+
+def _choose_sheet(source: Source, book: Any) -> Candidate:
+    """The sheet that was named, or the only one that has the user's columns."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    names = book.sheet_names
+    if stated := source.format.sheet:
+        numbered = {str(number): name for number, name in enumerate(names, start=1)}
+        if (name := (numbered | {fold(name): name for name in names}).get(fold(stated))) is None:
+            raise InputError(f"{source.name} has no sheet {stated!r}. {did_you_mean(stated, names)}")
+        return _candidate(source, book, name)
+    candidates, refusals = [], []
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            try:
+                candidates.append(_candidate(source, book, about.name))
+            except InputError as refusal:
+                refusals.append(refusal)
+    if not candidates:
+        raise (
+            refusals[0]
+            if refusals
+            else InputError(f"{source.name} has no visible sheet. Name one with --sheet.")
+        )
+    best = max(candidates, key=lambda c: (c.heading.named, c.sheet.height * c.sheet.width))
+    rivals = [c.sheet.name for c in candidates if c.heading.named == best.heading.named > 0]
+    if len(rivals) > 1:
+        raise InputError(
+            f"{source.name} has several sheets with these columns: {', '.join(rivals)}. "
+            "Choose one with --sheet."
+        )
+    return best
+
+
+def _candidate(source: Source, book: Any, name: str) -> Candidate:
+    is_excel = not source.ends_with(".ods")
+    sheet = book.get_sheet_by_name(name, load_merged_cells=is_excel)
+    head = sheet.to_python(skip_empty_area=False, nrows=rows_to_look_at(source))
+    rows = [[(spell(cell) or "").strip() for cell in row] for row in head]
+    heading = find_heading(source, rows)
+    return Candidate(sheet, heading, rows[heading.header])
+
+
+EXCEL = Adapter(
+    name="excel",
+    description="Excel and OpenDocument workbooks.",
+    claims=lambda source: source.ends_with(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    read=read,
+)
