@@ -7,7 +7,8 @@ from .records import Records, Source
 from .storage import as_arrow, concatenate, spell
 
 __all__ = [
-    "SECRET_OPTION", "Records",
+    "SECRET_OPTION",
+    "Records",
     "Source",
     "as_arrow",
     "concatenate",

@@ -33,7 +33,7 @@ _MONTH_NAMES = (
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
 """English, German, French, Spanish, Dutch, Italian and Portuguese."""
 
-_CLOCK = r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
+_CLOCK = r"(?:[t,: ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
 _CLOCK += r" ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?$"
 _FIELD = r"\d{1,4}|\pL+"
 _DAY = (
@@ -59,6 +59,7 @@ def parse_dates(cells: Cells) -> Dates:
     counted = fits(texts, r"^\d+([.,]\d+)?$")
     if counted.any() and (counted | gap).all():
         return _from_counts(cells, pc.if_else(counted, texts, None))
+    texts = pc.replace_substring_regex(texts, r"^(\d\d?)(\pL{3})(\d\d)", r"\1-\2-\3")  # SAS: 01FEB2026
     readings = _readings(pc.replace_substring_regex(texts, r"(\d)(st|nd|rd|th)\b", r"\1"), stated)
     failures = [np.isnat(reading) & ~gap for reading in readings]
     fitting = [reading for reading, failed in zip(readings, failures, strict=True) if not failed.any()]

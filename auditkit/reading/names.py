@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
+from . import limits
 
 _UNNAMED = re.compile(r"\[column \d+\]|Unnamed: \d+|__index_level_\d+__")
 
@@ -63,6 +64,7 @@ def matching(pattern: str, header: Iterable[str]) -> list[str]:
 class Chooser:
     """Picks the columns that an audit needs from a header, and remembers the rest for "did you mean"."""
 
+    source: str
     names: Sequence[str]
     globs: Sequence[str] = ()
     everything: bool = False
@@ -70,6 +72,7 @@ class Chooser:
 
     def __call__(self, header: Sequence[str]) -> list[str]:
         self.seen |= dict.fromkeys(header)
+        limits.check_shape(self.source, columns=len(self.seen))
         keys = {fold_name(name) for name in (*self.names, *self.globs)}
         fitting = {column for pattern in self.globs for column in matching(pattern, header)}
         chosen = [c for c in header if self.everything or c in fitting or fold_name(c) in keys]

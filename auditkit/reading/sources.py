@@ -14,7 +14,7 @@ from ..errors import InputError, PluginError
 from ..registry import Registry
 from ..results.record import Input
 from ..settings.reading import Format
-from .locations import expand, is_url, split_part
+from .locations import expand, is_url, public_name, split_part
 from .names import Chooser
 from .records import Records, Source
 from .table import Table
@@ -66,7 +66,7 @@ class Reader:
             )
         tables = []
         for place in places:
-            chooser = Chooser(names, globs, everything)
+            chooser = Chooser(public_name(place), names, globs, everything)
             source = Source(place, chooser, expected=tuple(names), format=stored_as)
             tables.append(reshape(Table.of(self._records(source, role), source, chooser)))
         table = Table.stack(tables)

@@ -39,7 +39,7 @@ class Table:
         """What an adapter returned, cut down to the chosen columns."""
         frame = records.frame
         header = unique_names(frame.columns if isinstance(frame, pd.DataFrame) else frame.column_names)
-        limits.check_shape(source.name, rows=len(frame), columns=len(header))
+        limits.check_shape(source.name, rows=len(frame))
         if not header:
             raise InputError(f"{source.name} is empty.")
         places = {name: place for place, name in enumerate(header)}

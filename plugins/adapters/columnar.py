@@ -8,7 +8,6 @@ from auditkit.reading import limits, unique_names
 
 def _chosen(source: Source, stored: list[str]) -> dict[str, int]:
     """The chosen columns with their positions."""
-    limits.check_shape(source.name, columns=len(stored))
     positions = {name: position for position, name in enumerate(unique_names(stored))}
     return {name: positions[name] for name in source.choose(list(positions))}
 
@@ -39,7 +38,8 @@ def read_parquet(source: Source, options: object) -> Records:
 
 def read_arrow(source: Source, options: object) -> Records:
     with source.read_as("Arrow"), pa.OSFile(source.location) as file:
-        open_batches = pa.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream
+        open_batches = pa.ipc.open_file if file.read(6) == b"ARROW1" else pa.ipc.open_stream
+        file.seek(0)
         chosen = _chosen(source, open_batches(file).schema.names)
         file.seek(0)
         only = pa.ipc.IpcReadOptions(included_fields=sorted(chosen.values()))

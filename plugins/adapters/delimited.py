@@ -72,7 +72,6 @@ def _layout(source: Source, file: TextFile) -> Layout:
         rows.append([cell.strip() for cell in row])
     heading = find_heading(source, rows)
     header, body = rows[heading.header], [row for row in rows[heading.first_data :] if len(row) > 1]
-    limits.check_shape(source.name, columns=len(header))
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
     # A separator at the end of only the header, or of only the rows, adds a column that holds nothing.
     if not any(any(row[min(width, len(header)) :]) for row in (header, *body)):

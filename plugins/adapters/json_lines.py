@@ -22,7 +22,6 @@ def read(source: Source, options: object) -> Records:
         try:
             with file.open() as text:
                 for block in _blocks(source, text):
-                    limits.check_shape(source.name, columns=block.num_columns)
                     blocks.append(block.select(source.choose(block.column_names)))
         except UnicodeError:
             raise undecodable(source, file.encoding) from None

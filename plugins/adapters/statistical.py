@@ -17,7 +17,7 @@ def _read(source: Source, kind: str, function: str) -> tuple[Records, dict[str, 
     extras = {"encoding": source.format.encoding} if source.format.encoding and function != "read_por" else {}
     with source.read_as(kind):
         _, about = read(source.location, metadataonly=True, output_format="dict", **extras)
-        limits.check_shape(source.name, rows=about.number_rows or 0, columns=len(about.column_names))
+        limits.check_shape(source.name, rows=about.number_rows or 0)
         frame, _ = read(source.location, usecols=source.choose(about.column_names), **extras)
     details = {"encoding": about.file_encoding.lower()} if about.file_encoding else {}
     return Records(frame, details, value_labels=about.variable_value_labels), about.variable_to_label

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from auditkit.reading import limits
 
 _BLOCK = 2**20
 _SAMPLE = 2**13
+_NOT_WESTERN = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}|(?:[\x82\x83][\x40-\xf1]){3}|\xc3[\x80-\xbf]")
+"""What another script, or UTF-8 among other bytes, looks like. Windows-1252 would read it as gibberish."""
 _KEPT_BYTES = 2**26
 """A compressed file that unpacks to no more than this is unpacked only once."""
 
@@ -106,7 +109,7 @@ def _encoding(source: Source, sample: bytes) -> str:
 
         # Left to choose among all encodings, the library garbles Western names.
         best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if best is None:
+        if best is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(sample)):
             raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
         name = best.encoding
     try:

@@ -1,0 +1,62 @@
+"""Writes a frame in each format that has an adapter."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+
+import pyarrow as pa
+import pyreadstat
+
+
+def _sqlite(frame, path):
+    with closing(sqlite3.connect(path)) as connection:
+        frame.to_sql("cases", connection, index=False)
+
+
+def _zstd(frame, path):
+    with pa.output_stream(path) as file:
+        file.write(frame.to_csv(index=False).encode())
+
+
+def _csv(**options):
+    return lambda frame, path: frame.to_csv(path, index=False, **options)
+
+
+def _json(**options):
+    return lambda frame, path: frame.to_json(
+        path, orient="records", date_format="iso", double_precision=15, **options
+    )
+
+
+def _arrow_stream(frame, path):
+    table = pa.Table.from_pandas(frame)
+    with pa.ipc.new_stream(str(path), table.schema) as writer:
+        writer.write_table(table, max_chunksize=7)
+
+
+WRITERS = {
+    "csv": _csv(),
+    "tsv": _csv(sep="\t", encoding="utf-16"),
+    "txt": _csv(sep=";", decimal=",", encoding="cp1252", date_format="%d.%m.%Y"),
+    "csv.gz": lambda frame, path: path.write_bytes(gzip.compress(frame.to_csv(index=False).encode())),
+    "csv.bz2": _csv(),
+    "csv.xz": _csv(),
+    "csv.zst": _zstd,
+    "zip": _csv(),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False, engine="xlsxwriter"),
+    "parquet": lambda frame, path: frame.to_parquet(path, row_group_size=max(7, len(frame) // 4)),
+    "arrow": lambda frame, path: frame.to_feather(path),
+    "arrows": _arrow_stream,
+    "jsonl": _json(lines=True),
+    "json": _json(),
+    "dta": lambda frame, path: pyreadstat.write_dta(frame, path),
+    "sav": lambda frame, path: pyreadstat.write_sav(frame, path),
+    "xpt": lambda frame, path: pyreadstat.write_xport(frame, path),
+    "sqlite": _sqlite,
+}
+
+
+def write(frame, folder, ending):
+    path = folder / f"cases.{ending}"
+    WRITERS[ending](frame, path)
+    return path

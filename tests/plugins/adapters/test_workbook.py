@@ -1,0 +1,60 @@
+import datetime
+
+import pytest
+import xlsxwriter
+
+from tests.reading.loading import cases_of, loaded, names, plain, refusal, small
+
+HEADER = ["maker", "decision", "outcome", "score"]
+
+
+@pytest.fixture
+def book(tmp_path):
+    def save(sheets, finish=lambda sheet: None):
+        with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"default_date_format": "dd/mm/yy"}) as workbook:
+            for name, rows in sheets.items():
+                sheet = workbook.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 1, row)
+                finish(sheet)
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+def test_a_sheet_as_people_lay_it_out(book):
+    rows = [
+        [],
+        ["Audit of 2026"],
+        [],
+        [" Maker", "Decision", "Outcome", "Score", "Seen"],
+        [12.0, True, "Yes", 0.9, datetime.date(2026, 2, 1)],
+        [],
+        ["007", "no", 0, "0,8", "2026-03-31"],
+        ["王", 1, "#N/A", 0.7, datetime.datetime(2026, 4, 1, 9, 30)],
+        ["Total", 2, 1, 2.4],
+    ]
+    cases = cases_of(book({"Notes": [["Read me"]], "Data": rows}), date="seen")
+    expected = small(
+        maker=["12", "007", "王"],
+        decision=[1, 0, 1],
+        outcome=[1, 0, None],
+        score=[0.9, 0.8, 0.7],
+        seen=["2026-02-01", "2026-03-31", "2026-04-01 09:30"],
+    )
+    assert plain(cases) == plain(cases_of(expected, date="seen"))
+    assert cases.row.tolist() == [7, 5, 8]
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(book):
+    rows = [HEADER, ["A", 1, 1, 0.9], [None, 0, 0, 0.8], [None, 0, 0, 0.7]]
+    result = loaded(book({"Data": rows}, lambda sheet: sheet.merge_range("B2:B3", "A")))
+    assert names(result.cases.maker) == ["A", "A"]
+
+
+def test_several_fitting_sheets_need_a_choice(book):
+    path = book({name: [HEADER, [name, 1, 1, 0.9], [name, 0, 0, 0.8]] for name in ("Q1", "Q2")})
+    assert "Q1, Q2. Choose one with --sheet" in refusal(path)
+    for cases in (cases_of(path, sheet="q2"), cases_of(path, sheet=2), cases_of(f"{path}#Q2")):
+        assert cases.maker.names.tolist() == ["Q2"]
+    assert "has no sheet 'Q3'" in refusal(path, sheet="Q3")
