@@ -7,9 +7,10 @@ from auditkit import Criterion, hookimpl
 from . import judges
 from .options import BayesOptions, CurveOptions, DeltaOptions, EllipseOptions, OneSidedOptions
 
-_POOLED = (
-    "It takes the pooled curve as exact and all [cases] as independent and alike, so a harder caseload can "
-    "count against a [maker], and it makes no allowance for the number of [makers] judged."
+POOLED = (
+    "It holds every [maker] to one pooled curve, taken as exact. Where caseloads differ in kind, or rows "
+    "belong together, it can find against many [makers] who are as good as the machine, and more [cases] "
+    "do not help. It makes no allowance for the number of [makers] judged."
 )
 _FEW = "With few [events] it often finds against a [maker] who is as good as the machine."
 
@@ -38,19 +39,19 @@ _CRITERIA = (
         judges.ellipse,
         EllipseOptions,
         "Whether the best corner of the maker's confidence ellipse lies under the machine's curve.",
-        f"False verdicts are rare in large samples only. {_FEW}",
+        f"False verdicts are rare only with many [cases], all alike. {_FEW}",
     ),
     (
         judges.one_sided_set,
         OneSidedOptions,
         "Whether the corner of a one-sided confidence set for the maker lies under the machine's curve.",
-        f"False verdicts are rare in large samples only. {_FEW}",
+        f"False verdicts are rare only with many [cases], all alike. {_FEW}",
     ),
     (
         judges.delta_test,
         DeltaOptions,
         "A one-sided test, each way, of the gap between the maker's TPR and the curve at the maker's FPR.",
-        f"It holds its level in large samples only. {_FEW}",
+        f"It holds its level only with many [cases], all alike. {_FEW}",
     ),
     (
         judges.t1,
@@ -63,13 +64,13 @@ _CRITERIA = (
         judges.t2,
         CurveOptions,
         "Whether the whole curve is outside the maker's confidence ellipse.",
-        "It gives fewer false verdicts than its level allows, but that is assured in large samples only.",
+        "It gives fewer false verdicts than its level allows, but only with many [cases], all alike.",
     ),
     (
         judges.t3,
         CurveOptions,
         "Whether one point of the curve beats, or is beaten by, the maker's whole confidence ellipse.",
-        "It gives far fewer false verdicts than its level allows, but that is assured in large samples only.",
+        "It gives far fewer false verdicts than its level allows, but only with many [cases], all alike.",
     ),
     (
         judges.bootstrap_percentile,
@@ -81,13 +82,13 @@ _CRITERIA = (
         judges.bootstrap_basic,
         CurveOptions,
         "As bootstrap_percentile, with the bootstrap's errors reflected about the estimate.",
-        f"False verdicts are rare in large samples only. {_FEW}",
+        f"False verdicts are rare only with many [cases], all alike. {_FEW}",
     ),
     (
         judges.bootstrap_reverse,
         CurveOptions,
         "The smallest bootstrap chance that the maker beats a point of the curve. Not a valid test.",
-        "Not a valid test: it finds against a third or more of [makers] who are exactly as good as the "
+        "Not a valid test: it finds against about a third of [makers] who are exactly as good as the "
         "machine, however many [cases] they have.",
     ),
 )
@@ -101,5 +102,5 @@ def auditkit_criteria() -> Iterator[Criterion]:
             description=description,
             options=options,
             judge=judge,
-            guarantee=f"{guarantee} {_POOLED}",
+            guarantee=f"{guarantee} {POOLED}",
         )

@@ -135,7 +135,9 @@ class Ruler:
     """Measures along a curve, with its smallest steps smoothed away: a staircase has no useful length."""
 
     def __init__(self, curve: RocCurve) -> None:
-        fpr, tpr = curve.sketch()
+        even = np.linspace(0, 1, 101)
+        near = np.concatenate([curve.position_at_fpr(even), curve.position_at_tpr(even)])
+        fpr, tpr = curve.rates(np.union1d(np.floor(near), np.ceil(near)))
         self._curve, self._marks = curve, fpr + tpr
         self._lengths = np.concatenate([[0], np.cumsum(np.hypot(np.diff(fpr), np.diff(tpr)))])
 

@@ -49,12 +49,16 @@ def bootstrap_reverse(evidence: Evidence, options: CurveOptions, rng: object = N
 
 
 def ellipse(evidence: Evidence, options: EllipseOptions, rng: object = None) -> Verdicts:
-    """Case 1: P is under the curve. Case 2: the ellipse is, but not P. Case 3: part of the ellipse is not."""
     field = contest(evidence, options.hull)
     corner = field.solve(geometry.ellipse_corner, options.reach)
-    clear = field.solve(geometry.distance, options.reach).value >= options.reach
-    case = number(field.numbers(np.select([corner.under, clear], [1.0, 2.0], 3.0)), "Case")
+    case = number(field.numbers(ellipse_case(field, options.reach)), "Case")
     return _corner_verdicts(field, corner, field.solve(geometry.clearance), case=case)
+
+
+def ellipse_case(field: Contest, radius: float) -> Floats:
+    """By row. 1: P is under the curve. 2: the ellipse is, but P is not. 3: part of the ellipse is not."""
+    clear = field.solve(geometry.distance, radius).value >= radius
+    return np.select([field.solve(geometry.ellipse_corner, radius).under, clear], [1.0, 2.0], 3.0)
 
 
 def one_sided_set(evidence: Evidence, options: OneSidedOptions, rng: object = None) -> Verdicts:
@@ -123,12 +127,13 @@ def _ends(corner: Corner, wins: Bools) -> tuple[Floats, Floats]:
 
 def _corner_verdicts(field: Contest, corner: Corner, statistic: Floats, **columns: Column) -> Verdicts:
     a, b = _ends(corner, corner.under)
-    named = {"p": (corner.fpr, corner.tpr), "a": field.curve.rates(a), "b": field.curve.rates(b)}
-    for name, (fpr, tpr) in named.items():
-        columns[f"fpr_at_{name}"] = rate(field.numbers(fpr), f"FPR at {name.upper()}", shown=False)
-        columns[f"tpr_at_{name}"] = rate(field.numbers(tpr), f"TPR at {name.upper()}", shown=False)
-    finite = np.where(np.isfinite(statistic), statistic, np.nan)
     segment = field.rules(a), field.rules(b)
+    for end, position, rules in zip("ab", (a, b), segment, strict=True):
+        fpr, tpr = field.curve.rates(field.numbers(position))
+        columns[f"fpr_at_{end}"] = rate(fpr, f"FPR at {end.upper()}", shown=False)
+        columns[f"tpr_at_{end}"] = rate(tpr, f"TPR at {end.upper()}", shown=False)
+        columns[f"threshold_at_{end}"] = number(rules.threshold, f"Threshold at {end.upper()}", shown=False)
+    finite = np.where(np.isfinite(statistic), statistic, np.nan)
     return field.verdicts(corner.under, finite, corner.middle, segment=segment, columns=columns)
 
 

@@ -1,0 +1,167 @@
+"""The criteria side by side."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Bools,
+    Context,
+    Figure,
+    Finding,
+    Ints,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    Verdict,
+    Verdicts,
+    count,
+    label,
+    number,
+    rate,
+    ratio,
+    text,
+)
+
+from ...criteria.paper import POOLED
+
+TITLE = "How far the criteria agree"
+
+
+def comparison_section(context: Context, found: Mapping[str, Verdicts]) -> Section:
+    """`found` holds the criteria that could be applied. The first gave the audit's verdicts."""
+    names = list(found)
+    guarantees = [criterion.guarantee for criterion in context.criteria if criterion.name in found]
+    pooled = [name for name, words in zip(names, guarantees, strict=True) if words.endswith(POOLED)]
+    cautions = _cautions(context) if pooled else []
+    if len(names) == 1:
+        alone = Finding(
+            "Only {name} was applied, so there is no other criterion to set beside it.",
+            {"name": label(names)},
+        )
+        return Section(TITLE, part="criteria", findings=[alone, *cautions])
+
+    wins = np.array([verdicts.machine_wins for verdicts in found.values()])
+    judged = np.array([verdicts.judged for verdicts in found.values()])
+    both = _overlap(wins)
+    summary = Table(
+        "criteria_summary",
+        "What each criterion found, and what it controls",
+        {
+            "criterion": label([name + "*" * (name in pooled) for name in names], "Criterion"),
+            "judged": count(judged.sum(axis=1), "Judged"),
+            "machine_better": count(np.diag(both), "Machine better"),
+            "shared": count(both[0], "Shared with the first"),
+            "human_better": count([_human_wins(each) for each in found.values()], "[Maker] better"),
+            "controls": text(
+                [words.removesuffix(POOLED).strip() for words in guarantees], "What it controls"
+            ),
+        },
+        caption="The figures count [makers]. The first row gives the audit's verdicts; the rest are for "
+        "comparison. A dash means that the criterion has no test in the [maker]'s favour."
+        + f" *A criterion of Hong, Lin, Tang and Wang (2019). {POOLED}"
+        * bool(pooled),
+        exported=False,
+        support=len(context.evidence.makers),
+    )
+    return Section(
+        TITLE,
+        part="criteria",
+        findings=[_headline(names, wins), *cautions],
+        figures=[_matrix(names, both)] if wins.any() else [],
+        tables=[summary, _pairs(names, found, judged, both)],
+    )
+
+
+def _human_wins(verdicts: Verdicts) -> float:
+    wins = int(verdicts.human_wins.sum())
+    return wins if wins or verdicts.p_human is not None else np.nan
+
+
+def _overlap(marks: Bools) -> Ints:
+    """For each pair of rows, the number of makers that both mark."""
+    ones = marks.astype(float)
+    return np.asarray(np.rint(ones @ ones.T), dtype=np.int64)
+
+
+def _headline(names: list[str], wins: Bools) -> Finding:
+    totals = wins.sum(axis=1)
+    return Finding(
+        "The audit's verdicts come from {first}, by which the machine did better than "
+        "{own:[maker]|[makers]}. Across {criteria} criteria that number runs from {fewest} to {most}, and "
+        "{unanimous:is|are} named by all. The criteria share the same [cases], so agreement is not "
+        "independent confirmation, and a finding by another criterion is not a verdict.",
+        {
+            "first": label(names[:1]),
+            "own": count(totals[0]),
+            "criteria": number(len(names)),
+            "fewest": count(totals.min()),
+            "most": count(totals.max()),
+            "unanimous": count(wins.all(axis=0).sum()),
+        },
+        support=wins.shape[1],
+    )
+
+
+def _cautions(context: Context) -> list[Finding]:
+    """Where these data depart from what the paper's criteria assume."""
+    evidence, cases, makers = context.evidence, context.cases, len(context.evidence.makers)
+    cautions = {
+        "There is only one [maker], so the pooled curve comes from the very [cases] that are judged against "
+        "it. Criteria that use it take it as exact, though it is no surer than their own rates.": makers == 1,
+        "Some outcomes are not known. Criteria that use the pooled curve count each of them against the "
+        "verdict in question, both in the [maker]'s rates and in the curve.": evidence.counts.unknown.any(),
+        "Criteria that use the pooled curve ignore which rows belong together.": cases.cluster is not None,
+        "Criteria that use the pooled curve ignore the --within levels.": cases.within is not None,
+    }
+    return [Finding(words, support=len(cases)) for words, holds in cautions.items() if holds]
+
+
+def _matrix(names: list[str], both: Ints) -> Figure:
+    totals = np.diag(both)
+    share = ratio(both, totals[:, None]).ravel()
+    row, column = np.divmod(np.arange(both.size), len(names))
+    cells = Layer(
+        "cells", column, row, tone="machine", shade=np.nan_to_num(share), text=both.ravel().astype(str)
+    )
+    behind = np.concatenate([both.ravel(), (totals[:, None] - both).ravel()])
+    numbers = tuple(str(place + 1) for place in range(len(names)))
+    return Figure(
+        "agreement",
+        "[Makers] whom two criteria both find worse than the machine",
+        "Each cell counts the [makers] for whom both its row's criterion and its column's find the machine "
+        "better; the diagonal is each criterion's own count. A darker cell is a larger share of its row's "
+        "count, so a dark row is a criterion that most others bear out.",
+        [
+            Panel(
+                Axis("Criterion, numbered as the rows are", categories=numbers),
+                Axis("", categories=tuple(f"{name} {n}" for n, name in zip(numbers, names, strict=True))),
+                [cells],
+            )
+        ],
+        support=int(behind[behind > 0].min()),
+    )
+
+
+def _pairs(names: list[str], found: Mapping[str, Verdicts], judged: Bools, both: Ints) -> Table:
+    first, second = np.triu_indices(len(names), 1)
+    verdicts = np.array([each.verdict for each in found.values()])
+    same = sum(_overlap(verdicts == verdict) for verdict in Verdict if verdict is not Verdict.insufficient)
+    common, alike, totals = _overlap(judged)[first, second], np.asarray(same)[first, second], np.diag(both)
+    return Table(
+        "agreement",
+        "Agreement between each pair of criteria",
+        {
+            "criterion": label(np.array(names)[first]),
+            "other": label(np.array(names)[second]),
+            "judged_by_both": count(common),
+            "same_verdict": count(alike),
+            "agreement": rate(ratio(alike, common), basis=("judged_by_both", "same_verdict")),
+            "machine_better_both": count(both[first, second]),
+            "machine_better_only_criterion": count(totals[first] - both[first, second]),
+            "machine_better_only_other": count(totals[second] - both[first, second]),
+        },
+        shown=False,
+    )
