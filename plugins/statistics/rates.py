@@ -59,7 +59,7 @@ class Blocks:
     key: Ints
     """For each case, 3 times its block plus its outcome plus 1."""
     level: Ints | None
-    """For each block, when the blocks are clusters."""
+    """For each block, ascending, when the blocks are clusters."""
     levels: int
 
     @classmethod
@@ -91,7 +91,14 @@ class Blocks:
         """Add up the blocks of each level."""
         if self.level is None:
             return by_block
-        return np.bincount(self.level, by_block, self.levels).astype(float)
+        sums = np.zeros(self.levels)
+        sums[self.level[self._starts]] = np.add.reduceat(by_block, self._starts)
+        return sums
+
+    @cached_property
+    def _starts(self) -> Ints:
+        assert self.level is not None
+        return np.flatnonzero(np.diff(self.level, prepend=-1))
 
     def clusters(self) -> Floats:
         """How many independent blocks or cases each level has."""
