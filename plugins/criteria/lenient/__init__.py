@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -80,7 +81,6 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
         human_wins=q_human <= options.level,
         insufficient=unfair | {"Left too few [cases] unflagged for a failure rate to be tested.": short},
         statistic=np.where(comparable, ratio(side.own - side.machine, n), np.nan),
-        point=matched_workload(evidence, ErrorControl()).point,
         p_machine=p_machine,
         p_human=p_human,
         q_machine=q_machine,
@@ -88,6 +88,7 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
         failures=failures,
         check=check,
         benchmark=rows,
+        **_machine_at_own_workload(evidence),
     )
 
 
@@ -98,8 +99,13 @@ def _no_verdicts(evidence: Evidence, reason: str) -> Verdicts:
         machine_wins=~everyone,
         insufficient={reason: everyone},
         statistic=np.full(len(everyone), np.nan),
-        point=matched_workload(evidence, ErrorControl()).point,
+        **_machine_at_own_workload(evidence),
     )
+
+
+def _machine_at_own_workload(evidence: Evidence) -> dict[str, Any]:
+    matched = matched_workload(evidence, ErrorControl())
+    return {"point": matched.point, "flag_chance": matched.flag_chance}
 
 
 @hookimpl

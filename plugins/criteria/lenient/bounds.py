@@ -54,11 +54,17 @@ class Failures:
         side = self.against_human
         return _p_value(side.machine - side.own - self.allowance, side.variance)
 
+    def excess_interval(self, z: float = Z95) -> tuple[Floats, Floats]:
+        """For the maker's failures minus the machine's: what neither test rejects."""
+        low, high = self.against_machine, self.against_human
+        lower = low.own - low.machine - 0.5 - z * np.sqrt(low.variance)
+        return lower, high.own - high.machine + self.allowance + 0.5 + z * np.sqrt(high.variance)
+
     def machine_interval(self, z: float = Z95) -> tuple[Floats, Floats]:
-        """For the machine's failure rate: each bound moved outward by z standard errors."""
+        """For the machine's rate: each bound moved outward by the allowance and z standard errors."""
         low, high = self.against_human, self.against_machine
         lower = low.machine - self.allowance - 0.5 - z * np.sqrt(low.machine_variance)
-        upper = high.machine + 0.5 + z * np.sqrt(high.machine_variance)
+        upper = high.machine + self.allowance + 0.5 + z * np.sqrt(high.machine_variance)
         return np.clip(ratio(lower, self.n), 0, 1), np.clip(ratio(upper, self.n), 0, 1)
 
 
@@ -115,6 +121,8 @@ def compare_failures(evidence: Evidence, cells: Cells, rows: Ints) -> Failures:
     reach = np.clip(np.maximum(size, 1) ** (-1 / 3), 0.05, 0.5)
     fewer, more = np.maximum(passed - reach, 0), np.minimum(passed + reach, 1)
     event, unknown = evidence.outcome == 1, evidence.outcome == UNKNOWN
+    at_least, at_most = event[benchmark.rows], (event | unknown)[benchmark.rows]
+    design = _design_effect(evidence, cells, benchmark.rows, at_least, at_most)
 
     def per_maker(values: Floats | Ints) -> Floats:
         return np.bincount(cells.maker, values * compared, makers).astype(float)
@@ -128,12 +136,11 @@ def compare_failures(evidence: Evidence, cells: Cells, rows: Ints) -> Failures:
         def mean_square(rate: Floats) -> Floats:
             """Of (y - λ) on passed cases and 0 on flagged ones, around the benchmark's mean."""
             about_zero = rate * (1 - 2 * edge) + passed * edge**2
-            return np.maximum(about_zero - 2 * centre * (rate - edge * passed) + centre**2, 0)
+            return np.asarray(about_zero - 2 * centre * (rate - edge * passed) + centre**2).clip(0)
 
         shown, implied = mean_square(own / cells.n), mean_square(machine)
         independent = np.maximum(per_maker(n * shown), per_maker(n * implied))
         clustered = _cluster_squares(evidence, cells, own_failed, edge, centre, compared)
-        design = _design_effect(evidence, cells, benchmark.rows, failed)
         pool = design * per_maker(n * borrowed * np.maximum(shown, implied))
         rate_noise = design * per_maker(n * edge**2 * passed * (1 - passed))
         variance = independent * np.fmax(ratio(clustered, per_maker(n * shown)), 1) + pool
@@ -142,9 +149,9 @@ def compare_failures(evidence: Evidence, cells: Cells, rows: Ints) -> Failures:
     return Failures(
         n=per_maker(n),
         flags=per_maker(cells.flags),
-        allowance=CELL_ALLOWANCE * per_maker(1 + borrowed),
-        against_machine=side(event & ~evidence.flag, (event | unknown)[benchmark.rows]),
-        against_human=side((event | unknown) & ~evidence.flag, event[benchmark.rows]),
+        allowance=CELL_ALLOWANCE * design * per_maker(1 + borrowed),
+        against_machine=side(event & ~evidence.flag, at_most),
+        against_human=side((event | unknown) & ~evidence.flag, at_least),
     )
 
 
@@ -161,12 +168,12 @@ def _cluster_squares(
     return np.bincount(np.asarray(pairs) // len(unit), np.bincount(cluster, terms) ** 2, makers).astype(float)
 
 
-def _design_effect(evidence: Evidence, cells: Cells, rows: Ints, failed: Bools) -> float:
-    """How much clustering inflates a variance in the benchmark: the worse of its failures and its scores."""
+def _design_effect(evidence: Evidence, cells: Cells, rows: Ints, *failed: Bools) -> float:
+    """How much clustering inflates a variance in the benchmark: the worst of its failures and its scores."""
     if evidence.cases.unit is None:
         return 1.0
     score, level = pd.Series(evidence.score[rows]), cells.level_of_case[rows]
-    values = (failed, score.groupby(level).rank(pct=True))
+    values = (*failed, score.groupby(level).rank(pct=True))
     whole, cluster = np.zeros(len(rows), dtype=np.intp), evidence.cases.unit.codes[rows]
     return len(rows) / min(float(effective_size(value, whole, 1, cluster)[0]) for value in values)
 

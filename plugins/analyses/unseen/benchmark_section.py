@@ -1,0 +1,177 @@
+"""The check of random assignment, and each maker's failure rate beside the bounds on the machine's."""
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Evidence,
+    Figure,
+    Finding,
+    Floats,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    count,
+    label,
+    maker_id,
+    number,
+    p_value,
+    points,
+    rate,
+    ratio,
+    verdict,
+)
+
+from ...criteria.lenient import BenchmarkVerdicts
+from ...criteria.lenient.assignment import AssignmentCheck
+from ..verdicts.marks import by_verdict
+from .curves import failure_curves
+
+_ASSIGNMENT = "Do [cases] reach [makers] at random?"
+_READING = (
+    "A failure is a [case] that was not flagged and had the [event], as a share of all [cases]; lower is "
+    "better. The band holds the machine's failure rate at each flag rate, whatever the unseen outcomes were. "
+    "A mark just above it may be there by chance, so a place on this figure is not a verdict."
+)
+
+
+def assignment_section(check: AssignmentCheck, level: float) -> Section:
+    """What was checked, worst first."""
+    if not check.variables:
+        reason = "The [makers] share too few [cases] of one kind for it to be checked. It is taken on trust."
+        return Section(_ASSIGNMENT, part="verdicts", reason=reason)
+    order = np.argsort(check.p, kind="stable")
+    values = {"variable": label(check.variables[order[0]]), "p": p_value(check.p[order[0]])}
+    if check.fails(level):
+        sentence = (
+            "No: the [makers]' [cases] differ more than chance allows, most clearly in “{variable}” (p: "
+            "{p}). One [maker]'s [cases] cannot stand for another's, so the lenient benchmark gives no "
+            "verdicts. If assignment is random only inside a place, a shift or a period, name it with "
+            "--within."
+        )
+    else:
+        sentence = (
+            "Nothing that was recorded clearly contradicts it; the least even is “{variable}” (p: {p}). This "
+            "cannot show that [cases] are alike in what was not recorded."
+        )
+    findings = [Finding(sentence, values, support=check.rows)]
+    if check.unusual.any() and not check.fails(level):
+        findings.append(
+            Finding(
+                "The [cases] of {unusual:[maker]|[makers]} have clearly higher or lower scores than their "
+                "colleagues'. The lenient benchmark gives them no verdict.",
+                {"unusual": count(check.unusual.sum())},
+                support=len(check.unusual),
+            )
+        )
+    table = Table(
+        "assignment",
+        "How evenly the [cases] are spread",
+        {
+            "variable": label(np.array(check.variables)[order], "What was compared"),
+            "ratio": number(check.ratio[order], "Differences, against chance"),
+            "p": p_value(check.p[order], "p"),
+        },
+        caption="Under random assignment the differences, as a multiple of what chance gives, are near 1. "
+        "The p-values allow for the number of comparisons.",
+        support=check.rows,
+    )
+    return Section(_ASSIGNMENT, part="verdicts", findings=findings, tables=[table])
+
+
+def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Section:
+    """failure_rates.csv, the dossiers' sentences, and the figures."""
+    failures, rows = verdicts.failures, verdicts.benchmark
+    low, high, compared = failures.against_human, failures.against_machine, ~np.isnan(verdicts.statistic)
+    n = np.where(compared, failures.n, np.nan)
+    flag_rate, own = ratio(failures.flags, n), ratio(high.own, n)
+    lower, upper = (np.where(compared, end, np.nan) for end in failures.machine_interval())
+    excess_lower, excess_upper = (end / n for end in failures.excess_interval())
+    exact, blank = high.own == low.own, np.full(len(n), np.nan)
+    columns = {
+        "maker": maker_id(evidence.makers, "[Maker]"),
+        "n": count(failures.n, "[Cases] compared"),
+        "flags": count(failures.flags, "Flagged"),
+        "failures": count(high.own, "Known failures"),
+        "failure_rate": rate(np.where(exact, own, np.nan), "Failure rate"),
+        "failure_rate_min": rate(own, shown=False),
+        "failure_rate_max": rate(low.own / n, shown=False),
+        "machine_failure_rate": rate(blank, "The machine's", lower=lower, upper=upper),
+        "machine_min": rate(low.machine / n, shown=False),
+        "machine_max": rate(high.machine / n, shown=False),
+        "excess": points(blank, "Excess, points", lower=excess_lower, upper=excess_upper),
+        "verdict": verdict(verdicts.names, shown=False),
+    }
+    sentences = (
+        "On {n:[case]|[cases]} that can be compared, {maker} flagged {flags}. Of the rest, {failures} "
+        "{failures:?is|are} known to have had the [event]: a failure rate of {failure_rate_min} of all the "
+        "[cases].",
+        "Flagging the same share of the most lenient colleagues' [cases], the machine would have had a "
+        "failure rate between {machine_min} and {machine_max}, depending on outcomes that were not seen. "
+        "Allowing for chance too, the [maker]'s rate minus the machine's is {excess} percentage points.",
+    )
+    table = Table("failure_rates", "Failure rates", columns, scope="maker", sentences=sentences, shown=False)
+    lenient = len(np.unique(evidence.maker[rows]))
+    finding = Finding(
+        "The machine was run on {n:[case]|[cases]} of the {lenient} most lenient [makers], who flagged "
+        "{share} of them. A [maker] is judged worse only if they clearly have more failures than the machine "
+        "would even if every unseen outcome went against it. Nobody is compared with their own [cases].",
+        {"n": count(len(rows)), "lenient": count(lenient), "share": rate(evidence.flag[rows].mean())},
+        support=lenient,
+    )
+    return Section(
+        "The machine on the lenient [makers]' [cases]",
+        part="verdicts",
+        findings=[finding],
+        figures=_figures(evidence, verdicts, flag_rate, own, lenient),
+        tables=[table],
+        assumptions=[
+            "The lenient benchmark needs [cases] to reach [makers] as good as at random, and an unflagged "
+            "[case] to turn out the same whoever passed it."
+        ],
+    )
+
+
+def _figures(
+    evidence: Evidence, verdicts: BenchmarkVerdicts, flag_rate: Floats, own: Floats, lenient: int
+) -> list[Figure]:
+    widest = min(float(np.fmax.reduce(flag_rate, initial=0.1)) + 0.05, 1)
+    curves = failure_curves(evidence, verdicts.benchmark, np.linspace(0, widest, 41))
+    band = Layer(
+        "band",
+        curves.flag_rate,
+        None,
+        "Bounds on the machine",
+        "machine",
+        lower=curves.least,
+        upper=curves.most,
+    )
+    contraction = Layer("line", curves.flag_rate, curves.contraction, "Contraction", "muted", dashed=True)
+    x, y = Axis("Share of [cases] flagged", "rate", limits=(0, widest)), Axis("Failure rate", "rate")
+    pooled = (
+        "" if evidence.cases.within is None else " The band pools all kinds of [case]; a verdict does not."
+    )
+    return [
+        Figure(
+            "failure_rates",
+            "Failure rates: the [makers] and the machine",
+            f"{_READING}{pooled} Contraction lets the machine add flags to those of the lenient [makers]. It "
+            "credits the machine with what they knew, and is shown only for comparison.",
+            [Panel(x, y, [band, contraction, *by_verdict(flag_rate, own, evidence.makers, verdicts)])],
+            support=min(lenient, int((evidence.outcome[verdicts.benchmark] == 1).sum()) // 10),
+        ),
+        Figure(
+            "own_failure_rate",
+            "Failure rate beside the machine's",
+            _READING + pooled,
+            [
+                Panel(
+                    x,
+                    y,
+                    [band, Layer("points", flag_rate, own, "This [maker]", "human", owners=evidence.makers)],
+                )
+            ],
+            scope="maker",
+        ),
+    ]

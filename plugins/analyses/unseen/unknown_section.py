@@ -1,0 +1,109 @@
+"""How many outcomes are unknown, and what allowing for them cost."""
+
+import numpy as np
+
+from auditkit import (
+    UNKNOWN,
+    CannotCompute,
+    Context,
+    Finding,
+    Section,
+    Table,
+    Verdict,
+    count,
+    rate,
+    verdict,
+)
+
+from ...criteria.matched.comparison import by_maker
+
+TITLE = "Outcomes that were not seen"
+_QUESTION = "Was every outcome seen?"
+
+
+def unknown_section(context: Context) -> Section:
+    """The counts, the bounds on the machine's gain over all makers, and filling against dropping."""
+    evidence, counts = context.evidence, context.evidence.counts
+    comparison, n, unknown = evidence.once(by_maker), int(counts.n.sum()), int(counts.unknown.sum())
+    values = {
+        "n": count(n),
+        "unknown": count(unknown),
+        "share": rate(unknown / n),
+        "unknown_flagged": count(counts.unknown_flagged.sum()),
+        "gain_min": count(comparison.against_machine.gain.sum()),
+        "gain_max": count(comparison.against_human.gain.sum()),
+    }
+    support = min(unknown, n - unknown)
+    if not evidence.flags_unseen:
+        answer = "The matched comparison counts each against its own claim, so it holds whatever they were."
+    elif evidence.random_assignment:
+        answer = (
+            "So the machine can be tried only on the [cases] of the most lenient [makers], within bounds."
+        )
+    else:
+        answer = "So a [maker]'s own [cases] give bounds, and no verdict that can be relied on."
+    among = ", among them every flagged one" if evidence.flags_unseen else ""
+    findings = [
+        Finding(
+            f"No: the outcome of {{unknown}} of {{n:[case]|[cases]}} ({{share}}) is not known{among}. "
+            f"{answer}",
+            {name: values[name] for name in ("unknown", "n", "share")},
+            question=_QUESTION,
+            support=support,
+        ),
+        Finding(
+            "With as many flags on each [maker]'s own [cases], the machine would have caught between "
+            "{gain_min} and {gain_max} more [events] in all. The data cannot say where in that range the "
+            "truth lies.",
+            {name: values[name] for name in ("gain_min", "gain_max")},
+            support=support,
+        ),
+    ]
+    tables = [Table("unseen", "Unknown outcomes", values, shown=False)]
+    if evidence.flags_unseen:
+        findings += _flags_unseen(evidence.random_assignment, n)
+    else:
+        finding, table = _cost_of_filling(context)
+        findings, tables = [*findings, finding], [*tables, *table]
+    return Section(TITLE, part="verdicts", findings=findings, tables=tables)
+
+
+def _flags_unseen(random_assignment: bool, support: int) -> list[Finding]:
+    sentences = [
+        "Nobody sees what a flagged [case] would have done without the flag. Dropping those [cases] would "
+        "leave no flag to judge, so it is not an alternative here. And since [makers] see things that the "
+        "machine does not, the unflagged [cases] do not stand for the flagged ones with the same score."
+    ]
+    if not random_assignment:
+        sentences.append(
+            "Verdicts are possible if [cases] reach [makers] as good as at random, as under a rota. If they "
+            "do, say so with --random-assignment, and name what the rota depends on with --within."
+        )
+    return [Finding(sentence, support=support) for sentence in sentences]
+
+
+def _cost_of_filling(context: Context) -> tuple[Finding, list[Table]]:
+    evidence = context.evidence
+    known, makers = np.flatnonzero(evidence.outcome != UNKNOWN), len(evidence.makers)
+    try:
+        dropped = context.judge(context.subset(known, score=evidence.score[known]))
+    except CannotCompute:
+        return Finding(
+            "Too few outcomes are known to show what dropping the rest would give.", support=makers
+        ), []
+    filled = context.verdicts()
+    lost = (dropped.machine_wins & ~filled.machine_wins) | (dropped.human_wins & ~filled.human_wins)
+    finding = Finding(
+        "Dropping the [cases] with no outcome would have given {lost:[maker]|[makers]} a verdict that they "
+        "do not get here. Dropping is safe only if outcomes go missing for reasons unrelated to what they "
+        "were. No test can show that, and where it is untrue a few missing outcomes give many false "
+        "verdicts.",
+        {"lost": count(lost.sum())},
+        support=makers,
+    )
+    columns = {
+        "verdict": verdict([kind.name for kind in Verdict], "Verdict"),
+        "filled": count(np.bincount(filled.verdict, minlength=len(Verdict)), "[Makers], in this audit"),
+        "dropped": count(np.bincount(dropped.verdict, minlength=len(Verdict)), "Had they been dropped"),
+    }
+    return finding, [Table("filling_cost", "What allowing for the unknown outcomes cost", columns)]
