@@ -1,0 +1,92 @@
+"""Human and machine together: what the decisions add, and which way of deciding wins on held-out cases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from auditkit import Analysis, CannotCompute, Context, Ints, Options, Rows, Section, hookimpl
+
+from ..handover import Handover
+from .comparison_section import TITLE, comparison_section
+from .contest import hold_contest
+from .information_section import information_section
+from .rule_section import rule_section
+from .sample import Sample
+
+FEWEST_EVENTS = 5
+
+
+class PolicyOptions(Options):
+    """The options of `policies`."""
+
+    level: float = Field(default=0.05, gt=0, lt=0.5)
+    """The chance of recommending a policy that is no better than the makers."""
+    most_cases: int = Field(default=1_000_000, ge=1000)
+    """Each step reads a random sample of at most this many cases."""
+
+
+def policies(context: Context, options: PolicyOptions) -> list[Section]:
+    """Whether the decisions add information; the comparison of policies; and the rule, if one wins."""
+    evidence = context.evidence
+    if evidence.flags_unseen:
+        raise CannotCompute(
+            "No flagged [case] has a known outcome. Nothing shows what a flag says about risk, or what would "
+            "follow if a policy passed a [case] that was flagged, so no policy can be fitted or recommended."
+        )
+
+    def some(cases: int) -> Rows:
+        if cases <= options.most_cases:
+            return slice(None)
+        return np.sort(context.rng.choice(cases, options.most_cases, replace=False))
+
+    everything = Sample.of(evidence, some(len(evidence.cases)))
+    if everything.support < FEWEST_EVENTS:
+        raise CannotCompute("Too few [cases] have the [event], or too few lack it, to compare policies.")
+    sampled = len(everything) < len(evidence.cases)
+    informed = information_section(everything, sampled)
+    try:
+        shared: Handover = context.shared("handover")
+        if shared.by_cell:
+            raise CannotCompute(
+                "The [cases] were set aside by decision and outcome, as the paper does. That copies each "
+                "[maker]'s luck into them, so they cannot show whether a policy wins."
+            )
+        tried = some(len(shared.rows))
+        held_out = Sample.of(evidence, shared.rows[tried], shared.score[tried])
+        kept = np.ones(len(evidence.cases), dtype=bool)
+        kept[shared.rows] = False
+        training = _training(context, np.flatnonzero(kept), some(len(kept) - len(shared.rows)))
+        if min(training.support, held_out.support) < FEWEST_EVENTS:
+            raise CannotCompute(
+                "Too few [cases] have the [event], or too few lack it, to fit a policy on some and try it on "
+                "the rest."
+            )
+    except CannotCompute as reason:
+        return [informed, Section(TITLE, part="policies", reason=str(reason))]
+    contest = hold_contest(training, held_out, shared.chance[tried], context.rng)
+    sections = [informed, comparison_section(contest, training, held_out, options.level, sampled)]
+    if (winner := contest.winner(options.level)) != "humans":
+        lower_is_riskier = context.settings.score_direction == "lower" and not context.fits
+        sections.append(rule_section(winner, contest, everything, shared.handed, lower_is_riskier))
+    return sections
+
+
+def _training(context: Context, kept: Ints, chosen: Rows) -> Sample:
+    # The audit's own fitted scores have seen held-out outcomes, so the kept cases are scored anew.
+    score = context.subset(kept).score[chosen] if context.fits else None
+    return Sample.of(context.evidence, kept[chosen], score)
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="policies",
+        description="Do the decisions add information, and which policy wins on held-out cases?",
+        options=PolicyOptions,
+        run=policies,
+        title=TITLE,
+        part="policies",
+        order=60,
+        needs=("handover",),
+    )

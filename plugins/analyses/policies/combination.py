@@ -1,0 +1,159 @@
+"""The risk of the event given the score, the decision and who made it.
+
+    log odds = f_d(score) + level[d] + β_d leaning + mix + skill (d - d̄)
+
+f_0 and f_1 are rising curves, one for each decision d. A maker's leaning is how much more readily they flag
+than their colleagues do at the same score: a flag from someone who seldom flags says more. Their mix and
+their skill are shrunk toward 0 as far as the differences between makers look like chance. Since the curves
+rise, any cut on the risk is a pair of score thresholds for each maker.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from auditkit import Floats, Ints, ratio
+
+from ...statistics.shrinkage import shrink_to_zero, spread_of
+from .sample import Sample, nearest_knot, score_knots
+
+KNOTS = 40
+BENDS = np.array([-1.5, -0.75, 0, 0.75, 1.5])
+"""Where the curves may bend, on the normal scale of the score's rank."""
+MOST_LEVELS = 20
+"""The commonest --within levels get a term of their own, and the rest share one."""
+LEANINGS = 7
+
+
+@dataclass(frozen=True)
+class Combination:
+    """The first axis of each array after `knots` is the decision: not flagged, then flagged."""
+
+    knots: Floats
+    curves: Floats
+    by_level: Floats
+    by_maker: Floats
+
+    def risk(self, sample: Sample) -> Floats:
+        """The log odds of the event."""
+        risk = np.empty(len(sample))
+        for decision, rows in enumerate(map(np.flatnonzero, (~sample.flag, sample.flag))):
+            risk[rows] = (
+                np.interp(sample.score[rows], self.knots, self.curves[decision])
+                + self.by_level[decision][sample.level.codes[rows]]
+                + self.by_maker[decision][sample.maker.codes[rows]]
+            )
+        return risk
+
+    def thresholds(self, cut: float, level: Ints, maker: Ints | None = None) -> Floats:
+        """The scores from which the risk reaches `cut`: -inf is always, and inf never.
+
+        Without `maker` they are those of a maker with no record.
+        """
+        needed = cut - self.by_level[:, level] - (0 if maker is None else self.by_maker[:, maker])
+        return np.array([np.interp(needed[d], self.curves[d], self.knots, -np.inf, np.inf) for d in (0, 1)])
+
+
+def fit_combination(sample: Sample) -> Combination:
+    """Fit on known outcomes: the shared terms on binned cases, then each maker's own two."""
+    knots = score_knots(sample, KNOTS)
+    knot, event, maker = nearest_knot(knots, sample.score), sample.outcome == 1, sample.maker.codes
+    commonest = np.argsort(-np.bincount(sample.level.codes, minlength=len(sample.level)), kind="stable")
+    term_of_level = np.minimum(np.argsort(commonest), MOST_LEVELS)
+    terms = int(term_of_level.max()) + 1
+    stratum = term_of_level[sample.level.codes] * len(knots) + knot
+
+    leaning = _leaning(sample, stratum)
+    step = max(float(leaning[maker[:: 1 + len(maker) // 10_000]].std()), 1e-9) / 1.5
+    leaning = np.clip(leaning / step, -(LEANINGS // 2), LEANINGS // 2)
+    band = np.rint(leaning).astype(np.intp) + LEANINGS // 2
+
+    shape = (terms, len(knots), LEANINGS, 2)
+    place = stratum * (2 * LEANINGS) + (2 * band)[maker] + sample.flag
+    n = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
+    events = np.bincount(place[event], minlength=n.size).reshape(shape)
+    mass = sum(part.sum(axis=(0, 2, 3)) / max(part.sum(), 1) for part in (events, n - events))
+    rank = ndtri(np.clip((np.cumsum(mass) - mass / 2) / np.sum(mass), 1e-3, 1 - 1e-3))
+    # Rows of one cluster repeat much of one another's evidence on the shape of the curve.
+    repeats = 1.0 if sample.unit is None else len(sample) / np.count_nonzero(np.bincount(sample.unit.codes))
+    curves, by_term, slope = _shared_terms(n, events, rank, step, repeats)
+
+    shared = (
+        by_term.T[:, None, None] + curves.T[:, None] + (np.arange(LEANINGS)[:, None] - LEANINGS // 2) * slope
+    )
+    own = _own_terms(sample, shared.astype(np.float32).ravel()[place])
+    return Combination(knots, curves, by_term[:, term_of_level], slope[:, None] * leaning + own)
+
+
+def _leaning(sample: Sample, stratum: Ints) -> Floats:
+    """Each maker's shrunken log odds of flagging, against that of everyone at the same score."""
+    usual = ratio(np.bincount(stratum, sample.flag), np.bincount(stratum))[stratum]
+    flags, expected, squares = (
+        np.bincount(sample.maker.codes, weight, len(sample.maker))
+        for weight in (sample.flag, usual, usual**2)
+    )
+    return shrink_to_zero(flags - expected, expected - squares)
+
+
+def _shared_terms(
+    n: Ints, events: Ints, rank: Floats, step: float, repeats: float
+) -> tuple[Floats, Floats, Floats]:
+    """Ridge logistic regression on the occupied bins. Gives f_d, the levels' terms, and β_d per band."""
+    terms = len(n)
+    term, knot, band, decision = np.nonzero(n)
+    basis = np.column_stack([np.ones(len(rank)), rank, np.maximum(rank[:, None] - BENDS, 0)])
+    leaning, sign = (band - LEANINGS // 2) * step, decision[:, None] - 0.5
+    dummies, bends = np.eye(terms)[term], len(BENDS)
+    # Each block of columns, with the precision of its normal prior around 0.
+    blocks = [
+        (basis[knot], [0.01, 0.01, *[repeats] * bends]),
+        (basis[knot] * sign, [0.04, 4 * repeats, *[16 * repeats] * bends]),
+        (dummies, [0.5 * repeats] * terms),
+        (dummies * sign, [2 * repeats] * terms),
+        (np.eye(2)[decision] * leaning[:, None], [4.0, 4.0]),
+    ]
+    design, prior = np.hstack([columns for columns, _ in blocks]), np.concatenate([p for _, p in blocks])
+    trials, hits = n[n > 0], events[n > 0]
+    weights = np.zeros(len(prior))
+    for _ in range(30):
+        risk = expit(design @ weights)
+        curvature = (design.T * (trials * risk * (1 - risk))) @ design + np.diag(prior)
+        move = np.linalg.solve(curvature, design.T @ (hits - trials * risk) - prior * weights)
+        largest = np.abs(design @ move).max()
+        weights += move / max(largest / 4, 1)
+        if largest < 1e-3:
+            break
+    curve, lift, level, level_lift, slope = np.split(weights, np.cumsum([len(p) for _, p in blocks])[:-1])
+    half = np.array([[-0.5], [0.5]])
+    # A slight rise everywhere keeps the score's own order, and gives every cut one threshold.
+    curves = np.maximum.accumulate((curve + half * lift) @ basis.T, axis=1) + 1e-3 * np.arange(len(rank))
+    return curves, level + half * level_lift, slope * step
+
+
+def _own_terms(sample: Sample, shared: Floats) -> Floats:
+    """mix + skill (d - d̄) for each decision and maker: the posterior mode, by a few Newton steps."""
+    makers, clusters = len(sample.maker), sample.maker_clusters()
+    repeats = 1 if clusters is None else len(sample) / len(clusters[1])
+    place = sample.flag * np.intp(makers) + sample.maker.codes
+
+    def total(weight: Floats | Ints) -> Floats:
+        return np.bincount(place, weight, 2 * makers).reshape(2, makers) / repeats
+
+    events, own = total(sample.outcome), np.zeros((2, makers))
+    effects, spreads = np.zeros((2, makers)), np.zeros((2, 1))
+    for attempt in range(3):
+        risk = expit(shared + own.astype(np.float32).ravel()[place] if attempt else shared)
+        surprise, weight = events - total(risk), total(risk * (1 - risk))
+        if not attempt:
+            centre = np.nan_to_num(ratio(weight[1], weight.sum(axis=0)))
+            loading = np.array([np.ones((2, makers)), [-centre, 1 - centre]])
+        scores, information = (loading * surprise).sum(axis=1), (loading**2 * weight).sum(axis=1)
+        if not attempt:
+            spreads[:, 0] = list(map(spread_of, scores, information))
+        move = np.clip((spreads * scores - effects) / (spreads * information + 1), -1.5, 1.5)
+        effects += move
+        own = (loading * effects[:, None]).sum(axis=0)
+        if np.abs(move).max() < 0.5:
+            break
+    return own

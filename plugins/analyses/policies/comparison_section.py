@@ -1,0 +1,197 @@
+"""What the report says of the four policies."""
+
+import numpy as np
+
+from auditkit import (
+    Axis,
+    Column,
+    Figure,
+    Finding,
+    Layer,
+    Panel,
+    Section,
+    Table,
+    count,
+    label,
+    points,
+    rate,
+    text,
+    yes_no,
+)
+
+from ...statistics.estimate_columns import BOUNDS_CAPTION, estimate_column
+from ...statistics.rates import Blocks, Estimate, Rates
+from .contest import Contest
+from .gains import Gain, sketch
+from .sample import Sample
+
+TITLE = "Which way of deciding works best?"
+POLICIES = {
+    "humans": "The [makers], as now",
+    "handover": "The handover",
+    "machine": "The machine alone",
+    "combined": "Score and decision together",
+}
+_ADVICE = {
+    "handover": "Handing the machine the [cases] of the [makers] whom it beats",
+    "machine": "Flagging by the machine's score alone",
+    "combined": "Combining each [maker]'s decision with the machine's score",
+}
+_QUESTION = "Would another way of deciding do better?"
+_ASSUMPTIONS = [
+    "Future [cases] must resemble these, and the [makers] must go on deciding as they did. People who know "
+    "that a rule will follow their decision may decide differently, so try a policy before adopting it.",
+    "Every [event] counts the same here, and so does every false alarm. A policy may move flags between "
+    "[makers] and between kinds of [case]; its fairness to protected groups is not tested here.",
+]
+
+
+def comparison_section(
+    contest: Contest, training: Sample, held_out: Sample, level: float, sampled: bool
+) -> Section:
+    """The recommendation, policies.csv, the curves, and where each gain comes from."""
+    winner, complete = contest.winner(level), held_out.known() is held_out
+    blocks = Blocks.of(held_out.outcome, held_out.unit)
+    rates = [Rates.of(blocks, held_out.flag), *(Rates.of(blocks, e.chance) for e in contest.entries.values())]
+    tpr, fpr, f1 = (Estimate.stack([r.measure(name) for r in rates]) for name in ("tpr", "fpr", "f1"))
+    gain = Estimate.stack(
+        [Estimate(*np.zeros((4, 1))), *(_estimate(e.gains) for e in contest.entries.values())]
+    )
+    at_human_fpr = [Rates.of(blocks, e.gains[0].chance).measure("tpr") for e in contest.entries.values()]
+    at_human_fpr = [tpr[np.array([0])], *at_human_fpr]
+
+    def tally(name: str) -> Column:
+        return count([r.counts[name][0] for r in rates], shown=False)
+
+    columns = {
+        "policy": label(list(POLICIES), shown=False),
+        "description": text(list(POLICIES.values()), "Policy"),
+        **{name: tally(name) for name in ("n", "positives", "negatives", "tp", "fp")},
+        "tpr": estimate_column(rate, tpr, "[Events] caught"),
+        "fpr": estimate_column(rate, fpr, "False alarms"),
+        "f1": estimate_column(rate, f1, shown=False),
+        "tpr_at_human_fpr": estimate_column(
+            rate, Estimate.stack(at_human_fpr), "Caught at the [makers]' false alarm rate", shown=complete
+        ),
+        "gain": estimate_column(points, gain, "Gain, points"),
+        "assured_gain": points(
+            [np.nan, *(contest.assured(p, level) for p in contest.entries)], "Assured gain"
+        ),
+        "recommended": yes_no([policy == winner for policy in POLICIES], "Recommended"),
+    }
+    caption = (
+        "The first two figures are those of each rule as it was fixed beforehand. The gain puts all on one "
+        "footing, with as many false alarms as the [makers] had. The assured gain is a lower limit from "
+        "every [case] that the policy was not fitted on, which allows for having tried three policies. A "
+        "policy is "
+        "recommended only if both gains are positive." + BOUNDS_CAPTION * (not complete)
+    )
+    tables = [
+        Table(
+            "policies", "The policies on held-out [cases]", columns, caption=caption, support=held_out.support
+        )
+    ]
+    basis = Finding(
+        "The policies were set on {kept:[case]|[cases]} and tried on {n} others, of which {events} had the "
+        "[event]." + " These are random samples of the [cases]." * sampled,
+        {
+            "kept": count(len(training)),
+            "n": count(len(held_out)),
+            "events": count(rates[0].counts["positives"]),
+        },
+        support=held_out.support,
+    )
+    return Section(
+        TITLE,
+        part="policies",
+        findings=[_recommendation(contest, winner, level, gain, held_out.support), basis],
+        figures=[_figure(contest, held_out, tpr, fpr)] if complete else [],
+        tables=[*tables, _sources(contest, held_out)] if complete else tables,
+        assumptions=_ASSUMPTIONS,
+    )
+
+
+def _estimate(gains: list[Gain]) -> Estimate:
+    """The gain with its 95% interval, over each way of filling the unknown outcomes."""
+    ends = np.array([[g.value + side * g.margin(0.025) for side in (0, 0, -1, 1)] for g in gains]).clip(-1, 1)
+    return Estimate.envelope([Estimate(*row[:, None]) for row in ends])
+
+
+def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate, support: int) -> Finding:
+    if winner == "humans":
+        sentence = (
+            "No change is recommended. Neither a handover, the machine alone nor a combination of the two "
+            "clearly beat the [makers] on [cases] that it was not fitted on."
+        )
+        return Finding(sentence, question=_QUESTION, support=support)
+    return Finding(
+        f"{_ADVICE[winner]} is recommended. With as many false alarms, it caught {{gain}} percentage points "
+        "more of the held-out [events] than the [makers], and all the evidence assures at least {assured}.",
+        {
+            "gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])]),
+            "assured": points(contest.assured(winner, level)),
+        },
+        question=_QUESTION,
+        rests_on="[cases] and decisions staying as they were",
+        support=support,
+    )
+
+
+def _sources(contest: Contest, held_out: Sample) -> Table:
+    split = {name: (e.gains[0], e.same_workload) for name, e in contest.entries.items() if e.same_workload}
+    parts = [(ranking, whole.beyond(ranking, held_out), whole) for whole, ranking in split.values()]
+    ranking, thresholds, whole = (
+        Estimate.stack([_estimate([g]) for g in part]) for part in zip(*parts, strict=True)
+    )
+    return Table(
+        "policy_gains",
+        "Where the gain comes from, in points",
+        {
+            "policy": label(list(split), shown=False),
+            "description": text([POLICIES[name] for name in split], "Policy"),
+            "ranking": estimate_column(points, ranking, "Better ranking"),
+            "thresholds": estimate_column(points, thresholds, "Better thresholds"),
+            "gain": estimate_column(points, whole, "Together"),
+        },
+        caption=(
+            "Better ranking is what the policy gains by choosing which of each [maker]'s [cases] to flag, "
+            "while strict [makers] stay strict and lenient ones lenient. Better thresholds is what it gains "
+            "beyond that by moving flags between [makers]. With few [cases] a [maker] there is little to "
+            "re-rank, and the second takes more of the credit."
+        ),
+        support=held_out.support,
+    )
+
+
+def _figure(contest: Contest, held_out: Sample, tpr: Estimate, fpr: Estimate) -> Figure:
+    machine, combined = (contest.entries[name].risk for name in ("machine", "combined"))
+    assert machine is not None and combined is not None
+    layers = [
+        Layer("line", *sketch(machine, held_out), POLICIES["machine"], "machine"),
+        Layer("line", *sketch(combined, held_out), POLICIES["combined"], "accent", dashed=True),
+        Layer("points", fpr.value[1], tpr.value[1], POLICIES["handover"], "ink"),
+        Layer(
+            "points",
+            fpr.value[0],
+            tpr.value[0],
+            POLICIES["humans"],
+            "human",
+            lower=tpr.lower[0],
+            upper=tpr.upper[0],
+        ),
+    ]
+    widest = float(np.clip(3 * fpr.value.max(), 0.02, 1))
+    return Figure(
+        "policies",
+        "The policies on held-out [cases]",
+        "Higher and further left is better. Each line shows a policy as its threshold moves. Its height "
+        "above the [makers]' mark is its gain; the whisker is the 95% interval of the [makers]' own rate.",
+        [
+            Panel(
+                Axis("False alarms", "rate", limits=(0, widest)),
+                Axis("[Events] caught", "rate", limits=(0, 1)),
+                layers,
+            )
+        ],
+        support=held_out.support // 10,
+    )

@@ -1,0 +1,133 @@
+"""Fits the policies on some cases, tries them on others, and picks one only if it wins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit import Floats, Ints, Labels, OperatingPoints, split
+
+from .combination import Combination, fit_combination
+from .gains import Gain, chance_under, false_alarm_rate, gain_of_ranking, gain_of_rule, rule_at
+from .sample import Sample
+
+FOLDS = 4
+PLENTY = 20_000
+"""With more held-out cases than this, and enough events among them, they alone settle the recommendation."""
+PLENTY_OF_EVENTS = 1_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One policy on the held-out cases. Lists follow `Sample.extremes`."""
+
+    chance: Floats
+    """Each case's chance of a flag, under a rule that was fixed without these cases."""
+    gains: list[Gain]
+    evidence: Gain
+    """The gain on every case that is out of sample for it, with unknown outcomes in the makers' favour."""
+    risk: Floats | None = None
+    """What it ranks the cases by."""
+    same_workload: Gain | None = None
+    """The gain if it ranks each maker's cases but every maker keeps their number of flags."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    """`handover`, `machine` and `combined` against the makers."""
+
+    entries: dict[str, Entry]
+    machine_rule: OperatingPoints
+    combination: Combination
+    cut: float
+    """The combined policy flags from this risk."""
+
+    def assured(self, policy: str, level: float) -> float:
+        """A lower limit for its gain. All the policies' limits hold together with chance 1 - level."""
+        gain = self.entries[policy].evidence
+        return gain.value - gain.margin(level / len(self.entries))
+
+    def winner(self, level: float) -> str:
+        """The policy with the highest assured gain, if that and its held-out gain are positive."""
+        ahead = [name for name, entry in self.entries.items() if entry.gains[0].value > 0]
+        best = max(ahead, key=lambda name: self.assured(name, level), default=None)
+        return best if best and self.assured(best, level) > 0 else "humans"
+
+
+def hold_contest(training: Sample, held_out: Sample, handover: Floats, rng: np.random.Generator) -> Contest:
+    """Rules are set on `training` at the makers' FPR there. `handover` is that policy's flag chances."""
+    known = training.known()
+    machine_rule = rule_at(known.score, known, false_alarm_rate(known))
+    combination, cut = _combined_rule(known)
+    risks = {"machine": held_out.score, "combined": combination.risk(held_out) - cut}
+    chances = {
+        "machine": chance_under(machine_rule, held_out.score),
+        "combined": 1.0 * (risks["combined"] >= 0),
+    }
+    plenty = len(held_out) > PLENTY and held_out.support > PLENTY_OF_EVENTS
+    earlier = {} if plenty else {"machine": training.score, "combined": _out_of_fold(training, rng)}
+
+    fills = held_out.extremes()
+    gains = [gain_of_rule(handover, filled) for filled in fills]
+    entries = {"handover": Entry(handover, gains, gains[0])}
+    for name, risk in risks.items():
+        gains = [gain_of_ranking(risk, filled) for filled in fills]
+        evidence = gains[0]
+        if earlier:
+            everything = _joined(training, held_out).extremes()[0]
+            evidence = gain_of_ranking(np.concatenate([earlier[name], risk]), everything)
+        same = gain_of_ranking(_beyond_own_cut(risk, held_out), held_out) if len(fills) == 1 else None
+        entries[name] = Entry(chances[name], gains, evidence, risk, same)
+    return Contest(entries, machine_rule, combination, cut)
+
+
+def _combined_rule(known: Sample) -> tuple[Combination, float]:
+    """The model, and the cut between two of its risks that comes nearest to the makers' FPR."""
+    combination = fit_combination(known)
+    risk = combination.risk(known)
+    rule = rule_at(risk, known, false_alarm_rate(known))
+    edge = float(rule.threshold[0])
+    if rule.share[0] < 0.5:
+        return combination, (edge + float(risk.min(where=risk > edge, initial=edge + 1))) / 2
+    return combination, (edge + float(risk.max(where=risk < edge, initial=edge - 1))) / 2
+
+
+def _out_of_fold(training: Sample, rng: np.random.Generator) -> Floats:
+    """Each case's combined risk less the cut, both from the other folds. With no model, the maker's flag."""
+    fold = split(len(training), training.unit, [1] * FOLDS, rng)
+    margin = training.flag - 0.5
+    for number in range(FOLDS):
+        if (rest := training[fold != number].known()).support:
+            combination, cut = _combined_rule(rest)
+            margin[fold == number] = combination.risk(training[fold == number]) - cut
+    return margin
+
+
+def _beyond_own_cut(risk: Floats, sample: Sample) -> Floats:
+    """How many places each case stands above the last that its maker's number of flags would reach.
+
+    It is scaled so that a common shift moves the odds of every maker's flag rate alike.
+    """
+    cell = sample.cells()[0]
+    n, flags = np.bincount(cell), np.bincount(cell, sample.flag)
+    # One sort of whole numbers orders the cases by cell and then by risk, with ties kept as ties.
+    distinct, rank = np.unique(risk, return_inverse=True)
+    _, run, tied = np.unique(
+        cell.astype(np.int64) * len(distinct) + rank, return_inverse=True, return_counts=True
+    )
+    place = (np.cumsum(tied) - tied / 2)[run] - (np.cumsum(n) - flags)[cell]
+    return np.asarray(place / (1 + flags * (n - flags) / np.maximum(n, 1))[cell])
+
+
+def _joined(first: Sample, second: Sample) -> Sample:
+    def both(one: Labels, other: Labels) -> Labels:
+        codes: Ints = np.concatenate([one.codes, other.codes])
+        return Labels(codes, one.names)
+
+    return Sample(
+        score=np.concatenate([first.score, second.score]),
+        flag=np.concatenate([first.flag, second.flag]),
+        outcome=np.concatenate([first.outcome, second.outcome]),
+        maker=both(first.maker, second.maker),
+        level=both(first.level, second.level),
+        unit=None if first.unit is None or second.unit is None else both(first.unit, second.unit),
+    )

@@ -1,0 +1,101 @@
+"""How many more events a policy catches than the makers, with as many false alarms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from auditkit import Floats, OperatingPoints, RocCurve
+
+from .sample import Sample
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A policy's TPR at the makers' FPR, minus the makers' TPR."""
+
+    value: float
+    error: float
+    clusters: int
+    """Those that hold an event."""
+    chance: Floats
+    """Each case's chance of a flag at that FPR."""
+    terms: Floats
+    """Each case's part in the error of the gain, counted in events."""
+
+    @classmethod
+    def of(cls, value: float, chance: Floats, terms: Floats, sample: Sample) -> "Gain":
+        """The variance is the larger of the plain and the clustered Σ terms², plus that of one event."""
+        event = sample.outcome == 1
+        variance, clusters = float(terms @ terms), int(np.count_nonzero(event))
+        if sample.unit is not None:
+            clusters = int(np.count_nonzero(np.bincount(sample.unit.codes[event])))
+            clustered = (np.bincount(sample.unit.codes, terms) ** 2).sum() * clusters / max(clusters - 1, 1)
+            variance = max(variance, clustered)
+        return cls(value, float(np.sqrt(variance + 1) / np.count_nonzero(event)), clusters, chance, terms)
+
+    def beyond(self, other: "Gain", sample: Sample) -> "Gain":
+        """This gain less another on the same cases."""
+        return Gain.of(self.value - other.value, self.chance, self.terms - other.terms, sample)
+
+    def margin(self, tail: float) -> float:
+        """The half-width that leaves this chance in one tail, by Student's t on the clusters."""
+        return float(-stdtrit(max(self.clusters - 1, 1), tail) * self.error)
+
+
+def false_alarm_rate(sample: Sample, chance: Floats | None = None) -> float:
+    """The makers' FPR, or that of these chances of a flag."""
+    return float((sample.flag if chance is None else chance)[sample.outcome == 0].mean())
+
+
+def rule_at(risk: Floats, sample: Sample, fpr: float) -> OperatingPoints:
+    """The one rule on `risk` that has this FPR on these cases."""
+    quiet = np.sort(risk[sample.outcome == 0])
+    alarms = fpr * len(quiet)
+    cut = quiet[max(len(quiet) - 1 - int(alarms + 1e-9), 0)]
+    below, not_above = np.searchsorted(quiet, cut), np.searchsorted(quiet, cut, "right")
+    share = np.clip((alarms - (len(quiet) - not_above)) / (not_above - below), 0, 1).round(9)
+    return OperatingPoints(np.array([cut]), np.array([share]), np.array([cut]))
+
+
+def chance_under(rule: OperatingPoints, risk: Floats) -> Floats:
+    """Each case's chance of a flag under one rule."""
+    return rule.flag_chance(risk, np.zeros(1, dtype=np.intp))
+
+
+def gain_of_ranking(risk: Floats, sample: Sample) -> Gain:
+    """Read the ROC curve of `risk` at the makers' FPR."""
+    fpr, quiet = false_alarm_rate(sample), np.sort(risk[sample.outcome == 0])
+    centre = (1 - fpr) * len(quiet)
+    reach = 2 * np.sqrt(fpr * (1 - fpr) * len(quiet)) + 5
+    low, high = quiet[np.clip([centre - reach, centre + reach], 0, len(quiet) - 1).astype(np.intp)]
+    near = sample.outcome[(risk >= low) & (risk <= high)]
+    return _gain(chance_under(rule_at(risk, sample, fpr), risk), sample, near.sum() / (near == 0).sum())
+
+
+def gain_of_rule(chance: Floats, sample: Sample) -> Gain:
+    """Bring a fixed rule to the makers' FPR by dropping or adding flags at random."""
+    wanted, has = false_alarm_rate(sample), false_alarm_rate(sample, chance)
+    movable = chance if has > wanted else 1 - chance
+    events, quiet = (movable[sample.outcome == outcome].sum() for outcome in (1, 0))
+    if not quiet:
+        return _gain(chance, sample, 0)
+    shift = (wanted - has) * np.count_nonzero(sample.outcome == 0) / quiet
+    return _gain(chance + shift * movable, sample, events / quiet)
+
+
+def _gain(chance: Floats, sample: Sample, odds: float) -> Gain:
+    """Σ y (w - d) / P, whose terms are y (w - d - gain) - odds (1 - y)(w - d).
+
+    `odds` are those of the event at the margin, so the second term allows for matching the FPR on these
+    same cases.
+    """
+    event, lead = sample.outcome == 1, chance - sample.flag
+    value = float(lead[event].mean())
+    return Gain.of(value, chance, np.where(event, lead - value, -odds * lead), sample)
+
+
+def sketch(risk: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """The ROC curve of `risk`, for a figure."""
+    some = slice(None, None, 1 + min(len(sample) // 50_000, sample.support // 2_000))
+    return RocCurve.from_scores(risk[some], sample.outcome[some]).sketch(60)

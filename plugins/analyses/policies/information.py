@@ -1,0 +1,83 @@
+"""Whether a flag says anything about the outcome that the score does not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from auditkit import Floats, Ints, ratio
+
+from ...statistics.intervals import Z95
+from ...statistics.rates import Estimate
+from .sample import Sample, nearest_knot, score_knots
+
+KNOTS = 128
+BAND_CASES = 25
+MOST_BANDS = 16
+FEWEST_CONTRASTS = 2
+"""A maker whose Σ e² is smaller seldom decided cases of like score differently, and is not described."""
+
+
+@dataclass(frozen=True)
+class Information:
+    """How much more often flagged cases had the event than unflagged ones of the same maker and score."""
+
+    lift: Estimate
+    p: Floats
+    """One-sided, for a positive lift whatever the unknown outcomes were. NaN is no test."""
+
+
+def information(sample: Sample) -> tuple[Information, Information]:
+    """For all makers together, and for each.
+
+    r and e are the outcome and the decision less their means in a narrow bin of the score in each level,
+    and then less their means in a wider band of one maker's cases, which removes that maker's case mix and
+    threshold. The lift is Σ r e / Σ e². Its variance is the largest of Σ (r e)², the same by cluster, and
+    Σ p(1 - p) e² with p the bin's outcome rate, which guards makers who saw few events.
+    """
+    knots, makers = score_knots(sample, KNOTS), len(sample.maker)
+    knot, maker = nearest_knot(knots, sample.score), sample.maker.codes.astype(np.intp)
+    stratum = sample.level.codes.astype(np.intp) * len(knots) + knot
+    cell = sample.cells()[0].astype(np.intp)
+    bands = np.clip(np.bincount(cell) // BAND_CASES, 1, MOST_BANDS)
+    band = (np.cumsum(bands) - bands)[cell] + knot * bands[cell] // len(knots)
+    in_stratum, in_band = np.maximum(np.bincount(stratum), 1), np.maximum(np.bincount(band), 1)
+
+    def residual(value: Ints) -> tuple[Floats, Floats]:
+        usual = (np.bincount(stratum, value) / in_stratum)[stratum]
+        left = value - usual
+        left -= (np.bincount(band, left) / in_band)[band]
+        return left, usual
+
+    def total(weight: Floats) -> Floats:
+        return np.bincount(maker, weight, makers).astype(float)
+
+    e = residual(sample.flag.view(np.int8))[0]
+    squares = e**2
+    contrast, clusters = total(squares), sample.maker_clusters()
+    pooled, each = [], []
+    # The outcomes that prove the makers wrong come first: they are the ones against the claim.
+    for filled in sample.extremes()[::-1]:
+        r, usual = residual(filled.outcome)
+        terms = r * e
+        sums, plain, expected = total(terms), total(terms**2), total(usual * (1 - usual) * squares)
+        variance, pooled_variance = np.maximum(plain, expected), max(plain.sum(), expected.sum())
+        if clusters is not None and sample.unit is not None:
+            pair, owner = clusters
+            variance = np.maximum(variance, np.bincount(owner, np.bincount(pair, terms) ** 2, makers))
+            pooled_variance = max(pooled_variance, (np.bincount(sample.unit.codes, terms) ** 2).sum())
+        pooled.append(
+            _test(sums.sum(keepdims=True), np.array([pooled_variance]), contrast.sum(keepdims=True))
+        )
+        each.append(_test(sums, variance, contrast))
+    overall, by_maker = (
+        Information(Estimate.envelope([test.lift for test in tests]), tests[0].p) for tests in (pooled, each)
+    )
+    return overall, by_maker
+
+
+def _test(total: Floats, variance: Floats, contrast: Floats) -> Information:
+    contrast = np.where((contrast >= FEWEST_CONTRASTS) & (variance > 1e-12), contrast, np.nan)
+    lift, error = total / contrast, np.sqrt(variance) / contrast
+    least, lower, upper = (np.clip(lift + z * error, -1, 1) for z in (0, -Z95, Z95))
+    return Information(Estimate(least, least, lower, upper), ndtr(-ratio(lift, error)))

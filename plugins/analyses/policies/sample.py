@@ -1,0 +1,89 @@
+"""The few columns that the policies are fitted and tried on."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, Labels, Rows
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One entry a case. Without --within, every case is in level 0 of 1."""
+
+    score: Floats
+    flag: Bools
+    outcome: Ints
+    maker: Labels
+    level: Labels
+    unit: Labels | None
+
+    @classmethod
+    def of(cls, evidence: Evidence, rows: Rows = slice(None), score: Floats | None = None) -> Self:
+        """These rows, with their own scores or with `score`, one for each of them."""
+        cases, flag = evidence.cases, evidence.flag[rows]
+        one_level = Labels(np.zeros(len(flag), dtype=np.int8), np.array(["all"], dtype=object))
+        return cls(
+            score=evidence.score[rows] if score is None else score,
+            flag=flag,
+            outcome=evidence.outcome[rows],
+            maker=Labels(evidence.maker[rows], evidence.makers),
+            level=one_level if cases.within is None else cases.within[rows],
+            unit=None if cases.unit is None else cases.unit[rows],
+        )
+
+    def __len__(self) -> int:
+        return len(self.flag)
+
+    def __getitem__(self, rows: Rows) -> "Sample":
+        unit = None if self.unit is None else self.unit[rows]
+        return Sample(
+            self.score[rows], self.flag[rows], self.outcome[rows], self.maker[rows], self.level[rows], unit
+        )
+
+    @property
+    def support(self) -> int:
+        """The cases with the event, or those without it if they are fewer."""
+        return int(min(np.count_nonzero(self.outcome == 1), np.count_nonzero(self.outcome == 0)))
+
+    def known(self) -> "Sample":
+        """The cases whose outcome is known."""
+        known = self.outcome != UNKNOWN
+        return self if known.all() else self[known]
+
+    def extremes(self) -> list["Sample"]:
+        """With every unknown outcome proving the maker right, then wrong. Just itself if none is unknown."""
+        unknown = self.outcome == UNKNOWN
+        if not unknown.any():
+            return [self]
+        return [replace(self, outcome=np.where(unknown, y, self.outcome)) for y in (self.flag, ~self.flag)]
+
+    def cells(self) -> tuple[Ints, Ints, Ints]:
+        """Each case's pair of a maker and a level; and each pair's maker and level."""
+        makers, levels = len(self.maker), len(self.level)
+        if levels == 1:
+            return self.maker.codes, np.arange(makers), np.zeros(makers, dtype=np.intp)
+        cell, pairs = pd.factorize(self.maker.codes.astype(np.int64) * levels + self.level.codes, sort=True)
+        return cell, *np.divmod(np.asarray(pairs), levels)
+
+    def maker_clusters(self) -> tuple[Ints, Ints] | None:
+        """Each case's pair of a maker and a cluster, and each pair's maker."""
+        if self.unit is None:
+            return None
+        pair, pairs = pd.factorize(self.maker.codes.astype(np.int64) * len(self.unit) + self.unit.codes)
+        return pair, np.asarray(pairs) // len(self.unit)
+
+
+def score_knots(sample: Sample, many: int) -> Floats:
+    """Rising scores from the lowest to the highest, as close together among events as among non-events."""
+    shares = np.sin(np.linspace(0, np.pi / 2, many // 2)) ** 2
+    classes = (np.sort(sample.score[sample.outcome == outcome]) for outcome in (0, 1))
+    knots = [scores[np.rint(shares * (len(scores) - 1)).astype(np.intp)] for scores in classes if len(scores)]
+    return np.unique(np.concatenate(knots)).astype(float)
+
+
+def nearest_knot(knots: Floats, score: Floats) -> Ints:
+    """The position of each score's nearest knot."""
+    return np.searchsorted((knots[1:] + knots[:-1]) / 2, score)
