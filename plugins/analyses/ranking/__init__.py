@@ -1,0 +1,136 @@
+"""Where each maker stands among the others, with the uncertainty that their caseload leaves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditkit import (
+    Analysis,
+    Axis,
+    CannotCompute,
+    Context,
+    Figure,
+    Finding,
+    Layer,
+    Options,
+    Panel,
+    Section,
+    Table,
+    count,
+    hookimpl,
+    maker_id,
+    number,
+    rate,
+)
+
+from ...criteria.matched.comparison import by_maker
+from .leads import leads
+from .posterior import Posterior, posterior
+
+TITLE = "How far can the [makers] be ranked?"
+FEWEST_MAKERS = 4
+PER = 1000
+MOST_DRAWN = 150
+
+
+def ranking(context: Context, options: Options) -> list[Section]:
+    """Shrunken leads over the machine and intervals on ranks, for every maker. It gives no verdict."""
+    evidence, counts = context.evidence, context.evidence.counts
+    if evidence.flags_unseen:
+        raise CannotCompute(
+            "No flagged [case] has a known outcome, so a lead over the machine has only bounds."
+        )
+    own = leads(evidence.once(by_maker), counts.n, counts.flags)
+    if (informed := int(np.count_nonzero(own.precision))) < FEWEST_MAKERS:
+        raise CannotCompute("Too few [makers] ever differed from the machine to show how much [makers] vary.")
+    found, makers = posterior(own.estimate, own.precision, own.slack), len(evidence.makers)
+    middle = (makers + 1) / 2
+    findings = [
+        Finding(
+            "Of {makers:[maker]|[makers]}, {top} can be placed in the better half with confidence and "
+            "{bottom} in the worse half. The order of the rest is largely chance. A rank is never a verdict.",
+            {
+                "makers": count(makers),
+                "top": count(np.count_nonzero(found.rank_upper < middle)),
+                "bottom": count(np.count_nonzero(found.rank_lower > middle)),
+            },
+            support=informed,
+        ),
+        Finding(
+            "A [maker]'s lead is how many more [events] they catch than the machine with as many flags, per "
+            "thousand [cases]. Beyond chance, leads differ between [makers] with a standard deviation of "
+            "{spread}.",
+            {
+                "spread": number(
+                    PER * found.spread[0], lower=PER * found.spread[1], upper=PER * found.spread[2]
+                )
+            },
+            support=informed,
+        ),
+    ]
+    columns = {
+        "maker": maker_id(evidence.makers),
+        "n": count(counts.n),
+        "lead": number(PER * found.mean, lower=PER * found.lower, upper=PER * found.upper),
+        "reliability": rate(found.reliability),
+        "rank": count(found.rank, lower=found.rank_lower, upper=found.rank_upper),
+        "makers": count(np.full(makers, makers)),
+    }
+    sentences = (
+        "Per thousand [cases], this [maker]'s lead over the machine is estimated at {lead} [events]; a "
+        "negative lead favours the machine. Their own record makes up {reliability} of that estimate, and "
+        "the record of all [makers] the rest.",
+        "Among {makers:[maker]|[makers]}, where 1 is the largest lead, their rank is about {rank}. Read the "
+        "range in brackets, not the single number. It is a description, and no verdict.",
+    )
+    table = Table("ranking", "Leads and ranks", columns, scope="maker", sentences=sentences, shown=False)
+    assumption = (
+        "The ranking takes the [makers]' true leads to follow a bell curve, whatever their caseloads, so it "
+        "understates how far a truly exceptional [maker] stands out. A lead also depends on how common the "
+        "[event] is in a [maker]'s [cases] and on how often they flag."
+    )
+    return [
+        Section(
+            TITLE,
+            part="verdicts",
+            findings=findings,
+            figures=[_figure(found)],
+            tables=[table],
+            assumptions=[assumption],
+        )
+    ]
+
+
+def _figure(found: Posterior) -> Figure:
+    makers = len(found.mean)
+    place = np.unique(np.linspace(0, makers - 1, MOST_DRAWN).round().astype(np.intp))
+    drawn = np.argsort(found.rank - 1e-3 * found.mean, kind="stable")[place]
+    layer = Layer(
+        "points",
+        place + 1,
+        found.rank[drawn],
+        tone="human",
+        lower=found.rank_lower[drawn],
+        upper=found.rank_upper[drawn],
+    )
+    return Figure(
+        "ranks",
+        "How sure each rank is",
+        "Each whisker is the 95% range of one [maker]'s true rank; 1 is the largest lead. Where whiskers "
+        "overlap, the data do not settle the order."
+        + " An even selection of the [makers] is drawn."
+        * (len(place) < makers),
+        [Panel(Axis("[Makers], in order of their estimated rank"), Axis("Rank"), [layer])],
+    )
+
+
+@hookimpl
+def auditkit_analyses() -> Iterator[Analysis]:
+    yield Analysis(
+        name="ranking",
+        description="Shrunken leads over the machine, with intervals on ranks. It gives no verdict.",
+        run=ranking,
+        title=TITLE,
+        part="verdicts",
+        order=60,
+    )

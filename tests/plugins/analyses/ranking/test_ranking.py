@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+import auditkit
+from auditkit.simulation import World, simulate
+from auditkit_plugins.analyses.ranking.posterior import posterior
+from benchmarks.ranking import coverage
+
+ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
+
+
+def audit(frame, affected=False):
+    return auditkit.audit(
+        frame, **ROLES, outcome_affected=affected, analysis=["ranking"], criterion=["matched_workload"]
+    )
+
+
+def test_it_matches_literal_draws_from_the_posterior():
+    rng = np.random.default_rng(0)
+    variance = rng.lognormal(-1, 1, 60)
+    estimate = rng.normal(2, np.sqrt(1 + variance))
+    # Gelman et al., Bayesian Data Analysis, section 5.4: draw τ, then μ, then each θ.
+    taus = np.linspace(0.01, 4, 800)[:, None]
+    weight = 1 / (variance + taus**2)
+    total = weight.sum(axis=1)
+    centre = weight @ estimate / total
+    chance = np.sqrt(weight.prod(axis=1) / total) * np.exp(
+        -(weight * (estimate - centre[:, None]) ** 2).sum(axis=1) / 2
+    )
+    pick = rng.choice(800, 20_000, p=chance / chance.sum())
+    mu, own = rng.normal(centre[pick], total[pick] ** -0.5)[:, None], (taus**2 * weight)[pick]
+    theta = rng.normal(mu + own * (estimate - mu), np.sqrt(own * variance))
+    ranks = 1 + np.argsort(np.argsort(-theta))
+
+    found = posterior(estimate, 1 / variance)
+    np.testing.assert_allclose(found.mean, theta.mean(axis=0), atol=0.03)
+    np.testing.assert_allclose(
+        [found.lower, found.upper], np.quantile(theta, [0.025, 0.975], axis=0), atol=0.08
+    )
+    np.testing.assert_allclose(
+        [found.rank_lower, found.rank_upper], np.quantile(ranks, [0.025, 0.975], axis=0), atol=3
+    )
+    np.testing.assert_allclose(found.spread, np.quantile(taus[pick], [0.5, 0.025, 0.975]), atol=0.03)
+
+
+@pytest.mark.parametrize(
+    "size", [{"makers": 300, "cases": 30, "caseload_spread": 1.5}, {"makers": 8, "cases": 1000}]
+)
+def test_the_intervals_hold_the_simulated_truth(size):
+    leads, ranks = coverage(World(skill=0.7, skill_spread=0.3, prevalence=0.3, auc=0.8, **size), 40)
+    # Makers of one audit share its error in τ, so 40 audits measure 95% only to about three points.
+    assert leads >= 0.92
+    assert ranks >= 0.94
+
+
+def test_everyone_is_described_and_one_case_says_nothing():
+    world = World(prevalence=0.3, auc=0.85)
+    frame = simulate(world, caseloads=[1, *[3000] * 19], skill=np.linspace(0.1, 1.3, 20)).cases
+    table = audit(frame).table("ranking")
+    assert len(table) == 20
+    assert "verdict" not in table
+    assert table.loc[0, ["reliability", "rank_lower", "rank_upper"]].tolist() == [0, 1, 20]
+    assert table.loc[19, "rank_upper"] <= 5
+    assert table.loc[1, "rank_lower"] >= 15
+
+    gaps = frame["outcome"].astype("Int8").mask(np.arange(len(frame)) % 10 == 0)
+    wider = audit(frame.assign(outcome=gaps)).table("ranking")
+    assert (wider["lead_lower"] < table["lead_lower"]).all()
+    assert (wider["lead_upper"] > table["lead_upper"]).all()
+
+
+@pytest.mark.parametrize(("makers", "affected", "reason"), [(3, False, "Too few"), (10, True, "only bounds")])
+def test_it_says_why_it_cannot_rank(makers, affected, reason):
+    sections = audit(simulate(World(makers=makers)).cases, affected).results.sections
+    assert [reason in section.reason for section in sections if section.component == "ranking"] == [True]
