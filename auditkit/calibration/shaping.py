@@ -34,7 +34,9 @@ def shaped_like(evidence: Evidence, *, skill: float = 0.5, seed: int = 0) -> lis
     chosen = np.sort(order[np.cumsum(known[order]) - known[order] < MOST_CASES])
     rows = np.isin(evidence.maker, chosen) & (evidence.outcome >= 0)
     unit = evidence.cases.unit
-    cases = pd.DataFrame({name: getattr(evidence, name)[rows] for name in ("maker", "score", "outcome")})
+    cases = pd.DataFrame(
+        {name: getattr(evidence, name)[rows] for name in ("maker", "flag", "score", "outcome")}
+    )
     flag_probit, threshold_spread = _probit_law(counts.flags[chosen], counts.n[chosen])
     together = 1.0 if unit is None else _design_effect(cases, unit.codes[rows])
     world = World(
@@ -93,12 +95,15 @@ def _probit_law(hits: Floats | Ints, trials: Floats | Ints) -> tuple[float, floa
 
 
 def _score_levels(cases: pd.DataFrame) -> int:
-    """The number of equal levels at which two of one maker's cases would tie as often as they do."""
-    tied, pairs = (
-        (size * (size - 1.0)).sum()
-        for size in (cases.groupby(by).size() for by in (["maker", "score"], "maker"))
-    )
-    return max(round(pairs / tied), 2) if tied * _MOST_LEVELS >= pairs else 0
+    """The number of equal levels that would tie as many of a maker's cases with their k-th highest score.
+
+    k is their number of flags. Ties elsewhere, such as a mass of zeros, never bear on a comparison.
+    """
+    by_maker = cases.groupby("maker")
+    k = by_maker["flag"].transform("sum").clip(lower=1)
+    first, last = (by_maker["score"].rank(method=end, ascending=False) for end in ("min", "max"))
+    tied, others = ((first <= k) & (k <= last)).sum() - by_maker.ngroups, len(cases) - by_maker.ngroups
+    return max(round(float(others / tied)), 2) if tied * _MOST_LEVELS >= others else 0
 
 
 def _design_effect(cases: pd.DataFrame, unit: Ints) -> float:

@@ -111,6 +111,12 @@ def test_a_shaped_world_recovers_the_world_that_made_the_data(shape):
         assert getattr(equal.world, name) == pytest.approx(getattr(world, name), abs=tolerance), name
 
 
+def test_ties_far_from_the_makers_thresholds_are_not_imitated():
+    evidence = simulate(World(makers=20, prevalence=0.3, threshold_spread=0)).evidence()
+    floored = replace(evidence, score=np.maximum(evidence.score, np.median(evidence.score)))
+    assert shaped_like(floored)[0].world.score_levels == 0
+
+
 def test_a_large_audit_is_represented_by_a_sample_of_its_makers(monkeypatch):
     monkeypatch.setattr(shaping, "MOST_CASES", 1000)
     assert shaped_like(simulate(World(makers=50, cases=100, prevalence=0.3)).evidence())[0].makers == 10
