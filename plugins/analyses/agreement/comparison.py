@@ -56,11 +56,11 @@ def comparison_section(context: Context, found: Mapping[str, Verdicts]) -> Secti
             "shared": count(both[0], "Shared with the first"),
             "human_better": count([_human_wins(each) for each in found.values()], "[Maker] better"),
             "controls": text(
-                [words.removesuffix(POOLED).strip() for words in guarantees], "What it controls"
+                [words.removesuffix(POOLED).strip() for words in guarantees], "What it controls", basis=()
             ),
         },
         caption="The figures count [makers]. The first row gives the audit's verdicts; the rest are for "
-        "comparison. A dash means that the criterion has no test in the [maker]'s favour."
+        "comparison. Not every criterion can find in the [maker]'s favour."
         + f" *A criterion of Hong, Lin, Tang and Wang (2019). {POOLED}"
         * bool(pooled),
         exported=False,
@@ -96,7 +96,7 @@ def _headline(names: list[str], wins: Bools) -> Finding:
         {
             "first": label(names[:1]),
             "own": count(totals[0]),
-            "criteria": number(len(names)),
+            "criteria": number(len(names), basis=()),
             "fewest": count(totals.min()),
             "most": count(totals.max()),
             "unanimous": count(wins.all(axis=0).sum()),
@@ -120,13 +120,13 @@ def _cautions(context: Context) -> list[Finding]:
 
 
 def _matrix(names: list[str], both: Ints) -> Figure:
+    """Its cells are exact counts, so it declares no `support` and stays out of the public edition."""
     totals = np.diag(both)
     share = ratio(both, totals[:, None]).ravel()
     row, column = np.divmod(np.arange(both.size), len(names))
     cells = Layer(
         "cells", column, row, tone="machine", shade=np.nan_to_num(share), text=both.ravel().astype(str)
     )
-    behind = np.concatenate([both.ravel(), (totals[:, None] - both).ravel()])
     numbers = tuple(str(place + 1) for place in range(len(names)))
     return Figure(
         "agreement",
@@ -141,7 +141,6 @@ def _matrix(names: list[str], both: Ints) -> Figure:
                 [cells],
             )
         ],
-        support=int(behind[behind > 0].min()),
     )
 
 

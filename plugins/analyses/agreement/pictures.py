@@ -60,7 +60,7 @@ def ellipse_section(context: Context) -> Section:
         "fewest false alarms with its most catches. The machine wins only where P is under the curve "
         "(case 1), as it is for {one:[maker]|[makers]}. For {two} the ellipse is under the curve but P is "
         "not (case 2), and for {three} some or all of the ellipse is above it (case 3).",
-        {"radius": number(radius)}
+        {"radius": number(radius, basis=())}
         | {name: count((of_makers == kind).sum()) for kind, name in enumerate(("one", "two", "three"), 1)},
         support=len(of_makers),
     )
@@ -104,7 +104,7 @@ def posterior_section(context: Context) -> Section:
         "both rates. That probability reaches {level} for {met} of the {judged:[maker]|[makers]} whom it "
         "could judge.",
         {
-            "level": rate(options.level),
+            "level": rate(options.level, basis=()),
             "met": count(field.makers(met).sum()),
             "judged": count((field.row >= 0).sum()),
         },

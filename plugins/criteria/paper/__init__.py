@@ -88,7 +88,7 @@ _CRITERIA = (
         judges.bootstrap_reverse,
         CurveOptions,
         "The smallest bootstrap chance that the maker beats a point of the curve. Not a valid test.",
-        "Not a valid test: it finds against about a third of [makers] who are exactly as good as the "
+        "Not a valid test: it finds against a third or more of [makers] who are exactly as good as the "
         "machine, however many [cases] they have.",
     ),
 )

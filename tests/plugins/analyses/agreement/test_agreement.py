@@ -95,6 +95,11 @@ def test_the_examples_name_nobody_and_are_not_published(result):
         assert figure.support is None and "D-" not in repr(figure)
 
 
+def test_the_public_edition_still_says_what_each_criterion_controls(cases):
+    public = run(cases, edition="public")
+    assert not figures(public) and sections(public)[0].tables[0].to_frame()["controls"].notna().all()
+
+
 def test_the_order_of_rows_changes_no_picture(result, cases):
     shuffled = figures(run(cases.sample(frac=1, random_state=0)))
     for name, figure in figures(result).items():
