@@ -21,7 +21,7 @@ from auditkit import (
 )
 
 TITLE = "Why [makers] are not pooled into one point"
-_FEWEST_NEGATIVES, _MOST_MAKERS = 20, 500
+_FEWEST_NEGATIVES, _MOST_MAKERS = 20, 150
 
 
 @dataclass(frozen=True)

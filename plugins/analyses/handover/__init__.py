@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
 from pydantic import Field, PositiveInt
 
-from auditkit import Analysis, CannotCompute, Context, Options, Section, hookimpl
+from auditkit import Analysis, CannotCompute, Context, Ints, Options, Section, Verdicts, hookimpl
 
-from .experiment import Handover, flags_after, handed_over, try_handover
-from .protocols import ByCell, ByCluster
+from .experiment import Experiment, Handover, flags_after, handed_over, try_handover
+from .protocols import ByCell, ByCluster, Division
 from .section import TITLE, describe
 
 __all__ = ["Handover", "HandoverOptions", "handover"]
@@ -38,31 +39,46 @@ def handover(context: Context, options: HandoverOptions) -> list[Section]:
     by_cell = options.split == "cell"
     protocol = (ByCell if by_cell else ByCluster)(context, options.held_out)
 
-    main = protocol.divide(caseload >= floor, everyone_held_out=True)
-    verdicts = context.judge(main.judged, criteria[0])
-    chance = flags_after(main, verdicts)
-    context.share(Handover(main.rows, main.held_out.score, chance, handed_over(verdicts), by_cell))
+    experiments: list[Experiment] = []
+    failed: list[tuple[str, int, str]] = []
+    papers_held_out = None
+    for minimum in _minimums(caseload, floor, options):
+        try:
+            division = protocol.divide(caseload >= minimum, everyone_held_out=minimum == floor)
+        except CannotCompute as reason:
+            if not experiments:
+                raise
+            failed += [(criterion, minimum, str(reason)) for criterion in criteria]
+            continue
+        for criterion, verdicts in division.judge(criteria).items():
+            if not experiments:
+                _share(context, division, verdicts, by_cell)
+                papers_held_out = division.held_out if by_cell else None
+            if isinstance(verdicts, str):
+                failed.append((criterion, minimum, verdicts))
+            else:
+                experiments.append(try_handover(division, verdicts, criterion, minimum, options.steps))
+    return [describe(experiments, failed, papers_held_out)]
+
+
+def _share(context: Context, division: Division, verdicts: Verdicts | str, by_cell: bool) -> None:
+    """Leave the headline experiment for other analyses. Raises CannotCompute if it judged nobody."""
+    if isinstance(verdicts, str):
+        raise CannotCompute(verdicts)
+    rows, chance = np.flatnonzero(division.aside), flags_after(division, verdicts)
+    context.share(Handover(rows, division.held_out.score, chance, handed_over(verdicts), by_cell))
     if not verdicts.judged.any():
         raise CannotCompute(
             "No [maker] could be judged on the [cases] kept for judging, so there is nobody to hand over. "
             f"The most common reason: {verdicts.reason.value_counts().idxmax()}"
         )
-    experiments = [try_handover(main, verdicts, criteria[0], floor, options.steps)]
 
-    failed: list[tuple[str, int, str]] = []
-    minimums = (options.min_cases,) if isinstance(options.min_cases, int) else options.min_cases
-    # Of the minimums that select the same makers, the lowest is enough.
-    distinct = {(caseload >= m).sum(): m for m in sorted({floor, *minimums}, reverse=True) if m >= floor}
-    for minimum in sorted(m for makers, m in distinct.items() if makers):
-        division = main if minimum == floor else None
-        for criterion in criteria[minimum == floor :]:
-            try:
-                division = division or protocol.divide(caseload >= minimum)
-                judged = context.judge(division.judged, criterion)
-                experiments.append(try_handover(division, judged, criterion, minimum, options.steps))
-            except CannotCompute as reason:
-                failed.append((criterion, minimum, str(reason)))
-    return [describe(experiments, failed, main.held_out if by_cell else None)]
+
+def _minimums(caseload: Ints, floor: int, options: HandoverOptions) -> list[int]:
+    """The audit's own, then those higher ones that select other makers."""
+    asked = (options.min_cases,) if isinstance(options.min_cases, int) else options.min_cases
+    lowest = {(caseload >= m).sum(): m for m in sorted({floor, *asked}, reverse=True) if m >= floor}
+    return sorted(minimum for makers, minimum in lowest.items() if makers)
 
 
 def _criteria(context: Context, options: HandoverOptions) -> list[str]:

@@ -77,7 +77,7 @@ def flags_after(division: Division, verdicts: Verdicts) -> Floats:
 def try_handover(
     division: Division, verdicts: Verdicts, criterion: str, min_cases: int, steps: int
 ) -> Experiment:
-    """Apply verdicts reached on `division.judged` to its held-out cases."""
+    """Apply verdicts reached on the division's kept cases to its held-out ones."""
     held_out, handed, chance = division.held_out, handed_over(verdicts), flags_after(division, verdicts)
     swept = []
     if verdicts.segment is not None and handed.any():

@@ -1,11 +1,12 @@
 """Two ways to set cases aside before anybody is judged: by cluster, and by confusion cell as in the paper."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Context, Evidence, Floats, Ints, RocCurve
+from auditkit import Bools, CannotCompute, Context, Evidence, Floats, RocCurve, Verdicts
 
 from ...statistics.rates import Blocks
 from .rules import split_by_cell
@@ -18,16 +19,39 @@ FITTING_SHARE = 4 / 7
 class Division:
     """The cases on which makers are judged, and those on which the handover is tried."""
 
-    judged: Evidence
-    held_out: Evidence
-    rows: Ints
-    """The positions of the held-out cases."""
+    context: Context
     makers: int
-    """How many makers take part."""
+    """How many take part."""
+    kept: Bools
+    """For each case, as are the next two."""
+    aside: Bools
+    score: Floats
+    curve: RocCurve | None = None
+
+    def __post_init__(self) -> None:
+        _need_cases(self.kept, self.aside)
+
+    def judge(self, criteria: Sequence[str]) -> dict[str, Verdicts | str]:
+        """Each criterion's verdicts, or its reason for none. The copy of the cases is freed on return."""
+        evidence, found = self._subset(self.kept, self.curve), dict[str, Verdicts | str]()
+        for criterion in criteria:
+            try:
+                found[criterion] = self.context.judge(evidence, criterion)
+            except CannotCompute as reason:
+                found[criterion] = str(reason)
+        return found
+
+    @cached_property
+    def held_out(self) -> Evidence:
+        return self._subset(self.aside)
 
     @cached_property
     def blocks(self) -> Blocks:
         return Blocks.of(self.held_out.outcome, self.held_out.cases.unit)
+
+    def _subset(self, chosen: Bools, curve: RocCurve | None = None) -> Evidence:
+        rows = np.flatnonzero(chosen)
+        return self.context.subset(rows, score=self.score[rows], curve=curve, min_cases=1)
 
 
 class ByCluster:
@@ -35,24 +59,18 @@ class ByCluster:
 
     def __init__(self, context: Context, held_out: float) -> None:
         self._context = context
-        aside = context.split([1 - held_out, held_out]) == 1
-        self._kept, self._aside = np.flatnonzero(~aside), np.flatnonzero(aside)
-        _need_cases(self._kept, self._aside)
-        self._judged = context.subset(self._kept, min_cases=1)
-        self._held_out = context.subset(self._aside, score=context.score(self._kept, self._aside))
+        self._aside = aside = context.split([1 - held_out, held_out]) == 1
+        _need_cases(~aside, aside)
+        self._score = np.empty(len(aside)) if context.fits else context.evidence.score
+        if context.fits:
+            self._score[~aside] = context.subset(~aside).score
+            self._score[aside] = context.score(~aside, aside)
 
     def divide(self, makers: Bools, *, everyone_held_out: bool = False) -> Division:
         """Judge these makers, and hold out their cases or everyone's."""
-        _, judged = self._only(makers, self._kept, self._judged)
-        rows, held_out = self._only(makers | everyone_held_out, self._aside, self._held_out)
-        return Division(judged, held_out, rows, int(makers.sum()))
-
-    def _only(self, makers: Bools, rows: Ints, evidence: Evidence) -> tuple[Ints, Evidence]:
-        if makers.all():
-            return rows, evidence
-        theirs = makers[evidence.maker]
-        _need_cases(chosen := rows[theirs])
-        return chosen, self._context.subset(chosen, score=evidence.score[theirs], min_cases=1)
+        theirs = makers[self._context.evidence.maker]
+        aside = self._aside if everyone_held_out else self._aside & theirs
+        return Division(self._context, int(makers.sum()), ~self._aside & theirs, aside, self._score)
 
 
 class ByCell:
@@ -65,23 +83,25 @@ class ByCell:
     def divide(self, makers: Bools, *, everyone_held_out: bool = False) -> Division:
         """The paper leaves all other makers out altogether, whatever `everyone_held_out` says."""
         context, evidence = self._context, self._context.evidence
-        rows = np.flatnonzero(makers[evidence.maker])
-        outcome = evidence.outcome[rows]
-        cell = evidence.maker[rows].astype(np.intp) * 6 + evidence.flag[rows] * 3 + outcome + 1
-        part = split_by_cell(cell, self._shares, context.rng)
-        fitting, validating, aside = part == 0, part == 1, part == 2
-        _need_cases(rows[fitting], rows[validating], rows[aside])
-        score: Floats = np.empty(len(rows))
-        score[~fitting] = context.score(rows[fitting], rows[~fitting])
-        # The paper's criteria read only counts. Any other must not meet scores fitted to these very cases.
-        score[fitting] = context.score(rows[validating], rows[fitting])
-        curve = RocCurve.from_scores(score[validating], outcome[validating])
-        judged = context.subset(rows[~aside], score=score[~aside], curve=curve, min_cases=1)
-        return Division(
-            judged, context.subset(rows[aside], score=score[aside]), rows[aside], int(makers.sum())
+        theirs = makers[evidence.maker]
+        cell = (
+            evidence.maker[theirs].astype(np.intp) * 6
+            + evidence.flag[theirs] * 3
+            + evidence.outcome[theirs]
+            + 1
         )
+        part = np.full(len(theirs), -1, dtype=np.int8)
+        part[theirs] = split_by_cell(cell, self._shares, context.rng)
+        fitting, validating, aside = part == 0, part == 1, part == 2
+        _need_cases(fitting, validating, aside)
+        score = np.zeros(len(part))
+        score[part > 0] = context.score(fitting, part > 0)
+        # The paper's criteria read only counts. Any other must not meet scores fitted to these very cases.
+        score[fitting] = context.score(validating, fitting)
+        curve = RocCurve.from_scores(score[validating], evidence.outcome[validating])
+        return Division(context, int(makers.sum()), fitting | validating, aside, score, curve)
 
 
-def _need_cases(*parts: Ints) -> None:
-    if not all(map(len, parts)):
+def _need_cases(*parts: Bools) -> None:
+    if not all(part.any() for part in parts):
         raise CannotCompute("There are too few [cases], or too few clusters of them, to set some aside.")
