@@ -92,12 +92,14 @@ class Cases:
         taken: dict[int, Any] = {}
 
         def cut(value: Any) -> Any:
-            if isinstance(value, Mapping):
-                return {name: cut(column) for name, column in value.items()}
             if id(value) not in taken:
                 is_frame = isinstance(value, pd.DataFrame)
                 taken[id(value)] = value.iloc[rows].reset_index(drop=True) if is_frame else value[rows]
             return taken[id(value)]
 
+        def cut_each(value: Any) -> Any:
+            # Not recursive: a function that refers to itself keeps the copies alive until a collection.
+            return {n: cut(v) for n, v in value.items()} if isinstance(value, Mapping) else cut(value)
+
         per_case = (f.name for f in fields(self) if f.name not in ("decision_levels", "attributes"))
-        return replace(self, **{n: cut(v) for n in per_case if (v := getattr(self, n)) is not None})
+        return replace(self, **{n: cut_each(v) for n in per_case if (v := getattr(self, n)) is not None})
