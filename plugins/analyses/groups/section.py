@@ -77,6 +77,8 @@ def _finding(grouping: str, totals: GroupTotals, *, first: bool) -> Finding:
     elif len(totals.names) == 1:
         sentence = "By {grouping} there is only one group, so there are none to compare. {why}"
         values = {"grouping": values["grouping"], "why": text(totals.reason)}
+    elif not tally[[Verdict.machine_better, Verdict.human_better]].any():
+        sentence = "None of {groups} groups by {grouping} shows a clear lead for either side."
     else:
         sentence = (
             "Of {groups} groups by {grouping}, the machine is better in {machine} and the [makers] in "

@@ -1,7 +1,7 @@
 """Two ways to set cases aside before anybody is judged: by cluster, and by confusion cell as in the paper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,7 +36,8 @@ class Division:
         evidence, found = self._subset(self.kept, self.curve), dict[str, Verdicts | str]()
         for criterion in criteria:
             try:
-                found[criterion] = self.context.judge(evidence, criterion)
+                # `flag_chance` describes the judged cases, and would keep them alive.
+                found[criterion] = replace(self.context.judge(evidence, criterion), flag_chance=None)
             except CannotCompute as reason:
                 found[criterion] = str(reason)
         return found

@@ -133,7 +133,7 @@ def test_a_perfect_classifier_takes_over_from_everyone():
     ("columns", "settings", "reason"),
     [
         ({}, {"outcome_affected": True}, "No flagged case has a known outcome"),
-        ({"outcome": 0}, {}, "None of their cases had the event"),
+        ({"outcome": lambda f: (f.score == f.score.max()) * 1}, {}, "None of their cases had the event"),
         ({"ward": 1}, {"cluster": "ward"}, "too few clusters"),
     ],
 )

@@ -183,5 +183,8 @@ def test_viper_with_its_readers_attributes(shared):
     result = run(data / "viper.csv", "regressions", makers=data / "viper_makers.csv", cluster="caseID")
     sizes = result.table("regressions").groupby("specification")["n"].first()
     assert (sizes["breastImagingFellowship"], sizes["fellowshipYear"], sizes["all"]) == (43, 27, 27)
-    assert "certifiedABR, min50sfm, min50ffdm" in shown(result, "regression_notes")["specification"].tolist()
+    assert shown(result, "regression_notes")["specification"].tolist() == [
+        "breastImagingFellowship=Yes",
+        "all together",
+    ]
     assert section(result, "regressions").findings[0].text.startswith("No link")
