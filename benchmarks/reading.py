@@ -110,19 +110,18 @@ def against_bare_reads(folder, formats, rows, clock):
         report(f"{name}: whole load / bare", whole / bare, at_most=2)
 
 
-def unused_columns(folder, rows=100_000):
-    narrow = simulated(rows, rows // 40)
-    filler = pd.DataFrame(np.random.default_rng(1).random((rows, 296)).round(4)).add_prefix("x")
-    for ending in ("csv", "parquet", "arrow"):
+def unused_columns(folder, formats):
+    """The target is a quarter of what the unused cells would take as numbers."""
+    for ending in (ending for ending in formats if ending not in ("csv.gz", "sav", "xpt")):
+        rows = {"xlsx": 3_000, "dta": 20_000, "sqlite": 20_000}.get(ending, 100_000)
+        narrow = simulated(rows, rows // 40)
+        filler = pd.DataFrame(np.random.default_rng(1).random((rows, 296)).round(4)).add_prefix("x")
         peaks = []
         for name, frame in (("narrow", narrow), ("wide", narrow.join(filler))):
             FORMATS[ending][0](frame, path := str(folder / f"{name}.{ending}"))
             peaks.append(peak_of_loading(path))
-        report(
-            f"{ending}: MB added by 296 unused columns ({filler.size * 8 / 2**20:.0f} MB as numbers)",
-            peaks[1] - peaks[0],
-            at_most=40,
-        )
+        name = f"{ending}, {rows:,} rows: MB added by 296 unused columns"
+        report(name, peaks[1] - peaks[0], at_most=round(filler.size * 2 / 2**20))
 
 
 def peak_of_loading(path):
@@ -160,7 +159,7 @@ def main():
         )
         for rows in arguments.rows.split(","):
             against_bare_reads(folder, arguments.formats.split(","), int(rows), arguments.clock)
-        return unused_columns(folder)
+        return unused_columns(folder, arguments.formats.split(","))
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ class Stored:
     parts: Sequence[Part]
     format: Format
     value_labels: Mapping[str, str] = field(default_factory=dict)
+    decimal_commas: bool = False
 
     @cached_property
     def encoded(self) -> tuple[Ints, pa.Array]:
@@ -125,7 +126,8 @@ class Cells:
                     )
         values = [cells.stored.values for cells in several]
         parts = [part for cells in several for part in cells.stored.parts]
-        stored = Stored(concatenate(values), parts, several[0].stored.format, labels)
+        commas = any(cells.stored.decimal_commas for cells in several)
+        stored = Stored(concatenate(values), parts, several[0].stored.format, labels, commas)
         if all(cells.at is None for cells in several):
             return cls(stored)
         starts = np.cumsum([0, *map(len, values)])

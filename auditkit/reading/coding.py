@@ -36,7 +36,7 @@ class Notes:
     """By column, the labels that were read as each thing."""
     look_alikes: LookAlikes | None = None
     alike_labels: list[str] = field(default_factory=list)
-    """The columns of categories in which two labels differ only by case or spaces."""
+    """The columns of categories in which two labels look alike."""
     averaged: list[str] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)
 
@@ -66,7 +66,7 @@ def code_cases(
         return sort_words(read_ids(table[name])) if name else None
 
     categories = {
-        name: read_categories(table[name])
+        name: read_categories(table[name], gap="unknown")
         for name in (*settings.within, *settings.group, *settings.protected)
     }
     notes.alike_labels = [name for name, labels in categories.items() if len(look_alikes(labels.names).apart)]

@@ -137,13 +137,13 @@ def _from_counts(cells: Cells, texts: pa.Array) -> Dates:
     return np.where(np.isnan(seconds), NO_DATE, np.rint(np.nan_to_num(seconds)).astype("M8[s]"))
 
 
-def span(text: str, option: str) -> tuple[np.datetime64, np.datetime64]:
+def span(written: str, option: str) -> tuple[np.datetime64, np.datetime64]:
     """The start of a day, month, quarter or year, and the start of the next."""
-    text = text.strip().removesuffix(" 00:00:00")
+    text = written.strip().removesuffix(" 00:00:00").replace("/", "-")
     if quarter := re.fullmatch(r"(\d{4})-?[qQ]([1-4])", text):
         start = np.datetime64(quarter[1], "M") + np.timedelta64(3 * (int(quarter[2]) - 1), "M")
         return start, start + np.timedelta64(3, "M")
     with contextlib.suppress(ValueError):
         if re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
             return np.datetime64(text), np.datetime64(text) + 1
-    raise InputError(f"{option} cannot use {text!r} as a date. Write 2026-03-15, 2026-03, 2026Q1 or 2026.")
+    raise InputError(f"{option} cannot use {written!r} as a date. Write 2026-03-15, 2026-03, 2026Q1 or 2026.")

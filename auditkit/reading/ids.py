@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 
 from ..arrays import Ints, Texts
 from ..cases import Labels
-from .cells import Cells, Words, fits, in_use, merged, recode
-
-UNKNOWN_LABEL = "unknown"
+from .cells import Cells, Words, fits, gather, in_plain_digits, in_use, merged, recode
+from .storage import encode
 
 
 def read_words(cells: Cells, *, labelled: bool = True) -> Words:
@@ -49,12 +48,18 @@ def sort_words(words: Words) -> Labels:
     return Labels(Words(codes, texts).spread(rank, -1), np.asarray(texts.take(order)))
 
 
-def read_categories(cells: Cells) -> Labels:
-    """Labels in which a gap is the label "unknown"."""
+def read_categories(cells: Cells, gap: str | None = None) -> Labels:
+    """Labels in which North and NORTH are one, spelt as most rows have it. A gap is -1, or `gap`."""
     codes, texts = read_words(cells)
-    if (gap := codes < 0).any():
-        with_gap = pa.concat_arrays([texts, pa.array([UNKNOWN_LABEL], texts.type)])
-        codes, texts = merged(np.where(gap, np.int32(len(texts)), codes), with_gap)
+    if gap and (blank := codes < 0).any():
+        codes = np.where(blank, np.int32(len(texts)), codes)
+        texts = pa.concat_arrays([texts, pa.array([gap], texts.type)])
+    kinds, distinct = encode(pa.chunked_array([pc.utf8_lower(in_plain_digits(texts))]))
+    if len(distinct) < len(texts):
+        spellings = pa.table({"rows": tally(codes, len(texts)), "text": texts})
+        ranked = np.asarray(pc.sort_indices(spellings, [("rows", "descending"), ("text", "ascending")]))
+        commonest = ranked[np.unique(kinds[ranked], return_index=True)[1]]
+        codes, texts = gather(kinds, codes, -1), texts.take(commonest)
     return sort_words(Words(codes, texts))
 
 

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Texts
-from .cells import Cells, is_gap_word
+from .cells import Cells, fits, is_gap_word
 
 
 class LookAlikes(NamedTuple):
     """Ids that deserve a second look."""
 
     apart: Texts
-    """Kept apart, though another differs only by letter case, inner spaces or leading zeros."""
+    """Kept apart, though another differs only by letter case, inner spaces, full stops or leading zeros."""
     joined: Texts
     """Also written with spaces around them, and read as one."""
     like_gaps: Texts
@@ -27,6 +27,7 @@ def look_alikes(names: Texts, cells: Cells | None = None) -> LookAlikes:
     bare = pc.utf8_lower(texts)
     for space in " \xa0":
         bare = pc.replace_substring(bare, space, "")
+    bare = pc.replace_substring_regex(bare, r"(\D)\.", r"\1") if fits(bare, r"\.").any() else bare
     codes = np.asarray(pc.utf8_ltrim(bare, "0").dictionary_encode().indices)
     joined = np.zeros(len(names), bool)
     if cells is not None and len(cells.as_written.texts) > len(cells.words.texts):

@@ -106,7 +106,7 @@ def _comma_is_decimal(cells: Cells, body: pa.Array, either: Bools, points: Bools
         return bool(commas.any())
     if cells.stored.format.decimal:
         return cells.stored.format.decimal == "comma"
-    if fits(body, rf"{_COULD_BE_THOUSANDS}")[either].all() and not fits(body, r"^[^.]+$|,").any():
+    if not (cells.stored.decimal_commas or fits(body, r"^[^.]+$|,").any()):
         return False  # Every number has three decimals, as a program would print them.
     raise cells.refuse_text(
         either, "could hold a decimal mark or a thousands mark. Give --decimal point or --decimal comma."

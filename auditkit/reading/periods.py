@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..settings.reading import Reading
 from .cells import Cells, recode
 from .dates import MONTHS, Dates, read_dates
-from .ids import read_words, sort_words
+from .ids import read_categories
 from .names import fold
 from .variables import holds_dates
 
@@ -21,7 +21,7 @@ def read_periods(cells: Cells, settings: Reading) -> Labels:
     """Labels whose names run from the earliest period to the latest. A gap is -1."""
     if settings.period_length or (holds_dates(cells) and not settings.period_order):
         return _from_dates(cells, read_dates(cells), settings.period_length)
-    labels = sort_words(read_words(cells))
+    labels = read_categories(cells)
     names = [fold(name) for name in labels.names]
     if settings.period_order:
         stated = [fold(name) for name in settings.period_order.split(",")]

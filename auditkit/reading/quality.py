@@ -105,7 +105,7 @@ def checks_section(cases: Cases, notes: Notes, matches: Sequence[Match]) -> Sect
     if notes.look_alikes is not None:
         _add_look_alikes(section, notes.look_alikes)
     remarks = {
-        "Some labels in {names} differ only by letter case, spaces or leading zeros. They were kept "
+        "Some labels in {names} differ only by spaces, full stops or leading zeros. They were kept "
         "apart.": notes.alike_labels,
         "Where a [maker]'s rows differ in {names}, the regressions use that [maker]'s mean.": notes.averaged,
         "The regressions leave out {names} from the table of [makers]: a column must vary, and hold either "
@@ -173,7 +173,7 @@ def _add_joins(section: Section, matches: Sequence[Match]) -> None:
 
 def _add_look_alikes(section: Section, alike: LookAlikes) -> None:
     remarks = (
-        "Differs from another id only by letter case, spaces or leading zeros; kept apart.",
+        "Differs from another id only by letter case, spaces, full stops or leading zeros; kept apart.",
         "Written both with and without spaces around it; read as one id.",
         "Often means that nobody was recorded; read as an id.",
     )

@@ -1,5 +1,6 @@
 """What an adapter is given and what it returns."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
@@ -50,11 +51,14 @@ class Source:
         """Put this round a library's reading, so that a damaged file is bad input and not a crash."""
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError:
             raise
         except PermissionError:
             raise InputError(f"{self.name} cannot be opened: permission denied.") from None
         except Exception as error:
+            # A request for terabytes comes from a damaged length, not from a shortage.
+            if isinstance(error, MemoryError) and not re.search(r"\d{13}", str(error)):
+                raise
             cause = " ".join(str(error).replace(str(self.location), self.name).split())
             cause = "".join(filter(str.isprintable, cause))[:200]
             raise InputError(
@@ -77,3 +81,5 @@ class Records:
     """By column, what its codes stand for."""
     laid_out: bool = False
     """True where people lay the table out, so that it may hold blank rows, repeated headers and a total."""
+    decimal_commas: bool = False
+    """True where decimal commas are usual, so that the text 1.234 may mean over a thousand."""

@@ -50,7 +50,7 @@ class Table:
             labels = records.value_labels.get(name, {})
             named = {str(spell(code)): label.strip() for code, label in labels.items() if label.strip()}
             part = Part(source.name, name, records.rows, len(frame))
-            columns[name] = Cells(Stored(values, [part], source.format, named))
+            columns[name] = Cells(Stored(values, [part], source.format, named, records.decimal_commas))
         first = records.rows
         row = np.arange(first, first + len(frame), dtype=np.int32) if isinstance(first, int) else first
         table = cls(source.name, columns, row.astype(np.int32, copy=False), list(chooser.seen))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ..arrays import Floats
 from .cells import Cells, fits, is_gap_word
 from .dates import read_dates
-from .ids import read_words, sort_words, tally
+from .ids import read_categories, tally
 from .names import fold_name
 from .numbers import parse_numbers, plain_numbers, read_numbers
 from .storage import is_date, is_number, is_text
@@ -36,7 +36,7 @@ def read_variable(cells: Cells) -> Variable:
     numbers = None if _is_coded(cells) else _as_numbers(cells)
     if numbers is not None:
         return np.where(np.isinf(numbers), np.nan, numbers) + 0.0
-    labels = sort_words(read_words(cells))
+    labels = read_categories(cells)
     return pd.Categorical.from_codes(labels.codes, pd.Index(labels.names, dtype=str))
 
 

@@ -11,6 +11,7 @@ from auditkit import Adapter, InputError, Records, Source, did_you_mean
 from auditkit.reading import SECRET_OPTION, as_arrow, concatenate, fold, is_url, limits
 
 _BATCH = 20_000
+_SMALLEST_PAGE = 512
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
     "postgresql": "SET TRANSACTION READ ONLY",
@@ -65,6 +66,9 @@ def _url(source: Source) -> Any:
     path = Path(url.database or "")
     if not path.is_file():
         raise InputError(f"There is no database file {path}.")
+    # SQLite reads the lost end of its last page as zeros.
+    if path.stat().st_size % _SMALLEST_PAGE:
+        raise InputError(f"{path.name} is cut short, or is not a SQLite database. Copy it again.")
     return sql.URL.create("sqlite", database=path.resolve().as_uri(), query={"mode": "ro", "uri": "true"})
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Records, Source
+from auditkit import Adapter, InputError, Ints, Records, Source
 from auditkit.reading import limits, unique_names
 
 from .heading import find_heading, rows_to_look_at
@@ -38,19 +38,18 @@ def read(source: Source, options: object) -> Records:
         try:
             layout = _layout(source, file)
             table, notes = _parse(source, file, layout)
-            if file.has_quotes and file.line_feeds + (
-                not file.ends_with_line_end
-            ) != layout.lines_above + len(table) + len(notes):
+            lines = file.line_feeds + (not file.ends_with_line_end)
+            if file.has_quotes and lines != layout.lines_above + len(table) + len(notes):
                 _check_quotes(source, file, layout.separator)
         except UnicodeError:
             raise undecodable(source, file.encoding) from None
     details = {"encoding": file.encoding, "separator": SEPARATORS.get(layout.separator, layout.separator)}
     details |= layout.details
-    first = layout.rows_above + 1
-    if not notes:
-        return Records(table, details, rows=first, laid_out=True)
-    rows = np.delete(np.arange(len(table) + len(notes)), notes) + first
-    return Records(table, details | {"lines of notes, skipped": str(len(notes))}, rows=rows, laid_out=True)
+    rows: int | Ints = layout.rows_above + 1
+    if notes:
+        rows = np.delete(np.arange(len(table) + len(notes)), notes) + rows
+        details["lines of notes, skipped"] = str(len(notes))
+    return Records(table, details, rows=rows, laid_out=True, decimal_commas=layout.separator == ";")
 
 
 def _layout(source: Source, file: TextFile) -> Layout:
@@ -102,6 +101,8 @@ def _parse(source: Source, file: TextFile, layout: Layout) -> tuple[pa.Table, li
 
     chosen = source.choose(layout.names)
     odd: list[Any] = []
+    # Reading on all cores holds the whole file in memory, which a file of mostly unused columns is not worth.
+    stream_it = len(layout.names) > 3 * len(chosen)
 
     def skip_if_note(row: Any) -> str:
         odd.append(row)
@@ -109,11 +110,11 @@ def _parse(source: Source, file: TextFile, layout: Layout) -> tuple[pa.Table, li
 
     def parse(handler: Any) -> pa.Table:
         with file.open_bytes() as stream:
-            return arrow.read_csv(
+            parsed = (arrow.open_csv if stream_it else arrow.read_csv)(
                 stream,
                 arrow.ReadOptions(
                     use_threads=handler is None,
-                    block_size=max(2**20, 8 * layout.longest_line),
+                    block_size=max(2**18 if stream_it else 2**20, 8 * layout.longest_line),
                     skip_rows=layout.lines_above,
                     column_names=layout.names,
                     encoding=file.encoding,
@@ -131,6 +132,7 @@ def _parse(source: Source, file: TextFile, layout: Layout) -> tuple[pa.Table, li
                     strings_can_be_null=True,
                 ),
             )
+            return parsed.read_all() if stream_it else parsed
 
     try:
         return parse(None), []

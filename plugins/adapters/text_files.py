@@ -103,20 +103,20 @@ def _around_first_accent(block: bytes) -> bytes:
 
 
 def _encoding(source: Source, sample: bytes) -> str:
-    name = source.format.encoding or "utf-8"
-    if sample and not source.format.encoding:
-        from charset_normalizer import from_bytes
-
-        # Left to choose among all encodings, the library garbles Western names.
-        best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if best is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(sample)):
-            raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
-        name = best.encoding
-    try:
-        "".encode(name)
-    except LookupError:
-        raise InputError(f"--encoding {name} is not known. Examples: cp1251, gb18030, shift_jis.") from None
-    return codecs.lookup(name).name.removesuffix("-sig")
+    """As stated, or the first of three that fits. A statistical guess garbles names, even in valid UTF-8."""
+    if stated := source.format.encoding:
+        try:
+            "".encode(stated)
+        except LookupError:
+            raise InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
+        return codecs.lookup(stated).name.removesuffix("-sig")
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if sample.decode(errors="ignore").encode() == sample:
+        return "utf-8"
+    if _NOT_WESTERN.search(sample):
+        raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
+    return "cp1252"
 
 
 def undecodable(source: Source, encoding: str) -> InputError:

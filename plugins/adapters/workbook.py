@@ -44,7 +44,9 @@ def read(source: Source, options: object) -> Records:
     details = {"sheet": sheet.name} | heading.details
     if others and not source.expected:
         details["other sheets"] = ", ".join(others)
-    return Records(pa.table(columns), details, rows=heading.first_data + 1, laid_out=True)
+    return Records(
+        pa.table(columns), details, rows=heading.first_data + 1, laid_out=True, decimal_commas=True
+    )
 
 
 def _choose_sheet(source: Source, book: Any) -> Candidate:

@@ -204,3 +204,10 @@ def test_the_blank_score_of_viper_is_left_out(shared):
     reference = pd.read_csv(shared / "reference/verdicts_viper.csv").set_index("maker").n
     used = table(loaded(shared / "data/viper.csv"), "rows_by_maker").set_index("maker").used
     assert used.to_dict() == reference.to_dict()
+
+
+def test_categories_that_differ_only_by_case_are_one():
+    frame = small(sex=["Female", "FEMALE", "Female", "Ｍale", "male", None, "Unknown", "Unknown", "male."])
+    result = loaded(frame, protected="sex")
+    assert names(result.cases.protected["sex"]) == ["Female"] * 3 + ["male"] * 2 + ["Unknown"] * 3 + ["male."]
+    assert "full stops" in result.sections[1].findings[-1].text

@@ -123,3 +123,20 @@ def test_the_layout_can_be_stated(saved):
 )
 def test_a_file_with_no_table(saved, text, words):
     assert words in refusal(saved(text))
+
+
+def test_valid_utf8_is_never_taken_for_anything_else(saved):
+    path = saved(small(score=["−0.5", "−654.65"]).to_csv(index=False))
+    assert cases_of(path).scores["outcome"].tolist() == [-0.5, -654.65]
+
+
+def test_points_may_mark_thousands_where_semicolons_part_the_cells(saved):
+    frame = small(score=["80.352", "1.200"])
+    assert cases_of(saved(frame.to_csv(index=False))).scores["outcome"].tolist() == [80.352, 1.2]
+    assert "--decimal" in refusal(saved(frame.to_csv(index=False, sep=";")))
+
+
+def test_a_file_of_mostly_unused_columns(saved):
+    text = FRAME.assign(**{f"x{number}": 1 for number in range(30)}).to_csv(index=False)
+    assert plain(cases_of(saved(text + "# end\n"))) == plain(cases_of(FRAME))
+    assert "row 62: there are 3 cells" in refusal(saved(text + "A,61,1"))

@@ -1,5 +1,6 @@
 import gzip
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -114,3 +115,13 @@ def test_json_with_mixed_types_nesting_and_time_zones(tmp_path):
         assert str(cases.date[-1]) == "2026-01-01T00:30:00"
     (tmp_path / "a.jsonl").write_text(f"{json.dumps(rows[0])}\n{{oops}}\n")
     assert "a.jsonl, line 2" in refusal(tmp_path / "a.jsonl")
+
+
+def test_a_sas_catalogue_beside_the_data_gives_its_labels(tmp_path, monkeypatch):
+    # No library writes catalogues, so only the reading of that file is replaced.
+    path = tmp_path / "a.xpt"
+    pyreadstat.write_xport(small(decision=[1, 2]), path, variable_format={"decision": "YESNO"})
+    (tmp_path / "formats.sas7bcat").touch()
+    catalogue = SimpleNamespace(value_labels={"YESNO": {1.0: "No", 2.0: "Yes"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda _: (None, catalogue))
+    assert cases_of(path).flag.tolist() == [False, True]
