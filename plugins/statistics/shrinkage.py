@@ -19,5 +19,5 @@ def spread_of(total: Sums, information: Sums) -> float:
     spread = 0.0
     for _ in range(3 if len(weight) else 0):
         trust = 1 / (1 + spread * weight)
-        spread = max(float(trust @ (squares / weight - 1) / (trust @ weight)), 0.0)
+        spread = max(float((trust * (squares / weight - 1)).sum() / (trust * weight).sum()), 0.0)
     return spread

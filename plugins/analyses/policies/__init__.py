@@ -1,6 +1,7 @@
 """Human and machine together: what the decisions add, and which way of deciding wins on held-out cases."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +16,10 @@ from .rule_section import rule_section
 from .sample import Sample
 
 FEWEST_EVENTS = 5
+_FITTED = (
+    "The thresholds are on the scale of a score that was fitted for this audit and is not kept. Before "
+    "applying the rule, fix the model that will be used, and audit its score with --score."
+)
 
 
 class PolicyOptions(Options):
@@ -65,10 +70,12 @@ def policies(context: Context, options: PolicyOptions) -> list[Section]:
     except CannotCompute as reason:
         return [informed, Section(TITLE, part="policies", reason=str(reason))]
     contest = hold_contest(training, held_out, shared.chance[tried], context.rng)
-    sections = [informed, comparison_section(contest, training, held_out, options.level, sampled)]
+    handed = int(shared.handed.sum())
+    sections = [informed, comparison_section(contest, training, held_out, handed, options.level, sampled)]
     if (winner := contest.winner(options.level)) != "humans":
         lower_is_riskier = context.settings.score_direction == "lower" and not context.fits
-        sections.append(rule_section(winner, contest, everything, shared.handed, lower_is_riskier))
+        rule = rule_section(winner, contest, everything, shared.handed, lower_is_riskier)
+        sections.append(replace(rule, assumptions=[_FITTED] * context.fits))
     return sections
 
 

@@ -124,6 +124,8 @@ def _shared_terms(
         weights += move / max(largest / 4, 1)
         if largest < 1e-3:
             break
+    # The last digits of a matrix product depend on how many threads share it.
+    weights = weights.round(6)
     curve, lift, level, level_lift, slope = np.split(weights, np.cumsum([len(p) for _, p in blocks])[:-1])
     half = np.array([[-0.5], [0.5]])
     # A slight rise everywhere keeps the score's own order, and gives every cut one threshold.

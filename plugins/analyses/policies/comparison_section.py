@@ -47,18 +47,19 @@ _ASSUMPTIONS = [
 
 
 def comparison_section(
-    contest: Contest, training: Sample, held_out: Sample, level: float, sampled: bool
+    contest: Contest, training: Sample, held_out: Sample, handed: int, level: float, sampled: bool
 ) -> Section:
     """The recommendation, policies.csv, the curves, and where each gain comes from."""
     winner, complete = contest.winner(level), held_out.known() is held_out
     blocks = Blocks.of(held_out.outcome, held_out.unit)
     rates = [Rates.of(blocks, held_out.flag), *(Rates.of(blocks, e.chance) for e in contest.entries.values())]
     tpr, fpr, f1 = (Estimate.stack([r.measure(name) for r in rates]) for name in ("tpr", "fpr", "f1"))
-    gain = Estimate.stack(
-        [Estimate(*np.zeros((4, 1))), *(_estimate(e.gains) for e in contest.entries.values())]
-    )
+    none = Estimate(*np.array([[0], [0], [np.nan], [np.nan]]))
+    gain = Estimate.stack([none, *(_estimate(e.gains) for e in contest.entries.values())])
     at_human_fpr = [Rates.of(blocks, e.gains[0].chance).measure("tpr") for e in contest.entries.values()]
     at_human_fpr = [tpr[np.array([0])], *at_human_fpr]
+    # The handover's row tells of those handed over, so the public edition must know how few they are.
+    makers = dict.fromkeys(POLICIES, len(held_out.maker)) | ({"handover": handed} if handed else {})
 
     def tally(name: str) -> Column:
         return count([r.counts[name][0] for r in rates], shown=False)
@@ -66,6 +67,7 @@ def comparison_section(
     columns = {
         "policy": label(list(POLICIES), shown=False),
         "description": text(list(POLICIES.values()), "Policy"),
+        "makers": count(list(makers.values()), shown=False),
         **{name: tally(name) for name in ("n", "positives", "negatives", "tp", "fp")},
         "tpr": estimate_column(rate, tpr, "[Events] caught"),
         "fpr": estimate_column(rate, fpr, "False alarms"),
@@ -83,8 +85,7 @@ def comparison_section(
         "The first two figures are those of each rule as it was fixed beforehand. The gain puts all on one "
         "footing, with as many false alarms as the [makers] had. The assured gain is a lower limit from "
         "every [case] that the policy was not fitted on, which allows for having tried three policies. A "
-        "policy is "
-        "recommended only if both gains are positive." + BOUNDS_CAPTION * (not complete)
+        "policy is recommended only if both gains are positive." + BOUNDS_CAPTION * (not complete)
     )
     tables = [
         Table(
@@ -104,8 +105,11 @@ def comparison_section(
     return Section(
         TITLE,
         part="policies",
-        findings=[_recommendation(contest, winner, level, gain, held_out.support), basis],
-        figures=[_figure(contest, held_out, tpr, fpr)] if complete else [],
+        findings=[
+            _recommendation(contest, winner, level, gain, min(held_out.support, makers[winner])),
+            basis,
+        ],
+        figures=[_figure(contest, held_out, tpr, fpr, makers["handover"])] if complete else [],
         tables=[*tables, _sources(contest, held_out)] if complete else tables,
         assumptions=_ASSUMPTIONS,
     )
@@ -125,8 +129,8 @@ def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate,
         )
         return Finding(sentence, question=_QUESTION, support=support)
     return Finding(
-        f"{_ADVICE[winner]} is recommended. With as many false alarms, it caught {{gain}} percentage points "
-        "more of the held-out [events] than the [makers], and all the evidence assures at least {assured}.",
+        f"{_ADVICE[winner]} is recommended: with as many false alarms, the share of held-out [events] caught "
+        "changed by {gain} percentage points. On all the evidence, the gain is at least {assured}.",
         {
             "gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])]),
             "assured": points(contest.assured(winner, level)),
@@ -163,7 +167,7 @@ def _sources(contest: Contest, held_out: Sample) -> Table:
     )
 
 
-def _figure(contest: Contest, held_out: Sample, tpr: Estimate, fpr: Estimate) -> Figure:
+def _figure(contest: Contest, held_out: Sample, tpr: Estimate, fpr: Estimate, makers: int) -> Figure:
     machine, combined = (contest.entries[name].risk for name in ("machine", "combined"))
     assert machine is not None and combined is not None
     layers = [
@@ -181,6 +185,7 @@ def _figure(contest: Contest, held_out: Sample, tpr: Estimate, fpr: Estimate) ->
         ),
     ]
     widest = float(np.clip(3 * fpr.value.max(), 0.02, 1))
+    lowest = float(np.clip(1 - 3 * (1 - tpr.lower.min()), 0, 0.9))
     return Figure(
         "policies",
         "The policies on held-out [cases]",
@@ -189,9 +194,9 @@ def _figure(contest: Contest, held_out: Sample, tpr: Estimate, fpr: Estimate) ->
         [
             Panel(
                 Axis("False alarms", "rate", limits=(0, widest)),
-                Axis("[Events] caught", "rate", limits=(0, 1)),
+                Axis("[Events] caught", "rate", limits=(lowest, 1)),
                 layers,
             )
         ],
-        support=held_out.support // 10,
+        support=min(held_out.support // 10, makers),
     )

@@ -27,7 +27,7 @@ class Gain:
     def of(cls, value: float, chance: Floats, terms: Floats, sample: Sample) -> "Gain":
         """The variance is the larger of the plain and the clustered Σ terms², plus that of one event."""
         event = sample.outcome == 1
-        variance, clusters = float(terms @ terms), int(np.count_nonzero(event))
+        variance, clusters = float((terms**2).sum()), int(np.count_nonzero(event))
         if sample.unit is not None:
             clusters = int(np.count_nonzero(np.bincount(sample.unit.codes[event])))
             clustered = (np.bincount(sample.unit.codes, terms) ** 2).sum() * clusters / max(clusters - 1, 1)

@@ -32,7 +32,8 @@ def rule_section(
     if winner == "handover":
         finding = Finding(
             "Let the machine decide the [cases] of the {handed:[maker]|[makers]} whom it beat in the "
-            "handover experiment, each at their own threshold, and leave every other decision as it is.",
+            "handover experiment, each at their own threshold (see makers.csv), and leave every other "
+            "decision as it is.",
             {"handed": count(handed.sum())},
             support=int(handed.sum()),
         )

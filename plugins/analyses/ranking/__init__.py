@@ -48,7 +48,8 @@ def ranking(context: Context, options: Options) -> list[Section]:
     findings = [
         Finding(
             "Of {makers:[maker]|[makers]}, {top} can be placed in the better half with confidence and "
-            "{bottom} in the worse half. The order of the rest is largely chance. A rank is never a verdict.",
+            "{bottom} in the worse half. For the rest the data do not settle even that. A rank is never a "
+            "verdict.",
             {
                 "makers": count(makers),
                 "top": count(np.count_nonzero(found.rank_upper < middle)),

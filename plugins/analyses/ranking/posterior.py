@@ -46,7 +46,7 @@ def posterior(estimate: Floats, precision: Floats, slack: Floats | float = 0.0) 
     moments = np.zeros((5, len(estimate)))
     for tau, chance in zip(taus, chances, strict=True):
         weight = precision / (1 + tau**2 * precision)
-        centre, own = weight @ estimate / weight.sum(), tau**2 * weight
+        centre, own = np.average(estimate, weights=weight), tau**2 * weight
         standing = tau * weight * (estimate - centre)
         mean = centre + tau * standing
         variance = tau**2 * (1 - own) + (1 - own) ** 2 / weight.sum()
@@ -81,7 +81,7 @@ def _spreads(estimate: Floats, precision: Floats) -> tuple[Floats, Floats, tuple
         taus = (edges[1:] + edges[:-1]) / 2
         weight = precision / (1 + taus[:, None] ** 2 * precision)
         total = weight.sum(axis=1)
-        misfit = weight @ value**2 - (weight @ value) ** 2 / total
+        misfit = (weight * value**2).sum(axis=1) - (weight * value).sum(axis=1) ** 2 / total
         log_chance = (np.log(weight).sum(axis=1) - np.log(total) - misfit) / 2
         likely = np.flatnonzero(log_chance > log_chance.max() - 7)
         if len(likely) >= NODES // 2:

@@ -14,15 +14,13 @@ def unseen(context: Context, options: Options) -> list[Section]:
     evidence = context.evidence
     if not evidence.counts.unknown.any():
         return []
-    sections = [unknown_section(context)]
-    if evidence.flags_unseen or any(criterion.name == lenient.NAME for criterion in context.criteria):
-        verdicts = context.verdicts(lenient.NAME)
-        if isinstance(verdicts, lenient.BenchmarkVerdicts):
-            level = context.options(lenient.NAME).assignment_level
-            sections.append(assignment_section(verdicts.check, level))
-            if not verdicts.check.fails(level):
-                sections.append(benchmark_section(evidence, verdicts))
-    return sections
+    wanted = evidence.flags_unseen or any(criterion.name == lenient.NAME for criterion in context.criteria)
+    verdicts = context.verdicts(lenient.NAME) if wanted else None
+    if not isinstance(verdicts, lenient.BenchmarkVerdicts):
+        return [unknown_section(context, refuted=False)]
+    refuted = verdicts.check.fails(context.options(lenient.NAME).assignment_level)
+    sections = [unknown_section(context, refuted), assignment_section(verdicts.check, refuted)]
+    return sections if refuted else [*sections, benchmark_section(evidence, verdicts)]
 
 
 @hookimpl

@@ -36,14 +36,14 @@ _READING = (
 )
 
 
-def assignment_section(check: AssignmentCheck, level: float) -> Section:
+def assignment_section(check: AssignmentCheck, refuted: bool) -> Section:
     """What was checked, worst first."""
     if not check.variables:
         reason = "The [makers] share too few [cases] of one kind for it to be checked. It is taken on trust."
         return Section(_ASSIGNMENT, part="verdicts", reason=reason)
     order = np.argsort(check.p, kind="stable")
     values = {"variable": label(check.variables[order[0]]), "p": p_value(check.p[order[0]])}
-    if check.fails(level):
+    if refuted:
         sentence = (
             "No: the [makers]' [cases] differ more than chance allows, most clearly in “{variable}” (p: "
             "{p}). One [maker]'s [cases] cannot stand for another's, so the lenient benchmark gives no "
@@ -56,7 +56,7 @@ def assignment_section(check: AssignmentCheck, level: float) -> Section:
             "cannot show that [cases] are alike in what was not recorded."
         )
     findings = [Finding(sentence, values, support=check.rows)]
-    if check.unusual.any() and not check.fails(level):
+    if check.unusual.any() and not refuted:
         findings.append(
             Finding(
                 "The [cases] of {unusual:[maker]|[makers]} have clearly higher or lower scores than their "
@@ -149,9 +149,13 @@ def _figures(
     )
     contraction = Layer("line", curves.flag_rate, curves.contraction, "Contraction", "muted", dashed=True)
     x, y = Axis("Share of [cases] flagged", "rate", limits=(0, widest)), Axis("Failure rate", "rate")
-    pooled = (
-        "" if evidence.cases.within is None else " The band pools all kinds of [case]; a verdict does not."
-    )
+    pooled = ""
+    if evidence.cases.within is not None:
+        own = np.interp(flag_rate, curves.flag_rate, curves.most) + verdicts.statistic
+        pooled = (
+            " The band pools all kinds of [case], so each mark is adjusted for the kinds that its [maker] "
+            "sees: its distance from the band's upper edge is their own."
+        )
     return [
         Figure(
             "failure_rates",

@@ -42,10 +42,10 @@ def failure_curves(evidence: Evidence, benchmark: Ints, flag_rate: Floats) -> Fa
         by_level = pd.Series(score).where(candidates).groupby(level)
         first, last = (by_level.rank(method=end).to_numpy()[failed] for end in ("min", "max"))
         passed = ratio(np.outer(1 - flag_rate, size[failed]) - first + 1, last - first + 1)
-        return np.asarray(np.clip(passed, 0, 1) @ weight[failed])
+        return np.asarray((np.clip(passed, 0, 1) * weight[failed]).sum(axis=1))
 
     everyone, event = np.ones(len(rows), dtype=bool), outcome == 1
-    contraction = np.where(flag_rate >= weight @ flag, failures(~flag, event & ~flag), np.nan)
+    contraction = np.where(flag_rate >= weight[flag].sum(), failures(~flag, event & ~flag), np.nan)
     return FailureCurves(
         flag_rate, failures(everyone, event), failures(everyone, event | (outcome == UNKNOWN)), contraction
     )

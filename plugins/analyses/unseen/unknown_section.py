@@ -18,11 +18,14 @@ from auditkit import (
 from ...criteria.matched.comparison import by_maker
 
 TITLE = "Outcomes that were not seen"
-_QUESTION = "Was every outcome seen?"
+_QUESTION = "Which outcomes were not seen?"
 
 
-def unknown_section(context: Context) -> Section:
-    """The counts, the bounds on the machine's gain over all makers, and filling against dropping."""
+def unknown_section(context: Context, refuted: bool) -> Section:
+    """The counts, the bounds on the machine's gain over all makers, and filling against dropping.
+
+    `refuted` is whether the check of random assignment failed.
+    """
     evidence, counts = context.evidence, context.evidence.counts
     comparison, n, unknown = evidence.once(by_maker), int(counts.n.sum()), int(counts.unknown.sum())
     values = {
@@ -36,6 +39,8 @@ def unknown_section(context: Context) -> Section:
     support = min(unknown, n - unknown)
     if not evidence.flags_unseen:
         answer = "The matched comparison counts each against its own claim, so it holds whatever they were."
+    elif refuted:
+        answer = "No fair benchmark is left, because [cases] clearly do not reach [makers] at random."
     elif evidence.random_assignment:
         answer = (
             "So the machine can be tried only on the [cases] of the most lenient [makers], within bounds."
@@ -45,16 +50,15 @@ def unknown_section(context: Context) -> Section:
     among = ", among them every flagged one" if evidence.flags_unseen else ""
     findings = [
         Finding(
-            f"No: the outcome of {{unknown}} of {{n:[case]|[cases]}} ({{share}}) is not known{among}. "
-            f"{answer}",
+            f"The outcome of {{unknown}} of {{n:[case]|[cases]}} ({{share}}) is not known{among}. {answer}",
             {name: values[name] for name in ("unknown", "n", "share")},
             question=_QUESTION,
             support=support,
         ),
         Finding(
-            "With as many flags on each [maker]'s own [cases], the machine would have caught between "
-            "{gain_min} and {gain_max} more [events] in all. The data cannot say where in that range the "
-            "truth lies.",
+            "With as many flags on each [maker]'s own [cases], the machine's gain over them all lies between "
+            "{gain_min} and {gain_max} [events]; a negative gain favours the [makers]. Those [cases] cannot "
+            "say where in that range it is.",
             {name: values[name] for name in ("gain_min", "gain_max")},
             support=support,
         ),

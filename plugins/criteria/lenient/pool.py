@@ -69,6 +69,6 @@ def choose_lenient(cells: Cells, flag: Bools, choosing: Bools, share: float | No
         hidden = np.bincount(cells.level, pooled * rate)[cells.level] / size
         caseload = np.bincount(cells.maker, cells.n)
         variance = 0.15 * (caseload + np.bincount(cells.maker, cells.n**2 / (size * (1 - choosing.mean()))))
-        return float(0.4 * cells.n @ hidden + 2.5 * np.sqrt(variance).sum())
+        return float(0.4 * (cells.n * hidden).sum() + 2.5 * np.sqrt(variance).sum())
 
     return np.asarray(ahead < (share or min(SHARES, key=detectable)))

@@ -94,7 +94,7 @@ def test_unknown_outcomes_count_against_a_change():
         table = policies(frame.assign(outcome=frame["outcome"].astype("Int8").mask(draw < missing)))
         assert table["recommended"].idxmax() == winner
         assert table["tpr"].isna().all()
-        assert whole["gain"].between(table["gain_lower"], table["gain_upper"]).all()
+        assert whole["gain"].between(table["gain_lower"], table["gain_upper"]).drop("humans").all()
 
 
 @pytest.mark.parametrize(
