@@ -62,7 +62,7 @@ def _answer(trial: Trial, found: Bounds) -> Finding:
         )
         signs = (first.sign[0], -second.sign[0])
     else:
-        first, second = found.effects[0], -found.effects[2]
+        first, second = found.effects[0], -found.effects[-1]
         text = (
             "Showing it changed how often [cases] without the [event] got the most lenient decision by "
             "{first:points}, and how often those with it got the strictest by {second}."
@@ -79,7 +79,7 @@ def _answer(trial: Trial, found: Bounds) -> Finding:
 
 def _table(trial: Trial, found: Bounds) -> Table:
     rows = np.array([0, 1, 2] if trial.affected else [0, 2])
-    shares, effects = Measured.join(found.shares)[rows], Measured.join(found.effects)[rows]
+    shares, effects = Measured.join(found.shares), Measured.join(found.effects)
     gaps = np.full(len(rows), np.nan)
     return Table(
         "bounds",

@@ -17,7 +17,7 @@ from auditkit import (
     rate,
 )
 
-from .display import CHANGE, dossier_tables, forest, largest_subgroups, stated, support, trial_of
+from .display import CHANGE, dossier_tables, forest, largest_subgroups, listed, stated, support, trial_of
 from .methods.arms import contrast
 from .methods.means import ALPHA, Grouping, Measured
 from .methods.trial import Trial
@@ -61,25 +61,32 @@ def decisions(context: Context, options: Options) -> list[Section]:
 
 def _answer(trial: Trial) -> Finding:
     """A tool can change who is flagged and not how many, so agreement with it is tested as well."""
-    everyone, advice = trial.everyone, trial.cases.recommendation
+    everyone = trial.everyone
     hits = [trial.decision == d for d in range(trial.k + 1 if trial.k > 1 else 1)]
     levels = len(hits)
-    if advice is not None:
-        hits.append(trial.cases.flag == (advice > 0))
-    strict = Measured.join([contrast(everyone, hit, alpha=ALPHA / len(hits)).difference for hit in hits])
-    clearest = (
-        int(np.argmax(np.maximum(strict.lower, -strict.upper)[:levels])) if strict.sign[:levels].any() else 0
+    if trial.advised is not None:
+        hits.append(trial.flag == trial.advised)
+    plain, strict = (
+        Measured.join([contrast(everyone, hit, alpha=alpha).difference for hit in hits])
+        for alpha in (ALPHA, ALPHA / len(hits))
     )
+    verdict, clearest = "Not clearly", 0
+    if strict.sign[:levels].any():
+        verdict, clearest = "Yes", int(np.argmax(np.maximum(strict.lower, -strict.upper)[:levels]))
+    elif strict.sign.any():
+        verdict = "Yes, though not clearly how strict they were overall"
+    elif plain.sign.any():
+        verdict = "Not clearly, given how many shares were compared"
     values = {
         "decision": label([decision_name(trial, clearest)]),
-        "change": stated(contrast(everyone, hits[clearest]).difference),
+        "change": stated(plain[clearest : clearest + 1]),
     }
     text = "Showing it changed the share of [cases] given decision {decision} by {change:points}"
-    if advice is not None:
-        values["agreement"] = stated(contrast(everyone, hits[-1]).difference)
+    if trial.advised is not None:
+        values["agreement"] = stated(plain[-1:])
         text += ", and agreement with it by {agreement}"
     return Finding(
-        f"{'Yes' if strict.sign.any() else 'Not clearly'}. {text}.",
+        f"{verdict}. {text}.",
         values,
         question="Did the tool change decisions?",
         rests_on="random assignment",
@@ -97,7 +104,7 @@ def _notes(trial: Trial) -> list[Finding]:
     notes = [Finding(text, sizes, support=fewest)]
     if unused := [name for code, name in enumerate(trial.cases.decision_levels) if code not in trial.codes]:
         text = "Nobody used decision {unused}, so the strata are those of the decisions that were used."
-        notes.append(Finding(text, {"unused": label([", ".join(unused)])}, support=fewest))
+        notes.append(Finding(text, {"unused": listed(unused)}, support=fewest))
     if trial.cases.maker is not None and trial.makers is None:
         text = "No [maker] decided both with and without it, so there are no effects for single [makers]."
         notes.append(Finding(text, support=fewest))

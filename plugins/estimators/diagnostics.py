@@ -19,7 +19,7 @@ from auditkit import (
     p_value,
 )
 
-from .display import stated, support, trial_of
+from .display import listed, stated, support, trial_of
 from .export import estimates_tables
 from .methods.bounds import bound
 from .methods.diagnostics import balance, spillover, thin_overlap
@@ -125,10 +125,10 @@ def _covariates(trial: Trial) -> Iterator[Finding]:
     covariates = trial.cases.covariates
     if redundant := trial.design.redundant:
         text = "Left out of the models, as constant or as repeating other columns: {names}."
-        yield Finding(text, {"names": label(["; ".join(map(str, redundant))])})
+        yield Finding(text, {"names": listed(redundant)})
     if covariates is not None and (gappy := covariates.columns[covariates.isna().any()]).size:
         text = "These have gaps, which the models treat as a value of their own: {names}."
-        yield Finding(text, {"names": label(["; ".join(gappy)])}, support=len(trial))
+        yield Finding(text, {"names": listed(gappy)}, support=len(trial))
     if covariates is None and trial.affected:
         text = (
             "No covariates were given, so the principal scores assume that decisions tell nothing of the "
@@ -144,7 +144,7 @@ def _ranges(trial: Trial) -> Finding:
             "For {outcomes} the range of a stratum's share is empty, which refutes the assumptions: the "
             "recommendation acts other than through the decision, or the decision acts other than as stated."
         )
-        return Finding(text, {"outcomes": label([", ".join(refuted)])}, support=support(trial.everyone))
+        return Finding(text, {"outcomes": listed(refuted)}, support=support(trial.everyone))
     text = "No stratum's share has an empty range, which would have refuted the assumptions."
     return Finding(text, support=support(trial.everyone))
 

@@ -1,6 +1,6 @@
 """Estimates as columns, figures and dossier sentences."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ from .methods.means import Grouping, Measured
 from .methods.trial import Trial
 
 CHANGE = "Change when shown, in points"
-_TONES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "ink", "muted")
+TONES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "ink", "muted")
 _MOST_ROWS = 12
 
 
@@ -38,6 +38,12 @@ def stated(
 ) -> Column:
     """The estimate with its interval. Where there are only bounds, the interval stands alone."""
     return kind(measured.value, heading, lower=measured.lower, upper=measured.upper, **extras)
+
+
+def listed(names: Iterable[object]) -> Column:
+    """A few names as one value of a sentence."""
+    written = [str(name) for name in names]
+    return label(["; ".join([*written[:_MOST_ROWS], *(["and others"] if written[_MOST_ROWS:] else [])])])
 
 
 def support(*groupings: Grouping) -> int:
@@ -65,7 +71,7 @@ def forest(
     rows: Sequence[str],
     series: Mapping[str, Measured],
     mark: Literal["points", "bars"] = "points",
-    tones: Sequence[Tone] = _TONES,
+    tones: Sequence[Tone] = TONES,
 ) -> Panel:
     """A row for each name, and in it an estimate with its interval for each series."""
     layers = [Layer("rule", x=[0], tone="ink")] if axis.format != "rate" else []

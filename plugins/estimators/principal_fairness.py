@@ -1,10 +1,12 @@
 """Whether showing the recommendation narrowed the gaps between protected groups."""
 
+from itertools import product
+
 import numpy as np
 
 from auditkit import Axis, CannotCompute, Context, Estimator, Figure, Finding, Options, Section, label
 
-from .display import forest, stated, subgroup_names
+from .display import forest, listed, stated, subgroup_names
 from .export import estimates_tables
 from .methods.estimates import Estimates
 from .methods.fairness import Gaps, gaps
@@ -46,7 +48,7 @@ def principal_fairness(context: Context, options: FairnessOptions) -> list[Secti
     findings = [_answer(strata, found, fewest)]
     if left_out := _left_out(strata, found):
         text = "Left out of some comparisons, for too few [cases] or as the smallest of many: {groups}."
-        findings.append(Finding(text, {"groups": label(["; ".join(left_out)])}))
+        findings.append(Finding(text, {"groups": listed(left_out)}))
     return [
         Section(
             TITLE,
@@ -73,6 +75,8 @@ def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
     else:
         verdict, clearest = "Not clearly", (np.abs(strict.value) / (strict.upper - strict.lower)).argmax()
     (grouping, stratum), measured = list(found.items())[clearest]
+    if not strict.sign.any() and measured.change().sign[0]:
+        verdict = "Not clearly, given how many gaps were compared"
     return Finding(
         f"{verdict}. The clearest change was in the gap by {{attribute}} in the stratum “{{stratum}}”: "
         "{change:points}.",
@@ -89,12 +93,14 @@ def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
 
 def _left_out(strata: Strata, found: Found) -> list[str]:
     names = []
-    for grouping in strata.trial.protected:
-        always = set(range(grouping.levels))
-        for stratum in set(strata.weights) - set(strata.tied):
-            always &= set(found[grouping, stratum].compared) if (grouping, stratum) in found else set()
-        names += [name for level, name in enumerate(subgroup_names(grouping)) if level not in always]
-    return names if len(names) <= 8 else [*names[:8], "and others"]
+    for grouping, stratum in product(strata.trial.protected, strata.trial.strata):
+        if made := found.get((grouping, stratum)):
+            names += [
+                name for level, name in enumerate(subgroup_names(grouping)) if level not in made.compared
+            ]
+        elif stratum not in strata.tied:
+            names.append(f"{grouping.name} in the stratum “{stratum_name(strata.trial, stratum)}”")
+    return list(dict.fromkeys(names))
 
 
 def _figure(strata: Strata, found: Found, fewest: int) -> Figure:

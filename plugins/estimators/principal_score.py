@@ -20,7 +20,7 @@ from auditkit import (
     rate,
 )
 
-from .display import CHANGE, dossier_tables, forest, stated, subgroup_names, support, trial_of
+from .display import CHANGE, dossier_tables, forest, listed, stated, subgroup_names, support, trial_of
 from .export import estimates_tables
 from .methods.estimates import Estimates, Key
 from .methods.means import Grouping, Measured
@@ -125,11 +125,11 @@ def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
         yield Finding(
             "The data does not pin down the risk for {names}: there the outcome hardly varies, or another "
             "column says the same. Shares that depend on this have a wide interval or none.",
-            {"names": label(["; ".join(names)])},
+            {"names": listed(names)},
         )
     if thin := _thin(strata):
         text = "No effect is given where an arm holds less than one [case] of a stratum: {thin}."
-        yield Finding(text, {"thin": label(["; ".join(thin[:8]) + ("; and others" if thin[8:] else "")])})
+        yield Finding(text, {"thin": listed(thin)})
 
 
 def _whole(values: object, heading: str, lower: object, upper: object) -> Column:

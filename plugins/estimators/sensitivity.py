@@ -1,6 +1,7 @@
 """How the effects by stratum move if makers see risks that the covariates miss."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from auditkit import Axis, Context, Estimator, Figure, Finding, Layer, Options, Panel, Section, label
 
-from .display import CHANGE, support, trial_of
+from .display import CHANGE, TONES, support, trial_of
 from .export import estimates_tables
 from .methods import sensitivity as model
 from .methods.means import Measured
@@ -95,26 +96,19 @@ def _conclusions(trial: Trial, rhos: list[float], curves: dict[str, Measured]) -
 
 
 def _figure(trial: Trial, rhos: list[float], curves: dict[str, Measured]) -> Figure:
-    panels = [
-        Panel(
-            Axis("ρ"),
-            Axis(CHANGE, "points"),
-            [
-                Layer("rule", y=[0], tone="ink"),
-                Layer("line", rhos, curve.value, tone="first"),
-                Layer("points", rhos, curve.value, tone="first", lower=curve.lower, upper=curve.upper),
-            ],
-            name,
-        )
-        for name, curve in curves.items()
+    layers = [
+        Layer("points", np.arange(len(rhos)), curve.value, name, tone, lower=curve.lower, upper=curve.upper)
+        for (name, curve), tone in zip(curves.items(), cycle(TONES))
     ]
+    axes = Axis("ρ", categories=tuple(_listed([rho]) for rho in rhos)), Axis(CHANGE, "points")
+    halves = {"Safe and risky": [layers[0], layers[-1]], "Preventable": layers[1:-1]}
     return Figure(
         "trial_sensitivity",
         "Effects by stratum as hidden information grows",
         "At ρ = 0, [makers] know no more of the risk than the covariates say. Above 0, they are stricter "
-        "with [cases] that are riskier in ways the data does not record. An effect whose 95% interval stays on "
-        "one side of 0 does not depend on which is true.",
-        panels,
+        "with [cases] that are riskier in ways the data does not record. An effect whose 95% interval "
+        "stays on one side of 0 does not depend on which is true.",
+        [Panel(*axes, [Layer("rule", y=[0], tone="ink"), *own], title) for title, own in halves.items()],
         support=support(trial.everyone),
     )
 

@@ -56,17 +56,15 @@ class SystemsOptions(Options):
 
 def systems(context: Context, options: SystemsOptions) -> list[Section]:
     trial = trial_of(context)
-    # Where a decision can change the outcome, only the most lenient one shows what would have happened.
-    flag = trial.decision > 0 if trial.affected else trial.cases.flag
+    flag, advised = trial.flag, trial.advised
     trial.require_outcomes(among=~flag)
-    advised = None if trial.cases.recommendation is None else trial.cases.recommendation > 0
-    nuisance = fit_nuisance(trial, flag, advised, trial.folds(context.rng))
-    terms = compare_systems(trial, flag, advised, nuisance, options.share_shown or float(trial.shown.mean()))
+    nuisance = fit_nuisance(trial, trial.folds(context.rng))
+    terms = compare_systems(trial, nuisance, options.share_shown or float(trial.shown.mean()))
 
     estimates = Estimates()
     for grouping in trial.groupings:
         compared: list[tuple[str, int | None, Comparison]] = [
-            ("simple_", None, plain_difference(trial, flag, grouping))
+            ("simple_", None, plain_difference(trial, grouping))
         ]
         # Weighting by the trial's one share shown suits large subgroups; a maker's own arms suit a maker.
         if grouping is not trial.makers:
@@ -101,9 +99,9 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
             shares = {"without": rate(found.without.value), "shown": rate(found.shown.value)}
             return shares | {"change": stated(found.difference)}
 
-        findings.append(Finding(_AGREEMENT, agreement(trial.everyone), support=support(trial.everyone)))
-        tables.append(_overrides(trial, flag, advised))
+        tables.append(_overrides(trial, advised))
         if context.outcome == context.settings.outcome[0]:
+            findings.append(Finding(_AGREEMENT, agreement(trial.everyone), support=support(trial.everyone)))
             tables += dossier_tables(trial, "agreement", "Agreement", (_AGREEMENT,), agreement)
     through = "The recommendation changes an outcome only by changing the decision."
     return [
@@ -119,6 +117,10 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
 
 
 def _preferences(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Iterator[Finding]:
+    fewest = support(trial.everyone)
+    yield Finding(
+        "Which is best depends on the cost of a needless flag, counted in missed [events].", support=fewest
+    )
     for (one, other), comparison in pairs.items():
         clauses = []
         values: dict[str, Column] = {}
@@ -128,7 +130,7 @@ def _preferences(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Iter
                 f"{other if sign > 0 else one} did better at costs from {{from_{number}}} to {{to_{number}}}"
             )
         found = ", and ".join(clauses) or "neither did clearly better at any cost from 0.01 to 100"
-        yield Finding(f"Between {one} and {other}, {found}.", values, support=support(trial.everyone))
+        yield Finding(f"Between {one} and {other}, {found}.", values, support=fewest)
 
 
 def _figure(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Figure:
@@ -155,8 +157,8 @@ def _figure(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Figure:
     return Figure(
         "trial_systems",
         "Which system loses least",
-        "The cost of a needless flag is counted in missed [events]. Where the band is wholly above 0, the "
-        "first system named does worse; wholly below, better. The loss is divided by 1 plus the cost.",
+        "Where the band is wholly above 0, the first system named does worse; wholly below, better. The "
+        "loss is the missed [events] plus the cost of the needless flags, divided by 1 plus that cost.",
         panels,
         support=support(trial.everyone),
     )
@@ -180,10 +182,10 @@ def _errors(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Table:
     )
 
 
-def _overrides(trial: Trial, flag: Bools, advised: Bools) -> Table:
+def _overrides(trial: Trial, advised: Bools) -> Table:
     """What followed each pairing of recommendation and decision, where the recommendation was shown."""
     pairings = [(advice, decided) for advice in (False, True) for decided in (advice, not advice)]
-    rows = [trial.shown & (advised == advice) & (flag == decided) for advice, decided in pairings]
+    rows = [trial.shown & (advised == advice) & (trial.flag == decided) for advice, decided in pairings]
     seen = np.array([not (decided and trial.affected) for _, decided in pairings])
     seen &= np.array([not (own & trial.unknown).any() for own in rows])
     rates = Measured.join([share(trial.everyone, trial.event, own).measured() for own in rows]).only(seen)

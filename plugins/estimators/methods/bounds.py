@@ -1,12 +1,12 @@
 """Effects in the principal strata with no assumption about why makers decide as they do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, Floats, ratio
+from auditkit import Bools, CannotCompute, Floats
 
-from .arms import Contrast, arms, contrast
+from .arms import Contrast, arms, contrast, share
 from .estimates import Estimates
 from .means import Grouping, Measured
 from .trial import Trial
@@ -14,10 +14,10 @@ from .trial import Trial
 
 @dataclass(frozen=True)
 class Bounds:
-    """For each level of a grouping. Shares and effects are of the safe, the preventable and the risky."""
+    """For each level of a grouping. The strata are the safe, any preventable ones pooled, and the risky."""
 
-    shares: tuple[Measured, Measured, Measured]
-    effects: tuple[Measured, Measured, Measured]
+    shares: list[Measured]
+    effects: list[Measured]
     spared: Contrast
     """P(D = 0, Y = 0): the cases that were safe and got the most lenient decision."""
     events: Contrast
@@ -40,43 +40,63 @@ def bound(trial: Trial, grouping: Grouping) -> Bounds:
     spared = contrast(grouping, clear & lenient, unknown & lenient)
     futile = contrast(grouping, trial.event & strict, unknown & strict)
     events, calm = contrast(grouping, trial.event, unknown), contrast(grouping, clear, unknown)
-    safe, risky = (_range(spared, calm), _range(futile, events))
-    if not trial.affected:
-        safe, risky = _range(calm, calm), _range(events, events)
-    refuted = (safe.lower > safe.upper) | (risky.lower > risky.upper)
-    preventable = _ranged(
-        *(
-            np.clip(1 - getattr(safe, end) - getattr(risky, end), 0, 1)
-            for end in ("bound_upper", "bound_lower", "upper", "lower")
-        )
+    safe, risky = (
+        _range(spared if trial.affected else calm, calm),
+        _range(futile if trial.affected else events, events),
     )
-    effects = [
-        _divide(spared.difference, safe),
-        _divide(-events.difference, preventable),
-        _divide(-futile.difference, risky),
-    ]
-    if not trial.affected and not unknown.any():
-        seen = arms(grouping, lenient, clear).difference(), -arms(grouping, strict, trial.event).difference()
-        effects[0], effects[2] = (Measured.between(effect, effect) for effect in seen)
-    a, b, c, d, e, f = (measured.only(~refuted) for measured in (safe, preventable, risky, *effects))
-    return Bounds((a, b, c), (d, e, f), spared, events, refuted)
+    refuted = (safe.lower > safe.upper) | (risky.lower > risky.upper)
+    if trial.affected or unknown.any():
+        rest = _ranged(
+            *(np.clip(1 - one - other, 0, 1) for one, other in zip(_ends(safe), _ends(risky), strict=True))
+        )
+        shares = [safe, rest, risky]
+        effects = list(map(_divide, (spared.difference, -events.difference, -futile.difference), shares))
+        if not trial.affected:
+            del shares[1], effects[1]
+    else:
+        seen = [
+            share(grouping, stratum, np.ones(len(trial), bool)).measured() for stratum in (clear, trial.event)
+        ]
+        seen += [
+            arms(grouping, lenient, clear).difference(),
+            -arms(grouping, strict, trial.event).difference(),
+        ]
+        shares, effects = ([Measured.between(m, m) for m in half] for half in (seen[:2], seen[2:]))
+    shares, effects = ([measured.only(~refuted) for measured in found] for found in (shares, effects))
+    return Bounds(shares, effects, spared, events, refuted)
+
+
+def require_unrefuted(trial: Trial) -> None:
+    """Refuse to go on where the arms alone show that the strata cannot be as assumed."""
+    if bound(trial, trial.everyone).refuted[0]:
+        raise CannotCompute(
+            "The arms differ in a way that the assumptions rule out: the recommendation seems to change the "
+            "outcome other than through the decision, or the decision acts on it other than as stated."
+        )
 
 
 def as_estimates(trial: Trial, found: dict[Grouping, Bounds]) -> Estimates:
     """The pooled preventable stratum has no number, unless it is the only one."""
     estimates = Estimates()
     strata = {"ace_safe": 0, "ace_preventable": 1 if trial.k == 1 else None, "ace_risky": trial.k + 1}
+    if not trial.affected:
+        del strata["ace_preventable"]
     for grouping, bounds in found.items():
-        for (name, stratum), share, effect in zip(strata.items(), bounds.shares, bounds.effects, strict=True):
-            if trial.affected or name != "ace_preventable":
-                estimates.add(name, grouping, effect, stratum=stratum)
-                if grouping is not trial.makers:
-                    estimates.add("share", grouping, share, stratum=stratum)
+        for (name, stratum), size, effect in zip(strata.items(), bounds.shares, bounds.effects, strict=True):
+            estimates.add(name, grouping, effect, stratum=stratum)
+            if grouping is not trial.makers:
+                estimates.add("share", grouping, size, stratum=stratum)
     return estimates
 
 
 def _ranged(least: Floats, most: Floats, lower: Floats, upper: Floats) -> Measured:
-    return Measured(*np.full((2, len(least)), np.nan), lower, upper, least, most)  # type: ignore[call-arg]
+    gaps = np.full(len(least), np.nan)
+    return Measured(gaps, gaps, lower, upper, least, most)
+
+
+def _ends(size: Measured) -> tuple[Floats, Floats, Floats, Floats]:
+    """The ends of a range, turned round as they are when it is subtracted."""
+    return size.most, size.least, size.upper, size.lower
 
 
 def _range(floor: Contrast, ceiling: Contrast) -> Measured:
@@ -84,31 +104,26 @@ def _range(floor: Contrast, ceiling: Contrast) -> Measured:
     most = np.minimum(ceiling.without.most, ceiling.shown.most)
     lower = np.maximum(floor.without.lower, floor.shown.lower)
     upper = np.minimum(ceiling.without.upper, ceiling.shown.upper)
-    # Chance alone can cross the two ends of a narrow range.
-    least, most = np.minimum(least, most), np.maximum(least, most)
-    crossed = lower > upper
+    # Chance alone can cross the ends of a narrow range; only crossed intervals refute it.
+    least, most, sound = np.minimum(least, most), np.maximum(least, most), lower <= upper
     return _ranged(
         least,
         most,
-        np.where(crossed, lower, np.minimum(lower, least)),
-        np.where(crossed, upper, np.maximum(upper, most)),
+        np.where(sound, np.minimum(lower, least), lower),
+        np.where(sound, np.maximum(upper, most), upper),
     )
 
 
-def _divide(top: Measured, share: Measured) -> Measured:
+def _divide(top: Measured, size: Measured) -> Measured:
     def highest(numerator: Floats, least: Floats, most: Floats) -> Floats:
-        return np.clip(ratio(numerator, np.maximum(np.where(numerator > 0, least, most), 1e-12)), -1, 1)
+        return np.clip(numerator / np.maximum(np.where(numerator > 0, least, most), 1e-12), -1, 1)
 
-    bounds = _ranged(
-        -highest(-top.least, share.least, share.most),
-        highest(top.most, share.least, share.most),
-        -highest(-top.lower, share.lower, share.upper),
-        highest(top.upper, share.lower, share.upper),
-    )
-    # A stratum that may hold nobody has no effect to bound, though chance still limits it.
-    empty = share.most <= 0
-    return replace(
-        bounds,
-        bound_lower=np.where(empty, np.nan, bounds.least),
-        bound_upper=np.where(empty, np.nan, bounds.most),
+    # A stratum in which nobody can be has no effect to bound.
+    most = np.where(size.most > 0, size.most, np.nan)
+    least = np.minimum(size.least, most)
+    return _ranged(
+        -highest(-top.least, least, most),
+        highest(top.most, least, most),
+        -highest(-top.lower, size.lower, size.upper),
+        highest(top.upper, size.lower, size.upper),
     )

@@ -52,12 +52,16 @@ class Optimum:
         Further rows carry the ridge's own variance: a direction that the data cannot identify then
         gets a wide interval, where the sandwich alone would give it none.
         """
-        scores = np.zeros((units, len(self.theta)))
+        pull = np.zeros((units + len(self.theta), len(self.theta)))
         for part, derivatives in self.scores:
-            for index, derivative in zip(part.indices, derivatives, strict=True):
-                scores[:, index.positions] += sum_by(unit[part.rows], units, derivative, index.matrix)
-        scores *= np.sqrt(units / (units - 2))
-        return np.vstack([scores @ self.inverse, np.sqrt(WEAK_RIDGE) * self.inverse])
+            scores = [
+                sum_by(unit[part.rows], units, derivative, index.matrix)
+                for index, derivative in zip(part.indices, derivatives, strict=True)
+            ]
+            pull[:units] += np.hstack(scores) @ np.vstack([self.inverse[i.positions] for i in part.indices])
+        pull[:units] *= np.sqrt(units / (units - 2))
+        pull[units:] = np.sqrt(WEAK_RIDGE) * self.inverse
+        return pull
 
 
 def sum_by(codes: Ints, size: int, factor: Floats, matrix: Floats) -> Floats:

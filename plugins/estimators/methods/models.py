@@ -50,7 +50,7 @@ def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints) -> Floats:
     chance = np.empty(len(event))
     for held in np.unique(fold):
         train, test = learn & (fold != held), fold == held
-        theta = fit_outcome(x[train], event[train], np.zeros(train.sum(), int), 1, shrink=25).theta
+        theta = fit_outcome(x[train], event[train], np.zeros(train.sum(), int), 1, shrink=100).theta
         chance[test] = ndtr(x[test] @ theta[1:] - theta[0])
     return chance
 

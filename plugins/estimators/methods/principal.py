@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import compress, pairwise
 from operator import add
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from auditkit import Bools, CannotCompute, Floats, Ints
 
 from .arms import arms
+from .bounds import require_unrefuted
 from .covariates import Covariate
 from .estimates import Estimates
 from .fitted import Fitted, known
@@ -52,6 +53,7 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     Where the decision cannot change the outcome, the outcome itself is the stratum.
     """
     trial.require_model()
+    require_unrefuted(trial)
     if not trial.affected:
         return Strata(trial, {0: known(~trial.event), trial.k + 1: known(trial.event)})
     levels = trial.k + 1
@@ -66,13 +68,13 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     clear = [index.through(*chance_below(index.value, link)) for index in indices]
     ladder = [known(np.zeros(len(trial))), *clear, known(np.ones(len(trial)))]
     # On standardised columns no coefficient that the data pins down has a variance near this.
-    loose = np.diag(fit.optimum.inverse) > 5
-    parameters: list[Covariate | int] = [*range(levels), *trial.design.covariates]
+    loose = np.diag(fit.optimum.inverse)[levels:] > 5
+    rates = np.bincount(trial.decision, trial.event) / np.bincount(trial.decision)
     return Strata(
         trial,
         {stratum: above - below for stratum, (below, above) in enumerate(pairwise(ladder))},
         tuple((np.flatnonzero(fit.tied(levels)) + 1).tolist()),
-        tuple(parameters[position] for position in np.flatnonzero(loose)),
+        (*np.flatnonzero(rates % 1 == 0).tolist(), *compress(trial.design.covariates, loose)),
     )
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from auditkit import CannotCompute, Floats
 
 from ...statistics.bivariate_normal import bivariate_cdf
+from .bounds import require_unrefuted
 from .estimates import Estimates
 from .fitted import Fit, Fitted, known
 from .likelihood import Part, maximise
@@ -43,6 +44,7 @@ def sensitivity(trial: Trial, rhos: Sequence[float]) -> Sensitivity:
             "The decision cannot change the outcome, so the strata are seen, and nothing need be varied."
         )
     trial.require_model()
+    require_unrefuted(trial)
     x, levels = trial.design.x, trial.k + 1
     start = fit_outcome(x, trial.event, trial.decision, levels).theta
     ladders, arms = [], []

@@ -66,12 +66,20 @@ class Splits:
         for half in (root, Condition(root.column, root.cut, not root.above)):
             inside = rows[half.holds(self.x)[rows]]
             if (second := self._best(gain, inside, fewest, by_spread=False)) is not None:
-                implied = (second.column, second.above) == (half.column, half.above)
-                leaves.append((second,) if implied else (half, second))
+                leaves.append((half, second))
             elif gain[inside].sum() > 0:
                 leaves.append((half,))
-        rule = ShallowRule(tuple(leaves))
-        return ShallowRule(((),)) if rule.picks(self.x).all() else rule
+        return self._shortest(ShallowRule(tuple(leaves)))
+
+    def _shortest(self, rule: ShallowRule) -> ShallowRule:
+        """The rule without any leaf or condition that makes no difference to which cases it picks."""
+        picked = rule.picks(self.x)
+        for at, leaf in enumerate(rule.leaves):
+            for instead in [(), *((leaf[:drop] + leaf[drop + 1 :],) for drop in range(len(leaf)))]:
+                shorter = ShallowRule(rule.leaves[:at] + instead + rule.leaves[at + 1 :])
+                if (shorter.picks(self.x) == picked).all():
+                    return self._shortest(shorter)
+        return rule
 
     def _best(self, gain: Floats, rows: Ints, fewest: float, by_spread: bool) -> Condition | None:
         """The best split, as the condition for its better side; None if no split beats having none."""

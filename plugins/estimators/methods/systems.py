@@ -77,7 +77,10 @@ class Comparison:
         return self._between(self.least.loss(loss_ratio), self.most.loss(loss_ratio))
 
     def _between(self, least: Measured, most: Measured) -> Measured:
-        return least if self.least is self.most else Measured.between(least, most)
+        if self.least is self.most:
+            return least
+        # Ends that cross by more than chance refute the assumptions, and bound nothing.
+        return Measured.between(least, most).only(least.lower <= most.upper)
 
 
 @dataclass(frozen=True)
@@ -95,8 +98,9 @@ class Systems:
         return _averaged(grouping, self.machine[arm])
 
 
-def fit_nuisance(trial: Trial, flag: Bools, advised: Bools | None, fold: Ints) -> list[Nuisance]:
+def fit_nuisance(trial: Trial, fold: Ints) -> list[Nuisance]:
     """Cross-fit what is expected in each arm, separately for each recommendation if there is one."""
+    flag, advised = trial.flag, trial.advised
 
     def expect(among: Bools) -> Expected:
         x = trial.design.x
@@ -111,9 +115,7 @@ def fit_nuisance(trial: Trial, flag: Bools, advised: Bools | None, fold: Ints) -
     ]
 
 
-def compare_systems(
-    trial: Trial, flag: Bools, advised: Bools | None, nuisance: Sequence[Nuisance], share_shown: float
-) -> Systems:
+def compare_systems(trial: Trial, nuisance: Sequence[Nuisance], share_shown: float) -> Systems:
     """With S_z[W; μ] = μ + 1{Z=z}(W - μ)/P(Z=z), A the recommendation and φ_zy = S_z[(1-D) 1{Y=y}]:
 
         assisted - alone:  FN = φ_11 - φ_01,   FP = φ_00 - φ_10
@@ -122,6 +124,7 @@ def compare_systems(
     C_y = (1-A) S_z*[(1-D) 1{Y=y}], in the arm z* where that is expected to be larger, and
     G_z = A S_z[1-D] - (1-A) S_z[D]. Where every outcome is seen whatever the decision, C_1 is (1-A) Y.
     """
+    flag, advised = trial.flag, trial.advised
 
     def score(z: int, values: Bools, expected: Floats) -> Floats:
         return augmented(trial.sides[z], values, expected, share_shown if z else 1 - share_shown).value
@@ -151,9 +154,11 @@ def compare_systems(
     return Systems(assisted, machine)
 
 
-def plain_difference(trial: Trial, flag: Bools, grouping: Grouping) -> Comparison:
+def plain_difference(trial: Trial, grouping: Grouping) -> Comparison:
     """Assisted less alone as a difference in means: FN = ΔP(D=0, Y=1) and FP = -ΔP(D=0, Y=0)."""
-    missed, spared = (arms(grouping, ~flag & outcome).estimate for outcome in (trial.event, ~trial.event))
+    missed, spared = (
+        arms(grouping, ~trial.flag & outcome).estimate for outcome in (trial.event, ~trial.event)
+    )
     errors = Errors(missed, spared.times(-1))
     return Comparison(errors, errors)
 

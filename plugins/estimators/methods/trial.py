@@ -41,6 +41,9 @@ class Trial:
         self.k: int = len(self.codes) - 1
         if not self.k:
             raise CannotCompute("Every [case] got the same decision, in both arms.")
+        # Where a decision can change the outcome, only the most lenient shows what would have happened.
+        self.flag: Bools = self.decision > 0 if self.affected else cases.flag
+        self.advised: Bools | None = None if cases.recommendation is None else cases.recommendation > 0
 
         self.cluster: Labels | None = None
         self.unit: Ints = np.arange(len(cases))

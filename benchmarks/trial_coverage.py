@@ -1,0 +1,35 @@
+"""Bias and coverage of every trial estimator over many simulated trials.
+
+    python -m benchmarks.trial_coverage [--trials 500] [--world NAME]
+
+The truth is counted from the potential outcomes of two million cases of the same world.
+"""
+
+import argparse
+
+from benchmarks.measuring import report
+from tests.plugins.estimators.oracle import AT_LEAST, WORLDS, coverage
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--world", choices=WORLDS, action="append")
+    parser.add_argument(
+        "--each", action="store_true", help="print every estimand, not the range of each estimator"
+    )
+    arguments = parser.parse_args()
+    for name in arguments.world or WORLDS:
+        found = coverage(*WORLDS[name], trials=arguments.trials, population=2_000_000)
+        if arguments.each:
+            print(found.round(3).to_string())
+        for estimator, own in found.groupby(level="estimator", sort=False):
+            title, most = f"{name}: {estimator} ({len(own)} estimands)", None if estimator in AT_LEAST else 98
+            report(f"{title}, lowest coverage, %", 100 * own["covered"].min(), at_least=92)
+            report(f"{title}, highest coverage, %", 100 * own["covered"].max(), at_most=most)
+            if estimator not in AT_LEAST:
+                report(f"{title}, largest bias, points", 100 * own["bias"].abs().max())
+
+
+if __name__ == "__main__":
+    main()

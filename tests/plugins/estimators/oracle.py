@@ -1,0 +1,231 @@
+"""The true value of each estimand, counted from potential outcomes, and how often intervals hold it."""
+
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditkit import CannotCompute, Cases, Labels
+from auditkit.simulation import TrialWorld, simulate_trial
+from auditkit_plugins.estimators.methods.bounds import as_estimates, bound
+from auditkit_plugins.estimators.methods.decision_rule import Costs, best_rule, forecast
+from auditkit_plugins.estimators.methods.fairness import gaps
+from auditkit_plugins.estimators.methods.itt import intention_to_treat
+from auditkit_plugins.estimators.methods.principal import principal_scores, stratum_effects
+from auditkit_plugins.estimators.methods.provision import provision
+from auditkit_plugins.estimators.methods.sensitivity import sensitivity
+from auditkit_plugins.estimators.methods.systems import compare_systems, fit_nuisance, plain_difference
+from auditkit_plugins.estimators.methods.trial import Trial
+
+AT_LEAST = ("bounds", "principal_fairness", "systems, machine alone")
+"""Their intervals are cautious by construction."""
+EVERY = ("itt", "bounds", "principal_score", "sensitivity", "principal_fairness", "optimal", "systems")
+WORLDS = {
+    "by case": (TrialWorld(cases=2000, cluster_share=0), EVERY),
+    "by maker": (TrialWorld(cases=3000, makers=40, assignment="maker", cluster_share=0.1, levels=2), EVERY),
+    "confounded": (
+        TrialWorld(cases=2000, cluster_share=0, confounding=0.4, levels=2),
+        ("bounds", "sensitivity", "systems"),
+    ),
+    "no effect": (
+        TrialWorld(cases=2000, cluster_share=0, uptake=0, bias=0, levels=2),
+        ("bounds", "principal_score", "principal_fairness", "optimal"),
+    ),
+    "fixed outcome, 16 makers": (
+        TrialWorld(cases=1600, makers=16, assignment="maker", cluster_share=0.1, levels=2, prevention=0),
+        ("itt", "principal_score", "principal_fairness", "systems"),
+    ),
+}
+COSTS = Costs(strict=1, lenient=1)
+
+
+def as_trial(frame, outcome="outcome", *, cluster=None, affected=True, protected=("community",), maker=None):
+    """A frame as the statistics take it, without the reading that a real source needs."""
+    decision = frame["decision"].to_numpy()
+    cases = Cases(
+        row=np.arange(len(frame)),
+        decision=decision,
+        decision_levels=tuple(map(str, range(decision.max() + 1))),
+        flag=decision > 0,
+        outcomes={outcome: frame[outcome].to_numpy()},
+        treatment=frame["shown"].to_numpy() == 1,
+        recommendation=frame["recommendation"].to_numpy(),
+        covariates=frame.filter(regex="^x").astype(float),
+        protected={name: Labels.of(frame[name]) for name in protected},
+        cluster=Labels.of(frame[cluster]) if cluster else None,
+        maker=Labels.of(frame[maker]) if maker else None,
+    )
+    return Trial(cases, outcome, affected)
+
+
+class Truth:
+    """A large population with both potential decisions of every case."""
+
+    def __init__(self, world, cases):
+        self.world, self.k = world, world.levels - 1
+        self.simulated = simulate_trial(
+            world.model_copy(update={"cases": cases, "makers": cases}), seed=10**6
+        )
+        potential = self.simulated.potential
+        self.r = potential["stratum"].to_numpy()
+        self.d = [potential[f"decision_{z}"].to_numpy() for z in (0, 1)]
+        self.b = (self.simulated.cases["community"] == "B").to_numpy()
+        self.value = cache(self._value)
+
+    def change(self, hit, among=slice(None)):
+        return hit(self.d[1])[among].mean() - hit(self.d[0])[among].mean()
+
+    def aim(self, stratum):
+        if stratum is None:
+            return lambda d: d >= self.r
+        return lambda d: d == 0 if stratum == 0 else d >= stratum if stratum <= self.k else d != self.k
+
+    def errors(self, flag):
+        return np.array([(~flag & (self.r > 0)).mean(), (flag & (self.r == 0)).mean()])
+
+    def utility(self, decision):
+        return np.select([decision > self.r, decision < self.r], [1 - COSTS.strict, -COSTS.lenient], 1).mean()
+
+    @cached_property
+    def best(self):
+        """The best decision for each case, from the shares of the strata among cases of like true risk."""
+        risk = 0.7 * self.simulated.cases["x1"] + 0.5 * self.simulated.cases["x2"]
+        band = pd.qcut(risk, 100, labels=False).to_numpy()
+        payoff = [
+            np.select([d > self.r, d < self.r], [1 - COSTS.strict, -COSTS.lenient], 1)
+            for d in range(self.k + 1)
+        ]
+        return np.argmax([np.bincount(band, each) for each in payoff], axis=0)[band]
+
+    def rule_gain(self, rules, design):
+        """How much more often decisions are right under these rules than when it is never shown."""
+        columns, gain = self._rule_sample
+        x = (
+            columns[[covariate.column for covariate in design.covariates]].to_numpy() - design.centre
+        ) / design.scale
+        return np.mean([(gain * rule.picks(x)).mean() for rule in rules])
+
+    @cached_property
+    def _rule_sample(self):
+        first = slice(100_000)
+        columns = self.simulated.cases[first].filter(regex="^x").assign(community=1.0 * self.b[first])
+        return columns, (1.0 * (self.d[1] == self.r) - (self.d[0] == self.r))[first]
+
+    def _value(self, estimand, decision=None, stratum=None, arm=None):
+        within = (self.r > 0) & (self.r <= self.k) if stratum is None else self.r == stratum
+        advised = self.simulated.cases["recommendation"].to_numpy() > 0
+        match estimand:
+            case "decision":
+                return self.change(lambda d: d == decision)
+            case "outcome":
+                return self.change(lambda d: d < self.r)
+            case "share":
+                return within.mean()
+            case "effect":
+                return self.simulated.effects[decision, stratum]
+            case "ace_safe" | "ace_preventable" | "ace_risky":
+                return self.change(self.aim(stratum), within)
+            case "prevented":
+                return -self.value("outcome")
+            case "gap":
+                hit = self.aim(stratum)(self.d[arm])
+                return abs(hit[within & self.b].mean() - hit[within & ~self.b].mean())
+            case "gap_change":
+                return self.value("gap", None, stratum, 1) - self.value("gap", None, stratum, 0)
+            case "utility":
+                return self.utility(self.best if arm is None else self.d[arm])
+            case "always_minus_never":
+                return self.change(lambda d: d == self.r)
+            case "errors":
+                one, other = (self.d[1] > 0, self.d[0] > 0) if arm is None else (advised, self.d[arm] > 0)
+                return self.errors(one) - self.errors(other)
+        raise KeyError(estimand)
+
+
+def checks(frame, truth, estimators, rng):
+    """(estimator, estimand, what was measured, the true value) for one trial."""
+    world = truth.world
+    cluster = None if world.assignment == "case" else world.assignment
+    trial = as_trial(frame, cluster=cluster, affected=world.prevention != 0)
+    everyone, fold = trial.everyone, trial.folds(rng)
+
+    def listed(estimator, estimates):
+        for key, measured in estimates:
+            if key.grouping is everyone:
+                scale = len(trial) if key.estimand == "prevented" else 1
+                name = f"{key.estimand} d={key.decision} r={key.stratum}"
+                yield (
+                    estimator,
+                    name,
+                    measured,
+                    scale * truth.value(key.estimand, key.decision, key.stratum),
+                    scale,
+                )
+
+    if "itt" in estimators:
+        yield from listed("itt", intention_to_treat(trial))
+    if "bounds" in estimators:
+        yield from listed("bounds", as_estimates(trial, {everyone: bound(trial, everyone)}))
+    if "sensitivity" in estimators:
+        yield from listed("sensitivity", sensitivity(trial, [world.confounding]).estimates)
+    if "systems" in estimators:
+        terms = compare_systems(trial, fit_nuisance(trial, fold), trial.shown.mean())
+        bounded = "systems, machine alone" if trial.affected else "systems"
+        for estimator, name, arm, found in [
+            ("systems", "assisted", None, terms.assisted_minus_alone(everyone)),
+            ("systems", "simple", None, plain_difference(trial, everyone)),
+            *((bounded, f"machine less arm {z}", z, terms.machine_minus(z, everyone)) for z in (0, 1)),
+        ]:
+            fn, fp = truth.value("errors", arm=arm)
+            for part, measured, value in (
+                ("fn", found.fn, fn),
+                ("fp", found.fp, fp),
+                ("loss", found.loss(1), fn + fp),
+            ):
+                yield estimator, f"{name} {part}", measured, value, 1
+    if "principal_score" not in estimators:
+        return
+    strata = principal_scores(trial)
+    yield from listed("principal_score", stratum_effects(strata))
+    for r in trial.strata if "principal_fairness" in estimators else ():
+        if found := gaps(strata, trial.protected[0], r, trial.decision, trial.sides):
+            for z in (0, 1):
+                yield (
+                    "principal_fairness",
+                    f"gap r={r} z={z}",
+                    found.largest(z),
+                    truth.value("gap", None, r, z),
+                    1,
+                )
+            yield "principal_fairness", f"change r={r}", found.change(), truth.value("gap_change", None, r), 1
+    if "optimal" in estimators:
+        chances = forecast(strata, fold)
+        rule = best_rule(strata, chances, COSTS)
+        for z, estimate in ((None, rule.utility), *enumerate(rule.makers)):
+            yield "optimal_decision", f"utility z={z}", estimate.measured(), truth.value("utility", arm=z), 1
+        found = provision(strata, chances, fold)
+        values = {
+            "always_minus_never": truth.value("always_minus_never"),
+            "rule_minus_never": truth.rule_gain(found.by_fold, trial.design),
+        }
+        for name, value in values.items():
+            yield "optimal_provision", name, found.estimates.get(name, everyone), value, 1
+
+
+def coverage(world, estimators, trials, population):
+    """For each estimand: its mean error, how often its interval held the truth, and how often it had one."""
+    truth, rows = Truth(world, population), []
+    for seed in range(trials):
+        rng = np.random.default_rng(seed)
+        try:
+            for estimator, name, found, value, scale in checks(
+                simulate_trial(world, rng).cases, truth, estimators, rng
+            ):
+                if np.isfinite(found.lower[0]):
+                    held = found.lower[0] <= value <= found.upper[0]
+                    rows.append((estimator, name, (found.value[0] - value) / scale, held))
+        except CannotCompute:
+            continue
+    frame = pd.DataFrame(rows, columns=["estimator", "estimand", "bias", "covered"])
+    grouped = frame.groupby(["estimator", "estimand"], sort=False)
+    return grouped.mean().assign(given=grouped.size() / trials)

@@ -1,0 +1,233 @@
+"""Each piece of the trial's statistics against a slow, obvious form of it."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit, ndtr
+from scipy.stats import multivariate_normal, t
+
+from auditkit import UNKNOWN, CannotCompute, Labels
+from auditkit.simulation import TrialWorld, simulate_trial
+from auditkit_plugins.estimators.methods.arms import arms, contrast
+from auditkit_plugins.estimators.methods.bounds import bound
+from auditkit_plugins.estimators.methods.covariates import design
+from auditkit_plugins.estimators.methods.decision_rule import Costs, best_decisions, forecast
+from auditkit_plugins.estimators.methods.diagnostics import balance, spillover
+from auditkit_plugins.estimators.methods.fairness import gaps
+from auditkit_plugins.estimators.methods.models import decision_chances, fit_outcome, joint
+from auditkit_plugins.estimators.methods.principal import principal_scores, stratum_effects
+from auditkit_plugins.estimators.methods.shallow_rule import Splits
+from auditkit_plugins.statistics.intervals import newcombe
+from tests.plugins.estimators.oracle import as_trial
+
+
+def cases(seed=0, **world):
+    return simulate_trial(TrialWorld(**{"cases": 1500} | world), seed).cases
+
+
+def test_each_makers_effect_is_the_difference_in_their_means():
+    frame = cases()
+    trial = as_trial(frame, maker="maker")
+    found = contrast(trial.makers, trial.event).difference
+    by_arm = frame.groupby(["maker", "shown"])["outcome"]
+    mean, sem, events, n = (by_arm.agg(name).unstack() for name in ("mean", "sem", "sum", "size"))
+    assert found.value == pytest.approx((mean[1] - mean[0]).to_numpy())
+    assert found.se == pytest.approx(np.hypot(sem[0], sem[1]).to_numpy())
+    assert found.lower == pytest.approx(newcombe(events[1], n[1], events[0], n[0])[0], abs=0.003)
+
+
+def test_no_events_still_leave_an_interval():
+    trial = as_trial(cases(cases=40).assign(outcome=0))
+    found = contrast(trial.everyone, trial.event).difference
+    assert (found.lower[0], found.upper[0]) == pytest.approx(newcombe(0, 20, 0, 20))
+
+
+def test_equal_clusters_give_students_interval_on_their_means():
+    frame = cases(cases=400).assign(ward=np.arange(400) % 10, shown=np.arange(400) % 2)
+    trial, means = as_trial(frame, cluster="ward"), frame.groupby(["shown", "ward"])["outcome"].mean()
+    found = arms(trial.everyone, trial.event).estimate.measured()
+    se = np.hypot(means[0].sem(), means[1].sem())
+    assert found.upper[0] == pytest.approx(means[1].mean() - means[0].mean() + t.ppf(0.975, 8) * se)
+
+
+def test_a_case_seen_in_both_arms_is_compared_with_itself():
+    first = cases(cases=200).assign(case=np.arange(200), shown=0)
+    second = first.assign(shown=1, outcome=first["outcome"] | (first["x1"] > 1))
+    trial = as_trial(pd.concat([first, second]), cluster="case")
+    paired = (second["outcome"] - first["outcome"]).sem()
+    assert contrast(trial.everyone, trial.event).difference.se[0] == pytest.approx(paired)
+
+
+def test_intervals_include_the_cost_of_fitting_the_scores():
+    """The jackknife, which refits the model without each day, is the oracle."""
+    frame = cases(assignment="day", days=60, levels=2)
+
+    def estimate(rows):
+        trial = as_trial(rows, cluster="day")
+        found = stratum_effects(principal_scores(trial))
+        shares = found.get("share", trial.protected[0], stratum=1)
+        effect, prevented = (
+            found.get("ace_risky", trial.everyone, stratum=2),
+            found.get("prevented", trial.everyone),
+        )
+        return np.r_[shares.value, effect.value, prevented.value / len(rows)], np.r_[
+            shares.se, effect.se, prevented.se / len(rows)
+        ]
+
+    left_out = np.array([estimate(frame[frame["day"] != day])[0] for day in range(1, 61)])
+    assert estimate(frame)[1] == pytest.approx(np.sqrt(59) * left_out.std(axis=0), rel=0.06)
+
+
+@pytest.mark.parametrize(("link", "cdf"), [("probit", ndtr), ("logit", expit)])
+def test_ordered_thresholds_are_the_constrained_maximum(link, cdf):
+    rng = np.random.default_rng(0)
+    x, decision = rng.normal(size=(800, 2)), rng.integers(4, size=800)
+    event = x @ [0.5, -0.3] + rng.normal(size=800) > np.array([0.3, -0.1, 0.8, 0.5])[decision]
+
+    def loss(point):
+        return -np.log(cdf((1 - 2 * event) * (np.cumsum(point[:4])[decision] - x @ point[4:]))).sum()
+
+    limits = [(None, None), *[(0, None)] * 3, *[(None, None)] * 2]
+    best = minimize(loss, np.zeros(6), bounds=limits, tol=1e-13).x
+    theta = fit_outcome(x, event, decision, 4, link).theta
+    assert theta == pytest.approx(np.r_[np.cumsum(best[:4]), best[4:]], abs=1e-4)
+    assert (np.diff(theta[:4]) == 0).tolist() == [True, False, True]
+
+
+def test_the_joint_likelihood_and_its_derivatives():
+    sign, rho, at = np.array([1.0, -1.0]), 0.6, np.array([[-0.4, 0.3], [0.9, 1.7], [0.2, -0.5]])
+    likelihood = partial(joint, sign, rho)
+    value, first, second = likelihood(*at)
+    normal = multivariate_normal(cov=[[1, rho], [rho, 1]])
+    expected = [normal.cdf([0.9, 0.2], lower_limit=[-0.4, -9]), normal.cdf([1.7, 9], lower_limit=[0.3, -0.5])]
+    assert np.exp(value) == pytest.approx(expected, abs=1e-8)
+    for j, step in enumerate(1e-5 * np.eye(3)[:, :, None]):
+        above, below = likelihood(*(at + step)), likelihood(*(at - step))
+        assert first[j] == pytest.approx((above[0] - below[0]) / 2e-5, rel=1e-6)
+        for other in range(j + 1):
+            assert second[j][other] == pytest.approx((above[1][other] - below[1][other]) / 2e-5, rel=1e-6)
+
+
+def test_a_decision_that_was_never_made_has_no_chance():
+    x, decision = np.zeros((10, 0)), np.array([1] * 7 + [3] * 3)
+    assert decision_chances(x, decision, 5, x)[0] == pytest.approx([0, 0.7, 0, 0.3, 0], abs=1e-3)
+
+
+def test_bounds_follow_their_formula():
+    frame = cases(cases=5000)
+    trial = as_trial(frame)
+    found = bound(trial, trial.everyone)
+    spared, clear = (
+        hit.groupby(frame["shown"]).mean()
+        for hit in (frame.eval("decision + outcome == 0"), frame.eval("outcome == 0"))
+    )
+    safe = found.effects[0]
+    assert np.r_[safe.least, safe.most] == pytest.approx(
+        (spared[1] - spared[0]) / np.r_[clear.min(), spared.max()]
+    )
+    assert safe.lower < safe.least < safe.most < safe.upper
+    assert found.effects[1].most[0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("affected", [True, False])
+def test_bounds_hold_whatever_the_unknown_outcomes_were(affected):
+    frame, rng = cases(prevention=1.5 * affected), np.random.default_rng(0)
+    hidden = rng.random(len(frame)) < 0.05
+    trial = as_trial(frame.assign(outcome=frame["outcome"].mask(hidden, UNKNOWN)), affected=affected)
+    wide = bound(trial, trial.everyone)
+    changes = []
+    for filling in (0, 1, frame["shown"], 1 - frame["shown"], frame["outcome"]):
+        filled = as_trial(frame.assign(outcome=frame["outcome"].mask(hidden, filling)), affected=affected)
+        narrow = bound(filled, filled.everyone)
+        changes.append(narrow.events.difference.value[0])
+        for outer, inner in zip(wide.effects, narrow.effects, strict=True):
+            assert outer.least[0] - 1e-12 <= inner.least[0] <= inner.most[0] <= outer.most[0] + 1e-12
+    events = wide.events.difference
+    assert (events.least[0], events.most[0]) == pytest.approx((min(changes), max(changes)))
+
+
+def test_the_largest_gap_among_equal_groups_can_be_zero():
+    frame = cases(cases=4000).assign(sign=np.arange(4000) % 6)
+    trial = as_trial(frame, protected=["sign"], affected=False)
+    strata = principal_scores(trial)
+    found = gaps(strata, trial.protected[0], 0, trial.decision, trial.sides)
+    safe = frame.query("outcome == 0 and shown == 1")
+    spans = [np.ptp((safe["decision"] >= d).groupby(safe["sign"]).mean()) for d in (1, 2)]
+    assert found.largest(1).value[0] == pytest.approx(spans[0])
+    assert found.largest(1).lower[0] == 0
+    assert found.change().value == pytest.approx(found.largest(1).value - found.largest(0).value)
+    assert found.change().sign[0] == 0
+    widest = gaps(strata, trial.protected[0], 0, trial.decision, trial.sides, every_cutoff=True)
+    assert widest.largest(1).value[0] == pytest.approx(max(spans))
+
+
+def test_the_best_decision_follows_the_costs():
+    trial = as_trial(cases())
+    strata = principal_scores(trial)
+    chances = forecast(strata, trial.folds(np.random.default_rng(0)))
+    # The slides' rule: the likeliest stratum, among those that some decision suits.
+    assert (best_decisions(strata, chances, Costs(1, 0)) == chances[:, :3].argmax(axis=1)).all()
+    assert best_decisions(strata, chances, Costs(0, 0)).min() == 2
+    assert (
+        best_decisions(strata, chances, Costs(1, 5)).mean()
+        > best_decisions(strata, chances, Costs(1, 0)).mean()
+    )
+
+
+@pytest.mark.parametrize(
+    ("gain", "words"),
+    [
+        ("(age > 6) * (town == 'b') - 0.4", {"age > 6 and town is b", "town is b and age > 6"}),
+        ("(age <= 2) - 0.5", {"age ≤ 2"}),
+        ("((age <= 2) | (town == 'b')) - 0.5", {"age ≤ 2, or town is b", "town is b, or age ≤ 2"}),
+        ("age + 1", {""}),
+    ],
+)
+def test_the_shallow_rule_finds_where_the_gain_is_positive(gain, words):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"age": 1.0 * rng.integers(10, size=900), "town": pd.Categorical(["a", "a", "b"] * 300)}
+    )
+    coded, gains = design(900, frame, {}), frame.eval(gain, engine="python").to_numpy(float)
+    rule = Splits(coded.x, [0, 1]).grow(gains, np.arange(900))
+    assert (rule.picks(coded.x) == (gains > 0)).all()
+    assert rule.words(coded) in words
+
+
+def test_the_design_drops_repeats_and_codes_gaps():
+    sex = np.array([0, 1, 1, 0, 1, 1, 1, 0])
+    frame = pd.DataFrame(
+        {"male": 1.0 * sex, "one": 0.1, "none": np.nan, "age": [1, 2, np.nan, 4, 9, 6, 3, 5]}
+    )
+    coded = design(8, frame, {"sex": Labels.of(np.array(["f", "m"])[sex])})
+    assert list(map(str, coded.covariates)) == ["sex is f", "age", "age is missing"]
+    assert coded.x[2, 1] == pytest.approx(0)
+
+
+def test_balance_finds_a_covariate_that_steered_the_assignment():
+    frame = cases()
+    assert balance(as_trial(frame)).p.min() > 0.05
+    steered = balance(as_trial(frame.assign(x2=frame["x2"] + 0.3 * frame["shown"])))
+    assert (steered.p < 0.05).tolist() == [False, False, True, False, False]
+
+
+@pytest.mark.parametrize("unit", ["case", "day"])
+def test_the_spillover_test_has_its_level_and_finds_spillover(unit):
+    def p(seed, strength):
+        frame = cases(seed, cases=600, days=100, assignment=unit, spillover=strength)
+        trial = as_trial(frame, cluster="day" if unit == "day" else None)
+        return spillover(trial, frame["day"].to_numpy(), 199, np.random.default_rng(seed)).p
+
+    null = np.array([p(seed, 0) for seed in range(60)])
+    assert 0.4 < null.mean() < 0.6
+    assert (null <= 0.05).sum() <= 7
+    assert p(0, 2) <= 0.01
+
+
+def test_spillover_is_not_tested_when_makers_keep_their_arm():
+    frame = cases(assignment="maker")
+    with pytest.raises(CannotCompute, match="differ from"):
+        spillover(as_trial(frame, cluster="maker"), frame["day"].to_numpy(), 199, np.random.default_rng(0))
