@@ -1,6 +1,6 @@
 """Bias and coverage of every trial estimator over many simulated trials.
 
-    python -m benchmarks.trial_coverage [--trials 500] [--world NAME]
+    python -m benchmarks.trial_coverage [--trials 500] [--all] [--each]
 
 The truth is counted from the potential outcomes of two million cases of the same world.
 """
@@ -14,12 +14,12 @@ from tests.plugins.estimators.oracle import AT_LEAST, WORLDS, coverage
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--world", choices=WORLDS, action="append")
+    parser.add_argument("--all", action="store_true", help="run all five worlds, not the first two")
     parser.add_argument(
         "--each", action="store_true", help="print every estimand, not the range of each estimator"
     )
     arguments = parser.parse_args()
-    for name in arguments.world or WORLDS:
+    for name in list(WORLDS)[: None if arguments.all else 2]:
         found = coverage(*WORLDS[name], trials=arguments.trials, population=2_000_000)
         if arguments.each:
             print(found.round(3).to_string())

@@ -111,7 +111,7 @@ def _table(trial: Trial, found: Provision) -> Table:
             if trial.affected
             else "The right decision is the strictest with the [event], and the most lenient without. "
         )
-        + "Each rule is scored on [cases] that it was not learnt from.",
+        + "Each rule is learnt from two fifths of the [cases] and scored on others.",
         exported=False,
         support=support(trial.everyone),
     )

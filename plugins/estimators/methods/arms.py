@@ -9,7 +9,7 @@ from auditkit import Bools, Floats, ratio
 
 from ...statistics.intervals import wilson
 from .fitted import Fitted, known
-from .means import ALPHA, Estimate, Grouping, Measured
+from .means import ALPHA, Estimate, Grouping, Measured, critical
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,26 @@ class Share:
 
     @cached_property
     def size(self) -> Floats:
-        """How many independent cases would give this variance, p(1 - p) / V, up to Kish's (Σ w)² / Σ w².
+        """How many independent cases would give this variance: p(1 - p) / V.
 
-        Where the share is 0 or 1, so that there is no variance to go by, each cluster counts once.
+        A few clusters can agree exactly by chance, so it stops at four times Kish's (Σ w)² / Σ w². Where
+        the share is 0 or 1, and there is no variance to go by, each cluster counts once.
         """
         grouping, p = self.estimate.grouping, self.estimate.value
-        most = ratio(grouping.total(self.weight) ** 2, grouping.total(self.weight**2))
-        matched = np.fmin(ratio(p * (1 - p), self.estimate.variance), most)
+        matched = np.fmin(ratio(p * (1 - p), self.estimate.variance), 4 * self.cases)
         return np.where(p * (1 - p) > 1e-12, matched, grouping.independent(self.weight))
 
-    def measured(self, alpha: float = ALPHA) -> Measured:
+    @cached_property
+    def cases(self) -> Floats:
+        """Kish's effective number of cases."""
+        total = self.estimate.grouping.total
+        return ratio(total(self.weight) ** 2, total(self.weight**2))
+
+    def measured(self, alpha: float = ALPHA, freedom: Floats | None = None) -> Measured:
         """With Wilson's interval at that size, which stays honest for rare events and few cases."""
-        p = self.estimate.value
-        interval = wilson(p * self.size, self.size, self.estimate.grouping.critical(alpha))  # type: ignore[arg-type]
-        return Measured.point(p, np.sqrt(self.estimate.variance), *interval)
+        p, se = self.estimate.value, np.sqrt(self.estimate.variance)
+        t = critical(self.estimate.freedom if freedom is None else freedom, alpha)
+        return Measured.point(p, se, *wilson(p * self.size, self.size, t))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ class Arms:
 
     def difference(self, alpha: float = ALPHA) -> Measured:
         """Newcombe's interval, scaled by √(V / (V0 + V1)) where clusters or a model tie the arms together."""
-        without, shown, value = self.without.measured(alpha), self.shown.measured(alpha), self.estimate.value
+        without, shown = (arm.measured(alpha, self.estimate.freedom) for arm in (self.without, self.shown))
+        value = self.estimate.value
         se, apart = np.sqrt(self.estimate.variance), np.hypot(without.se, shown.se)
         scale = np.where(se > 1e-9, ratio(se, apart), 1)
         lower = value - scale * np.hypot(shown.value - shown.lower, without.upper - without.value)

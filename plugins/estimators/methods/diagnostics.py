@@ -29,14 +29,10 @@ class Balance:
 def balance(trial: Trial) -> Balance:
     """Test each covariate's mean between the arms."""
     everyone, (without, shown) = trial.everyone, trial.sides
-    difference = Measured.join(
-        [
-            (everyone.mean(column, shown) - everyone.mean(column, without)).measured()
-            for column in trial.design.x.T
-        ]
-    )
+    estimates = [everyone.mean(column, shown) - everyone.mean(column, without) for column in trial.design.x.T]
+    difference = Measured.join([estimate.measured() for estimate in estimates])
     t = np.abs(difference.value) / np.maximum(difference.se, 1e-12)
-    return Balance(difference, adjust(2 * stdtr(everyone.freedom, -t), "holm"))
+    return Balance(difference, adjust(2 * stdtr([e.freedom[0] for e in estimates], -t), "holm"))
 
 
 def thin_overlap(trial: Trial) -> Ints:

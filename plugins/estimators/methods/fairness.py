@@ -9,7 +9,7 @@ import numpy as np
 from auditkit import Bools, Floats, Ints
 
 from .arms import share
-from .means import ALPHA, Grouping, Measured
+from .means import ALPHA, Grouping, Measured, critical
 from .principal import Strata, aim
 
 FEWEST = 10
@@ -21,8 +21,9 @@ MOST_GROUPS = 12
 class Gaps:
     """Signed gaps between every two groups, at each cut-off, on each side (such as each arm)."""
 
-    grouping: Grouping
     compared: Ints
+    freedom: Floats
+    """For each side."""
     rates: Floats
     covariance: Floats
     contrasts: Floats
@@ -32,7 +33,7 @@ class Gaps:
         """The largest gap, with the range that it takes over simultaneous intervals for the signed gaps."""
         contrasts = self.contrasts[side]
         gap, se = contrasts @ self.rates, np.sqrt(((contrasts @ self.covariance) * contrasts).sum(axis=1))
-        margin = self._critical(alpha / (len(gap) / 2)) * se
+        margin = critical(self.freedom[side], alpha / (len(gap) / 2)) * se
         return _measured(gap.max(), (gap - margin).max(), (gap + margin).max()).clip(0, 1)
 
     def change(self, alpha: float = ALPHA) -> Measured:
@@ -45,11 +46,8 @@ class Gaps:
         difference = (after @ self.rates)[:, None] - before @ self.rates
         own_after, own_before = (((c @ self.covariance) * c).sum(axis=1) for c in (after, before))
         variance = own_after[:, None] + own_before - 2 * after @ self.covariance @ before.T
-        margin = self._critical(alpha / len(after)) * np.sqrt(variance)
+        margin = critical(self.freedom.min(), alpha / len(after)) * np.sqrt(variance)
         return _measured(*((difference + s * margin).min(axis=1).max() for s in (0, -1, 1))).clip(-1, 1)
-
-    def _critical(self, alpha: float) -> float:
-        return float(self.grouping.critical(alpha)[self.compared].max())
 
 
 def gaps(
@@ -67,12 +65,9 @@ def gaps(
     k, weight = strata.trial.k, strata.weights[stratum]
     hits = [decision >= d for d in range(1, k + 1)] if every_cutoff else [aim(stratum, k)[1][decision]]
     shares = [share(grouping, hit, weight * side) for side in sides for hit in hits]
-    size = np.min(
-        [grouping.total(s.weight) ** 2 / (grouping.total(s.weight**2) + 1e-300) for s in shares], axis=0
-    )
-    measurable = np.isfinite([s.estimate.variance for s in shares]).all(axis=0) & np.isfinite(
-        grouping.critical()
-    )
+    size = np.min([s.cases for s in shares], axis=0)
+    freedom = np.array([s.estimate.freedom for s in shares])
+    measurable = ~np.isnan(freedom + [s.estimate.variance for s in shares]).any(axis=0)
     enough = np.flatnonzero((size >= FEWEST) & strata.present(grouping, stratum) & measurable)
     compared = np.sort(enough[np.argsort(-size[enough], kind="stable")[:MOST_GROUPS]])
     if len(compared) < 2:
@@ -83,8 +78,8 @@ def gaps(
     groups = np.eye(len(compared))
     pairs = np.kron(np.eye(len(hits)), np.array([one - other for one, other in permutations(groups, 2)]))
     return Gaps(
-        grouping,
         compared,
+        freedom[:, compared].reshape(len(sides), -1).min(axis=1),
         np.concatenate([s.estimate.value[compared] for s in shares]),
         influence.T @ influence + np.diag(floor),
         np.stack([np.kron(side[None], pairs) for side in np.eye(len(sides))]),

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from auditkit import Bools, Floats, Ints, Labels, ratio
 
@@ -73,6 +73,11 @@ class Measured:
         return Measured(-self.value, self.se, -self.upper, -self.lower, -self.bound_upper, -self.bound_lower)
 
 
+def critical(freedom: Floats | float, alpha: float = ALPHA) -> Floats:
+    """Student's two-sided critical value."""
+    return np.asarray(stdtrit(freedom, 1 - alpha / 2))
+
+
 class Grouping:
     """The cases by the levels of one column. A cell is one cluster's cases at one level."""
 
@@ -106,26 +111,30 @@ class Grouping:
         return self.total(~self.shown), self.total(self.shown)
 
     @cached_property
-    def freedom(self) -> Floats:
-        """Satterthwaite's degrees of freedom for a difference between arms, from the clusters' sizes alone.
+    def _arm_freedom(self) -> list[tuple[Floats, Floats]]:
+        """For each arm: the part of each cell that is in it, and its degrees of freedom at each level.
 
-        With h a cluster's share of its arm and v = Σ h², an arm has v² / Σ h⁴ - 1 of them, which is right
-        when a cluster's cases are all alike and cautious otherwise. One cluster in an arm gives none.
+        With h a cluster's share of the arm, those are (Σ h²)² / Σ h⁴ - 1, which is right when a cluster's
+        cases are all alike and cautious otherwise. A single cluster gives none.
         """
-        variance, spread = np.zeros((2, self.levels))
-        for arm, size in zip((~self.shown, self.shown), self.arm_sizes, strict=True):
-            squared = ratio(self.by_cell(arm.astype(float)), size[self.cell_level]) ** 2
-            own = self.over_cells(squared)
-            variance += own
-            several = self.over_cells(1.0 * (squared > 0)) > 1
-            spread += ratio(own**2, several * np.maximum(ratio(own**2, self.over_cells(squared**2)) - 1, 1))
-        return np.minimum(variance**2 / spread, np.bincount(self.cell_level, minlength=self.levels) - 1)
+        found, whole = [], self.by_cell(np.ones(len(self.level)))
+        for arm in (~self.shown, self.shown):
+            size = self.by_cell(arm.astype(float))
+            freedom = np.maximum(ratio(self.over_cells(size**2) ** 2, self.over_cells(size**4)) - 1, 1)
+            found.append((size / whole, np.where(self.over_cells(1.0 * (size > 0)) > 1, freedom, np.nan)))
+        return found
 
-    def critical(self, alpha: float = ALPHA) -> Floats:
-        """The two-sided critical value at each level: Student's with clusters, and otherwise the normal."""
-        if self.clustered:
-            return np.asarray(stdtrit(self.freedom, 1 - alpha / 2))
-        return np.full(self.levels, ndtri(1 - alpha / 2))
+    def freedom(self, own: Floats) -> Floats:
+        """Welch's degrees of freedom for an estimate whose cells have this influence.
+
+        Without clusters they are infinite, as Wilson's interval already allows for few cases.
+        """
+        if not self.clustered:
+            return np.full(self.levels, np.inf)
+        # The small term shares the freedom equally where nothing varies.
+        parts = [(self.over_cells(part * own**2) + 1e-30, freedom) for part, freedom in self._arm_freedom]
+        welch = sum(variance for variance, _ in parts) ** 2 / sum(v**2 / freedom for v, freedom in parts)
+        return np.asarray(np.minimum(welch, np.bincount(self.cell_level, minlength=self.levels) - 1))
 
     def mean(
         self,
@@ -209,6 +218,10 @@ class Estimate:
             variance += ((2 * shared + self.slope @ self.fit.covariance) * self.slope).sum(axis=1)
         return np.maximum(variance, 0)
 
+    @cached_property
+    def freedom(self) -> Floats:
+        return self.grouping.freedom(self.own)
+
     def influence(self, levels: Ints) -> Floats:
         """A column for each of a few levels, whose cross products are their covariances."""
         grouping = self.grouping
@@ -226,5 +239,5 @@ class Estimate:
     def measured(self, alpha: float = ALPHA) -> Measured:
         """With the interval value ± t se."""
         se = np.sqrt(self.variance)
-        margin = self.grouping.critical(alpha) * se
+        margin = critical(self.freedom, alpha) * se
         return Measured.point(self.value, se, self.value - margin, self.value + margin)

@@ -1,17 +1,18 @@
 """For which cases showing the recommendation makes the right decision more likely."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from auditkit import Floats, Ints
+from auditkit import Bools, Floats, Ints
 
 from .arms import augmented
 from .estimates import Estimates
 from .models import decision_chances
 from .principal import Strata, right_decisions
 from .shallow_rule import ShallowRule, Splits
-from .trial import Trial
+from .trial import FOLDS, Trial
 
 
 @dataclass(frozen=True)
@@ -28,27 +29,28 @@ class Provision:
 def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool = False) -> Provision:
     """Show it where Σ_r e_r(x) P(D=r | Z=1, x) exceeds the same under Z=0.
 
-    P(D | Z, x) is an ordered probit in each arm. `model` follows the sign of that gain, and `rule` is the
-    shallow rule nearest to it. Each is scored out of fold, by augmented weighting of Σ_r e_r 1{D=r}.
+    P(D | Z, x) is an ordered probit in each arm, and in each stratum too where strata are seen. `model`
+    follows the sign of that gain, and `rule` is the shallow rule nearest to it. Both are scored out of
+    fold, by augmented weighting of Σ_r e_r 1{D=r}. Each fold learns from the two after it: if two folds
+    learnt from each other, their errors would be correlated and the intervals too short.
     """
     trial, x, levels = strata.trial, strata.trial.design.x, strata.trial.k + 1
     suits = np.arange(levels)[:, None] == right_decisions(trial)
-    suited = chances @ suits.T
+    kinds = [(np.ones(len(trial), bool), chances @ suits.T)]
+    if not trial.affected:
+        kinds = [(trial.event == r, np.outer(chances[:, r], suits[:, r])) for r in (0, 1)]
     splits = Splits(x, list(range(x.shape[1])) if use_protected else _unprotected(trial))
 
-    def learn(train: Ints) -> tuple[Floats, ShallowRule]:
-        in_arms = (train[arm[train]] for arm in trial.sides)
-        right = np.array(
-            [
-                (decision_chances(x[rows], trial.decision[rows], levels, x) * suited).sum(axis=1)
-                for rows in in_arms
-            ]
-        )
-        return right, splits.grow(right[1] - right[0], train)
+    def learn(train: Bools) -> tuple[Floats, ShallowRule]:
+        right = np.zeros((2, len(trial)))
+        for (z, arm), (members, suited) in product(enumerate(trial.sides), kinds):
+            rows = train & arm & members
+            right[z] += (decision_chances(x[rows], trial.decision[rows], levels, x) * suited).sum(axis=1)
+        return right, splits.grow(right[1] - right[0], np.flatnonzero(train))
 
     expected, by_rule, rules = np.empty((2, len(trial))), np.empty(len(trial), bool), []
     for held in np.unique(fold):
-        (right, rule), test = learn(np.flatnonzero(fold != held)), fold == held
+        (right, rule), test = learn(np.isin((fold - held) % FOLDS, (1, 2))), fold == held
         expected[:, test], by_rule[test] = right[:, test], rule.picks(x[test])
         rules.append(rule)
 
@@ -65,7 +67,7 @@ def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool =
     estimates = Estimates()
     for name, value in values.items():
         estimates.add(name, trial.everyone, trial.everyone.mean(value).measured())
-    rule = learn(np.arange(len(trial)))[1]
+    rule = learn(np.ones(len(trial), bool))[1]
     return Provision(rule, int(rule.picks(x).sum()), tuple(rules), estimates)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from auditkit import Bools, Floats, Ints
 
 from .arms import arms, augmented
-from .means import Estimate, Grouping, Measured
+from .means import Estimate, Grouping, Measured, critical
 from .models import out_of_fold
 from .trial import Trial
 
@@ -54,7 +54,7 @@ class Errors:
         value = self.fn.value + loss_ratio * self.fp.value
         variance = self.fn.variance + 2 * loss_ratio * self._covariance + loss_ratio**2 * self.fp.variance
         se = np.sqrt(np.maximum(variance, 0))
-        margin = self.fn.grouping.critical() * se
+        margin = critical(np.minimum(self.fn.freedom, self.fp.freedom)) * se
         return Measured.point(value, se, value - margin, value + margin)
 
 

@@ -12,7 +12,7 @@ from .fitted import Fit
 from .likelihood import Optimum
 from .means import Grouping
 
-_FOLDS = 5
+FOLDS = 5
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Trial:
 
     def folds(self, rng: np.random.Generator) -> Ints:
         """Deal the cases into folds, keeping each cluster whole."""
-        return split(len(self), self.cluster, [1] * _FOLDS, rng)
+        return split(len(self), self.cluster, [1] * FOLDS, rng)
 
     def require_outcomes(self, among: Bools | None = None) -> None:
         """Refuse to go on unless the outcome is known for every case, or for all of these."""

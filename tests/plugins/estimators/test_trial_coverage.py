@@ -27,7 +27,10 @@ def test_every_estimator_recovers_the_truth_in_a_large_trial():
     rows = list(checks(frame, Truth(world, 400_000), EVERY, np.random.default_rng(0)))
     assert len(rows) > 70
     for estimator, name, found, truth, scale in rows:
-        assert found.least[0] - 0.02 * scale <= truth <= found.most[0] + 0.02 * scale, (estimator, name)
+        # A margin is about two standard errors, so this allows four.
+        margin = max(found.least[0] - found.lower[0], found.upper[0] - found.most[0])
+        assert found.lower[0] - margin <= truth <= found.upper[0] + margin, (estimator, name)
+        assert margin < 0.05 * scale or estimator == "bounds", (estimator, name)
 
 
 def test_under_confounding_only_the_true_rho_and_the_bounds_hold_the_truth():

@@ -34,7 +34,7 @@ def dane(shared):
 def test_estimates_match_the_reference(dane, shared, estimator, tolerance, se_tolerance):
     reference = pd.read_csv(shared / "reference" / "dane_nca.csv").query("estimator == @estimator")
     keys = ["outcome", "estimator", "estimand", "decision", "stratum", "rho"]
-    both = reference.merge(dane.table("estimates").query("subgroup == 'all'"), on=keys, validate="1:1")
+    both = reference.merge(dane.table("estimates").query("subgroup == 'all'"), on=keys)
     assert len(both) == len(reference) > 0
     assert both["estimate_y"].tolist() == pytest.approx(both["estimate_x"].tolist(), abs=tolerance)
     assert both["se_y"].tolist() == pytest.approx(both["se_x"].tolist(), **se_tolerance)

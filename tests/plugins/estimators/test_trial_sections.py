@@ -118,10 +118,14 @@ def test_row_order_changes_nothing():
     )
 
 
-def test_an_empty_arm_is_a_stated_reason():
-    found = reasons(run(cases().query("shown == 1")))
-    assert len(found) == 10
-    assert all("one arm is empty" in reason for reason in found.values())
+def test_an_empty_arm_is_refused_or_is_a_stated_reason():
+    frame = cases()
+    with pytest.raises(InputError, match="one arm"):
+        run(frame.query("shown == 1"))
+    frame["later"] = frame["outcome"].where(frame["shown"] == 1)
+    result = run(frame, outcome=["outcome", "later"], missing_outcomes="drop", estimator=["itt", "systems"])
+    stated = [(s.outcome, "one arm is empty" in s.reason) for s in result.results.sections if s.reason]
+    assert stated == [("later", True)] * 2
 
 
 def test_one_cluster_in_an_arm_is_a_stated_reason():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, ndtr
-from scipy.stats import multivariate_normal, t
+from scipy.stats import multivariate_normal, ttest_ind
 
 from auditkit import UNKNOWN, CannotCompute, Labels
 from auditkit.simulation import TrialWorld, simulate_trial
@@ -45,12 +45,12 @@ def test_no_events_still_leave_an_interval():
     assert (found.lower[0], found.upper[0]) == pytest.approx(newcombe(0, 20, 0, 20))
 
 
-def test_equal_clusters_give_students_interval_on_their_means():
+def test_equal_clusters_give_welchs_interval_on_their_means():
     frame = cases(cases=400).assign(ward=np.arange(400) % 10, shown=np.arange(400) % 2)
     trial, means = as_trial(frame, cluster="ward"), frame.groupby(["shown", "ward"])["outcome"].mean()
     found = arms(trial.everyone, trial.event).estimate.measured()
-    se = np.hypot(means[0].sem(), means[1].sem())
-    assert found.upper[0] == pytest.approx(means[1].mean() - means[0].mean() + t.ppf(0.975, 8) * se)
+    welch = ttest_ind(means[1], means[0], equal_var=False).confidence_interval()
+    assert (found.lower[0], found.upper[0]) == pytest.approx(welch)
 
 
 def test_a_case_seen_in_both_arms_is_compared_with_itself():
