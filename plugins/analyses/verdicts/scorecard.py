@@ -71,11 +71,14 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
     if unknown := counts.unknown.sum():
         audited, who = audited + " The outcome of {unknown} is not known.", who | {"unknown": count(unknown)}
 
+    named: dict[str, Column]
     if context.fits:
         against, named = (
             "A model fitted to these records, which scored each [case] without having seen it.",
             {},
         )
+    elif not settings.score:
+        against, named = "A fixed rule, applied to the features of each [case].", {}
     else:
         column = settings.score[list(context.cases.outcomes).index(context.outcome) % len(settings.score)]
         against, named = "The machine's score in the column {score}.", {"score": label(column)}
