@@ -1,16 +1,20 @@
-"""Finds a feature that gives the outcome away, which would make any maker lose to the machine."""
+"""Finds features that give the outcome away, which would make any maker lose to the machine."""
 
 import numpy as np
 import pandas as pd
 
 from .arrays import Floats, Ints
-from .cases import Labels
+from .cases import UNKNOWN, Labels
 from .curve import RocCurve
 from .errors import InputError
 from .randomness import split
 
 LEAK_AUC = 0.97
 """A feature that reaches this alone, on held-out cases, nearly determines the outcome."""
+REPEAT_AUC = 0.9
+"""Rows with identical features that foretell one another this well are taken to be one case, repeated."""
+_FEWEST_PATTERNS = 100
+"""Fewer distinct rows of features are kinds of case, and no single cases."""
 _SAMPLE = 25_000
 """The most cases that are looked at, of those with the event and of those without."""
 _FOLDS = 10
@@ -40,6 +44,25 @@ def refuse_leaks(
         "tells which rows are the same patient or case, name those with --cluster. If it really was known "
         f"before the decision, pass --allow-feature {leaks[0]}."
     )
+
+
+def refuse_repeats(features: pd.DataFrame, name: str, outcome: Ints, rng: np.random.Generator) -> None:
+    """Raise InputError if the rows, which were said to be independent, look like copies of fewer cases."""
+    if features.empty or not (outcome == 0).any() or not (outcome == 1).any():
+        return
+    known = outcome != UNKNOWN
+    pattern, patterns = pd.factorize(pd.util.hash_pandas_object(features, index=False).to_numpy()[known])
+    if len(patterns) < _FEWEST_PATTERNS:
+        return
+    auc = _held_out_auc(pattern, outcome[known], split(len(pattern), None, [1] * _FOLDS, rng))
+    if auc >= REPEAT_AUC:
+        raise InputError(
+            f"The {len(pattern):,} rows have only {len(patterns):,} different sets of features, and rows "
+            f"that share one nearly always share {name!r} (AUC {auc:.3f}). If several makers saw the same "
+            "case, a model would be tested on cases that it had learnt, and beat them unfairly. Name the "
+            "case's id with --case, or the patient's with --cluster. If every row is a separate case, "
+            "--case says that too."
+        )
 
 
 def lone_auc(feature: pd.Series, outcome: Ints, fold: Ints) -> float:

@@ -10,7 +10,7 @@ from .arrays import Floats, Ints, Rows
 from .cases import UNKNOWN, Cases, Labels
 from .components import Scorer
 from .errors import CannotCompute, InputError
-from .leaks import refuse_leaks
+from .leaks import refuse_leaks, refuse_repeats
 from .randomness import split, stream
 from .registry import Registry
 from .settings.fields import Options
@@ -83,9 +83,10 @@ class Machine:
                 "Every column of --features has one value throughout, so no score can be fitted."
             )
         suspects = features.drop(columns=list(self.settings.allow_feature), errors="ignore")
-        refuse_leaks(
-            suspects, self.name, self.outcome, self.cases.unit, stream(self.settings.seed, "leak check")
-        )
+        unit, rng = self.cases.unit, stream(self.settings.seed, "leak check")
+        refuse_leaks(suspects, self.name, self.outcome, unit, rng)
+        if unit is None and self.scorer.fits:
+            refuse_repeats(suspects, self.name, self.outcome, rng)
 
     def score(self, train: Rows, test: Rows) -> Floats:
         """Fit on the known outcomes of `train`, and score `test`."""

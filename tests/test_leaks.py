@@ -50,6 +50,17 @@ def test_a_patients_id_leaks_only_until_it_is_named_as_the_cluster():
     machine(features, y, unit=patient).check_features()
 
 
+def test_cases_that_several_makers_saw_must_be_named():
+    rng, case = np.random.default_rng(5), np.arange(N) % 500
+    features = {f"x{j}": rng.integers(8, size=500)[case].astype(float) for j in range(4)}
+    y = (rng.random(500) < 0.3)[case]
+    with pytest.raises(InputError, match=r"3,000 rows have only 4\d\d different sets of features.*--case"):
+        machine(features, y).check_features()
+    machine(features, y, unit=case).check_features()
+    separate = features["x0"] + features["x1"] + 3 * rng.normal(size=N) > 8
+    machine(features, separate).check_features()
+
+
 def test_noise_is_no_leak_in_a_small_audit():
     rng = np.random.default_rng(3)
     machine({f"x{j}": rng.normal(size=80) for j in range(300)}, np.arange(80) % 10 == 0).check_features()
