@@ -34,7 +34,7 @@ def series(rng, *periods, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=200)
+    parser.add_argument("--series", type=int, default=100)
     repeats, rng = parser.parse_args().series, np.random.default_rng(0)
     small, rare = {"cases": 100}, {"prevalence": 0.054, "auc": 0.7}
     patients, tied, large = {"rows_per_patient": 5}, {"score_levels": 5}, {"cases": 5000}

@@ -19,7 +19,7 @@ MOST_PERIODS = 120
 def _within_one_audit(context: Context, options: Looks) -> list[Section]:
     labels = context.cases.period
     assert labels is not None
-    present = np.flatnonzero(np.bincount(labels.codes, minlength=len(labels)))
+    present = np.flatnonzero(np.bincount(labels.codes))
     if len(present) < 2:
         raise CannotCompute("All [cases] fall in one period, so there is nothing to compare.")
     if len(present) > MOST_PERIODS:

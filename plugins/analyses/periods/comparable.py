@@ -10,11 +10,11 @@ from auditkit import InputError, Results, did_you_mean
 
 from .period import Period
 
+_LABELS = ("flagged", "unflagged", "abstain", "positive", "negative")
 COUNTING = (
     "maker",
     "decision",
-    "flagged",
-    "positive",
+    *_LABELS,
     "decision_order",
     "score_direction",
     "outcome_affected",
@@ -100,7 +100,7 @@ def _as_applied(results: Results, outcome: str) -> dict[str, Any]:
         "criterion": (criterion, options.get(criterion)),
         "scorer": [(used.name, used.options) for used in results.components if used.kind == "scorer"],
         "score": scores[given["outcome"].index(outcome)] if len(scores) > 1 else scores[0],
-        **{name: sorted(given.get(name) or ()) for name in ("flagged", "positive", "within", "features")},
+        **{name: sorted(given.get(name) or ()) for name in (*_LABELS, "within", "features")},
     }
 
 

@@ -140,6 +140,12 @@ class History:
         return self._adjusted(np.where(np.isnan(self.z), np.nan, self.shifts[0].z))
 
     @property
+    def latest_test(self) -> Bools:
+        """Each maker's last period with a test."""
+        tested = ~np.isnan(self.q)
+        return np.asarray(tested & (tested.cumsum(axis=0) == tested.sum(axis=0)))
+
+    @property
     def worse(self) -> Bools:
         return np.asarray((self.q <= self.options.level) & (self.z < 0))
 

@@ -36,6 +36,7 @@ from .history import History
 from .trend import before, two_sided
 
 _QUESTION = "Did anyone's performance change between periods?"
+_UNLIKE = "The audits' verdicts are not comparable, because they differ in {settings}."
 _VERDICTS: pd.Index = pd.Index([member.name for member in Verdict])
 _CHANGES = pd.Index(["worse", "better", "no clear change"])
 _CHANGE_WORDS = pd.Index(
@@ -54,11 +55,12 @@ def performance_section(history: History) -> Section:
     changed, makers = worse | better, int(tested.any(axis=0).sum())
     own_only = (history.q_own <= history.options.level).any(axis=0) & ~changed.any(axis=0)
     counts = {"worse": count(worse.any(axis=0).sum()), "better": count(better.any(axis=0).sum())}
+    unlike = _unlike(history)
     findings = [
         Finding(
             "Of {makers:[maker]|[makers]} who could be compared across {periods:period|periods}, {worse} got "
-            "worse beyond chance and {better} got better.",
-            {"makers": count(makers), "periods": number(len(history.periods)), **counts},
+            "worse beyond chance and {better} got better." + (f" {_UNLIKE}" if unlike else ""),
+            {"makers": count(makers), "periods": number(len(history.periods)), **counts, **unlike},
             question=_QUESTION,
             support=makers,
         )
@@ -110,7 +112,7 @@ def performance_section(history: History) -> Section:
 def verdict_section(history: History) -> Section:
     """Who came and went, whose verdict changed, and who lost to the machine more than once."""
     last, makers = history.periods[-1].name, int(history.present[-1].sum())
-    moved, changed, obstacles = history.new | history.left, history.verdict_changed, history.obstacles
+    moved, changed = history.new | history.left, history.verdict_changed
     findings = [
         Finding(
             "In {last} there {makers:?was|were} {makers:[maker]|[makers]}, of whom {new} had not been seen "
@@ -126,15 +128,8 @@ def verdict_section(history: History) -> Section:
             support=makers,
         )
     ]
-    if obstacles.settings:
-        findings.append(
-            Finding(
-                "The audits' verdicts are not comparable, because they differ in {settings}. A changed "
-                "verdict may come from that alone.",
-                {"settings": label(", ".join(obstacles.settings))},
-                support=makers,
-            )
-        )
+    if unlike := _unlike(history):
+        findings.append(Finding(f"{_UNLIKE} That alone may change one.", unlike, support=makers))
     verdicts = {
         "verdict_before": verdict(_verdicts(history.previous_verdict[changed]), "The period before"),
         "verdict": verdict(_verdicts(history.verdict[changed]), "Verdict"),
@@ -157,6 +152,11 @@ def verdict_section(history: History) -> Section:
             ),
         ],
     )
+
+
+def _unlike(history: History) -> dict[str, Column]:
+    differing = history.obstacles.settings
+    return {"settings": label(", ".join(differing))} if differing else {}
 
 
 def _no_test(history: History) -> Finding:
@@ -195,7 +195,7 @@ def _repeats(history: History) -> tuple[list[Finding], Table]:
     if history.obstacles.pooled:
         sentence = "The same [cases] may lie behind two audits, so a repeat is no new evidence."
     else:
-        sentence = "For {repeated} that happened in more than one period."
+        sentence = "It did so more than once against {repeated}."
     if not np.isnan(lasting).all():
         sentence += " After allowing for the number of audits, the verdict on {stands} stands."
     finding = Finding(
@@ -287,8 +287,7 @@ def _own_tables(history: History) -> list[Table]:
     caption = "The machine's gain is how many more [events] it catches with as many flags."
     if columns["risk"].shown:
         caption += " The risk rank places these [cases] among everyone's in the first period; 50% is typical."
-    told = history.worse | history.better
-    told[-1] = ~np.isnan(history.q[-1])
+    told = history.worse | history.better | history.latest_test
     said = _performance_columns(history, told) | {"change": text(_change(history, told, _CHANGE_WORDS))}
     sentence = (
         "In {period} this [maker] caught {tpr} of [events], with false alarms on {fpr} of other [cases]; "
@@ -302,11 +301,9 @@ def _own_tables(history: History) -> list[Table]:
 
 def _figure(history: History) -> Figure:
     own, standing = (shift.value for shift in history.shifts)
-    changed = history.worse | history.better
-    steady = np.zeros_like(changed)
-    steady[-1] = ~np.isnan(history.q[-1]) & ~changed[-1]
+    steady = history.latest_test & ~(history.worse | history.better).any(axis=0)
     kinds: list[tuple[Bools, str, Tone]] = [
-        (steady, "No clear change in the latest period", "muted"),
+        (steady, "No clear change (latest period)", "muted"),
         (history.worse, "Worse", "machine"),
         (history.better, "Better", "human"),
     ]
