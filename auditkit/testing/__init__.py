@@ -1,0 +1,11 @@
+"""The conformance kit: what every component must do, checked on simulated data.
+
+def test_my_criterion():
+    auditkit.testing.check("my_criterion")
+"""
+
+from .conformance import check, examine
+from .criteria import Claim
+from .report import ConformanceError, Outcome, Report
+
+__all__ = ["Claim", "ConformanceError", "Outcome", "Report", "check", "examine"]

@@ -1,0 +1,81 @@
+"""Runs the checks that a component's kind calls for."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, get_args
+
+import pandas as pd
+
+from ..components import Adapter, Component, Criterion, Scorer
+from ..errors import InputError, did_you_mean
+from ..registry import Registry
+from .adapters import Writer, adapter_checks
+from .audits import audit_checks
+from .criteria import Claim, criterion_checks
+from .report import Check, ConformanceError, Outcome, Report, require
+from .scorers import scorer_checks
+from .subject import Subject
+
+
+def examine(
+    component: str | Component,
+    *,
+    plugins: Iterable[object] = (),
+    options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    cases: pd.DataFrame | None = None,
+    write: Writer | None = None,
+    claim: Claim = "any_case_mix",
+    level: float = 0.05,
+    only: str | None = None,
+) -> Report:
+    """Run every check, or `only` the one of that name, and report on them.
+
+    `component` is one that is not installed, or the name of one that is installed or among `plugins`.
+    `settings` add to those of the simulated audit. `cases` replace its records, and then `settings` must
+    give all the roles. An adapter needs `write`. A criterion is held to `level` as far as its `claim` goes.
+    """
+    if claim not in get_args(Claim):
+        raise InputError(f"There is no claim {claim!r}. {did_you_mean(claim, get_args(Claim))}")
+    registry = Registry(plugins if isinstance(component, str) else [*plugins, component])
+    found = registry.get(Component, component) if isinstance(component, str) else component
+    subject = Subject(found, registry, options or {}, settings or {}, cases)
+    with TemporaryDirectory() as folder:
+        checks = dict(_checks(subject, Path(folder), write, claim, level))
+        if only is not None and only not in checks:
+            raise InputError(f"There is no check {only!r}. {did_you_mean(only, checks)}")
+        outcomes = (Outcome.of(name, run) for name, run in checks.items() if only in (None, name))
+        return Report(f"{found.kind} {found.name}", tuple(outcomes))
+
+
+def check(component: str | Component, **given: Any) -> Report:
+    """`examine`, but raise ConformanceError with the whole report if any check fails."""
+    report = examine(component, **given)
+    if report.failed:
+        raise ConformanceError(str(report)) from next(o.error for o in report.outcomes if not o.passed)
+    return report
+
+
+def _checks(
+    subject: Subject, folder: Path, write: Writer | None, claim: Claim, level: float
+) -> Iterator[tuple[str, Check]]:
+    component = subject.component
+
+    def described() -> None:
+        require(len(component.description.strip().splitlines()) == 1, "Its description must be one line.")
+        silent = [name for name, field in component.options.model_fields.items() if not field.description]
+        require(not silent, f"The options {silent} need a docstring, which is their help text.")
+        subject.registry.describe(component, subject.options)
+
+    yield "described, with options that can be saved", described
+    if isinstance(component, Adapter):
+        if write is None:
+            raise InputError("An adapter's check needs write=, which stores a frame in the adapter's format.")
+        yield from adapter_checks(subject, component, write, folder)
+        return
+    yield from audit_checks(subject)
+    if isinstance(component, Scorer):
+        yield from scorer_checks(subject, component)
+    if isinstance(component, Criterion):
+        yield from criterion_checks(subject, component, claim, level)

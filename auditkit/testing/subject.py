@@ -1,0 +1,128 @@
+"""A component under examination, and the simulated audits that it is put through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..cases import Cases
+from ..components import Component, Criterion, Estimator, Scorer, Step
+from ..inquiry import Inquiry
+from ..reading.load import load
+from ..registry import Registry
+from ..results.record import Results
+from ..runner import VERDICTS
+from ..settings.fields import Options
+from ..settings.model import Settings
+from ..settings.saving import saved_form
+from ..simulation import CourtWorld, TrialWorld, World, simulate, simulate_court, simulate_trial
+from ..workers import Workers
+
+_CLINICS = World(
+    makers=16,
+    cases=200,
+    caseload_spread=0.3,
+    prevalence=0.3,
+    auc=0.85,
+    skill=0.7,
+    skill_spread=0.5,
+    case_mix=0.2,
+    rows_per_patient=2,
+    minority=0.4,
+    features=3,
+)
+_ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The component, with what its author said about how to run it."""
+
+    component: Component
+    registry: Registry
+    given_options: Mapping[str, Any] = field(default_factory=dict)
+    given_settings: Mapping[str, Any] = field(default_factory=dict)
+    given_frame: pd.DataFrame | None = None
+
+    @cached_property
+    def options(self) -> Options:
+        return self.component.options.checked(dict(self.given_options), self.component.name)
+
+    @cached_property
+    def _scene(self) -> tuple[pd.DataFrame, dict[str, Any]]:
+        component = self.component
+        if isinstance(component, Estimator):
+            return _trial()
+        if isinstance(component, Criterion) and component.unseen_only:
+            return _court()
+        frame, roles = _clinics()
+        if isinstance(component, Scorer) and component.fits:
+            del roles["score"]
+            roles |= {"features": ("x*", "ward"), "folds": 2}
+        return frame, roles
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """An ordinary audit's records."""
+        return self._scene[0] if self.given_frame is None else self.given_frame
+
+    @cached_property
+    def settings(self) -> Settings:
+        component, given = self.component, dict(self.given_settings)
+        roles = dict(self._scene[1]) if self.given_frame is None else {}
+        if given.keys() & {"score", "features"}:
+            roles = {name: value for name, value in roles.items() if name not in ("score", "features")}
+        chosen = {"criterion": "matched_workload"} if isinstance(component, Step | Scorer) else {}
+        if isinstance(component, Scorer | Criterion):
+            chosen[component.kind] = component.name
+        options = given.pop("set", {}) | {component.name: dict(self.given_options)}
+        return Settings.checked(roles | chosen | given | {"set": options})
+
+    def read(self, source: Any) -> Cases:
+        return load(source, self.settings, self.registry).cases
+
+    @cached_property
+    def cases(self) -> Cases:
+        return self.read(self.frame)
+
+    def inquiry(self, cases: Cases, **changes: Any) -> Inquiry:
+        settings = self.settings.model_copy(update=changes)
+        return Inquiry(cases, next(iter(cases.outcomes)), settings, self.registry, Workers(jobs=1))
+
+    def results(self, cases: Cases, **changes: Any) -> Results:
+        """Its own sections or, for a scorer or a criterion, the verdicts that rest on it."""
+        inquiry = self.inquiry(cases, **changes)
+        if self.settings.audits_makers:
+            # As in an audit, the verdicts come first, and their failure is the audit's.
+            inquiry.verdicts(inquiry.criteria[0].name)
+        sections = inquiry.sections(self.component.name if isinstance(self.component, Step) else VERDICTS)
+        return Results(settings=saved_form(inquiry.settings, self.registry), sections=sections)
+
+
+def _clinics() -> tuple[pd.DataFrame, dict[str, Any]]:
+    frame, rng = simulate(_CLINICS, seed=1).cases, np.random.default_rng(1)
+    maker = frame["maker"].cat.codes.to_numpy()
+    frame = frame.assign(
+        score=frame["score"].round(2),
+        region=np.where(maker % 2, "North", "South"),
+        years=rng.integers(1, 30, _CLINICS.makers)[maker],
+        quarter=np.where(frame["patient"] % 2, "2026Q2", "2026Q1"),
+        ward=rng.choice(["East", "West", "Annex"], len(frame)),
+        x3=frame["x3"].mask(rng.random(len(frame)) < 0.1),
+    )
+    roles = {"cluster": "patient", "group": "region", "protected": "community", "regress": "years"}
+    return frame, _ROLES | roles | {"period": "quarter", "score": "score", "outcome_affected": False}
+
+
+def _court() -> tuple[pd.DataFrame, dict[str, Any]]:
+    frame = simulate_court(CourtWorld(makers=16, cases=300, random_share=0.25), seed=1).cases
+    return frame, _ROLES | {"score": "score", "outcome_affected": True, "random_assignment": True}
+
+
+def _trial() -> tuple[pd.DataFrame, dict[str, Any]]:
+    frame = simulate_trial(TrialWorld(cases=1200, days=60, covariates=3), seed=1).cases
+    roles = {"treatment": "shown", "covariates": "x*", "protected": "community", "day": "day"}
+    return frame, _ROLES | roles | {"recommendation": "recommendation"}

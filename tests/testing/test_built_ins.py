@@ -1,0 +1,43 @@
+"""Every installed component passes the conformance kit."""
+
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from auditkit import Registry
+from auditkit.components import Component
+from auditkit.testing import check
+from tests.plugins.adapters import formats
+
+ALIKE = ("bayes", "bayes_below", "bayes_normal", "ellipse", "one_sided_set", "delta_test", "t2", "t3")
+ALIKE += ("bootstrap_percentile", "bootstrap_basic")
+ENDINGS = {
+    "arrow": "arrow",
+    "csv": "csv",
+    "excel": "xlsx",
+    "jsonl": "jsonl",
+    "parquet": "parquet",
+    "sas": "xpt",
+    "spss": "sav",
+    "sql": "sqlite",
+    "stata": "dta",
+}
+
+
+def writer(ending):
+    return lambda frame, folder: formats.write(frame, folder, ending)
+
+
+GIVEN = {
+    **{name: {"claim": "same_case_mix"} for name in ALIKE},
+    **{name: {"claim": "nothing"} for name in ("t1", "bootstrap_reverse")},
+    **{name: {"write": writer(ending)} for name, ending in ENDINGS.items()},
+    "dataframe": {"write": lambda frame, folder: frame},
+    "unseen": {"settings": {"outcome_affected": True, "random_assignment": True}},
+    "sklearn": {"options": {"estimator": LogisticRegression()}},
+    "random_forest": {"options": {"trees": 10}},
+}
+
+
+@pytest.mark.parametrize("name", [component.name for component in Registry().all(Component)])
+def test_it_conforms(name):
+    check(name, **GIVEN.get(name, {}))
