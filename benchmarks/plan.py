@@ -87,6 +87,7 @@ def audits(rng):
             f"{figures}"
         )
     for source, gaps in errors.items():
+        report(f"From {source}: worlds within 5 points, of {len(gaps)}", np.sum(np.abs(gaps) <= 0.05))
         report(f"From {source}: largest gap in power, points", 100 * np.abs(gaps).max(), at_most=5)
 
 

@@ -79,10 +79,10 @@ def ranking(context: Context, options: Options) -> list[Section]:
     }
     sentences = (
         "Per thousand [cases], this [maker]'s lead over the machine is estimated at {lead} [events]; a "
-        "negative lead favours the machine. Their own record makes up {reliability} of that estimate, and "
-        "the record of all [makers] the rest.",
+        "negative lead favours the machine. Their own record makes up {reliability} of that estimate. The "
+        "rest comes from their colleagues' records, so it is no evidence for or against them.",
         "Among {makers:[maker]|[makers]}, where 1 is the largest lead, their rank is about {rank}. Read the "
-        "range in brackets, not the single number. It is a description, and no verdict.",
+        "range in brackets, not the single number. A rank is never a verdict.",
     )
     table = Table("ranking", "Leads and ranks", columns, scope="maker", sentences=sentences, shown=False)
     assumption = (

@@ -173,7 +173,7 @@ def _design_effect(evidence: Evidence, cells: Cells, rows: Ints, *failed: Bools)
     if evidence.cases.unit is None:
         return 1.0
     score, level = pd.Series(evidence.score[rows]), cells.level_of_case[rows]
-    values = (*failed, score.groupby(level).rank(pct=True))
+    values: list[Floats | Bools] = [*failed, score.groupby(level).rank(pct=True).to_numpy()]
     whole, cluster = np.zeros(len(rows), dtype=np.intp), evidence.cases.unit.codes[rows]
     return len(rows) / min(float(effective_size(value, whole, 1, cluster)[0]) for value in values)
 
