@@ -34,6 +34,7 @@ def test_it_reads_a_saved_audit(cli, tmp_path):
     # The simulated world is the command's default one.
     assert saved == pytest.approx(modelled, rel=0.1)
     assert cli("plan", tmp_path / "out", "--auc", 0.8)[0] == 2
+    assert cli("plan", tmp_path / "out", "--cluster-size", 3, "--icc", 1)[0] == 2
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,9 @@ def _from_options(options: PlanOptions) -> Section:
 
 
 def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
-    if clash := [name for name in _FROM_AUDIT if name in options.model_fields_set]:
+    # Clusters that are given beside a saved audit can only be meant for a trial.
+    supplied = _FROM_AUDIT if options.model_fields_set & _OF_TRIALS else (*_FROM_AUDIT, "cluster_size")
+    if clash := [name for name in supplied if name in options.model_fields_set]:
         raise InputError(f"A saved audit supplies --{clash[0].replace('_', '-')}. Give one or the other.")
     sections = []
     for section, table in audit.tables():
@@ -102,8 +104,9 @@ def _audit(
         {"power": rate(options.power), "makers": count(makers)},
     )
     caption = "A gap is a shortfall too large to occur with this machine. " * bool(np.isnan(cases).any())
-    if (disputes.events * cases / disputes.inflation < FEW_DISPUTES).any():
-        caption += "The smallest caseloads rest on a handful of [events], so their power is only rough."
+    rarer = disputes.events * np.minimum(1, 1 / disputes.rate - 1)
+    if (rarer * cases / disputes.inflation < FEW_DISPUTES).any():
+        caption += "The smallest caseloads rest on a handful of [cases], so their power is only rough."
     table = Table("audit_plan", "Cases needed", columns, caption=caption.strip())
     return Section("The [cases] that an audit needs", findings=[finding, basis], tables=[table])
 

@@ -129,8 +129,9 @@ def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate,
         )
         return Finding(sentence, question=_QUESTION, support=support)
     return Finding(
-        f"{_ADVICE[winner]} is recommended: with as many false alarms, the share of held-out [events] caught "
-        "changed by {gain} percentage points. On all the evidence, the gain is at least {assured}.",
+        f"{_ADVICE[winner]} is recommended: with as many false alarms, the share of held-out [events] "
+        "caught changed by {gain} percentage points. Over every [case] that it was not fitted on, a cautious "
+        "figure for its gain is {assured}.",
         {
             "gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])]),
             "assured": points(contest.assured(winner, level)),

@@ -83,10 +83,9 @@ def _combined(contest: Contest, sample: Sample, sign: int, side: str) -> Section
     own = columns(combination.thresholds(contest.cut, level, maker), level)
     finding = Finding(
         "Let the [maker] decide first, without seeing the score. Then look up two thresholds: one for "
-        f"[cases] that they flagged, and one for those that they did not. Flag the [case] if its score is "
-        f"{side} the one "
-        "that applies. Each [maker]'s own pair, which allows for how readily and how well they flag, is in "
-        "their dossier and in combined_rule.csv.",
+        "[cases] that they flagged, and one for those that they did not. Flag the [case] if its score is "
+        f"{side} the one that applies. Each [maker]'s own pair, which allows for how readily and how well "
+        "they flag, is in their dossier and in combined_rule.csv.",
         support=sample.support,
     )
     tables = [
