@@ -237,5 +237,5 @@ def _undeclared(words: Vocabulary, labels: set[str], ordinal: bool) -> Scale:
 
 
 def _remedies(words: Vocabulary) -> str:
-    abstain = ", or with --abstain if no decision was made" if words.question is DECISION else ""
-    return f"Correct it if it is a slip, or name it with --missing if it means a gap{abstain}."
+    abstain = ", or --abstain VALUE if no decision was made" if words.question is DECISION else ""
+    return f"Correct it if it is a slip, or {words.cells.if_a_gap}{abstain}."

@@ -1,5 +1,6 @@
 """A column as it was stored, which can say where any of its cells came from."""
 
+import shlex
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from ..arrays import Bools, Ints
 from ..errors import InputError
 from ..settings.reading import Format
 from . import limits
+from .names import fold_name
 from .storage import as_text, concatenate, encode, is_text
 
 GAP_WORDS = (
@@ -146,6 +148,18 @@ class Cells:
         """The file and the column, for a message."""
         return f"{self.stored.parts[0].file}, column {self.name!r}"
 
+    @property
+    def gap_markers(self) -> list[str]:
+        """The values of --missing that are for every column, or for this one as COLUMN=VALUE."""
+        stated = (marker.rpartition("=") for marker in self.stored.format.missing)
+        own = fold_name(self.name)
+        return [value.strip().lower() for column, _, value in stated if fold_name(column) in ("", own)]
+
+    @property
+    def if_a_gap(self) -> str:
+        """The remedy for a stray value. It names the column, since 9 may also be a score or an id."""
+        return f"give --missing {shlex.quote(f'{self.name}=VALUE')} if it means a gap"
+
     def take(self, rows: Ints) -> "Cells":
         """These cells only. A position of -1 gives a gap."""
         return replace(self, at=rows if self.at is None else gather(self.at, rows, -1))
@@ -194,10 +208,9 @@ class Cells:
                 too_long = np.asarray(lengths.fill_null(0)) > limits.CELL_BYTES
                 raise self.refuse_text(too_long, problem, self.as_written)
             texts = _tidy(texts)
-        if missing := self.stored.format.missing:
-            markers = pa.array([marker.strip().lower() for marker in missing])
+        if markers := self.gap_markers:
             plain = pc.replace_substring_regex(pc.utf8_lower(texts), r"^(-?\d+)[.,]0+$", r"\1")
-            texts = pc.if_else(pc.is_in(plain, markers), None, texts)
+            texts = pc.if_else(pc.is_in(plain, pa.array(markers)), None, texts)
         if not texts.null_count and texts.equals(written):
             return Words(codes, texts)
         return merged(codes, texts)

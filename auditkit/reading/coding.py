@@ -245,7 +245,7 @@ def _check_complete(cells: Cells, gaps: Bools, option: str) -> None:
         raise cells.refuse(
             gaps,
             f"{option} needs a value in every row. Fill it in, do without {option}, or leave such rows out "
-            f'with --where "`{cells.name}` is not missing".',
+            f'with --where "{cells.name!r} is not missing".',
         )
 
 

@@ -43,7 +43,7 @@ _DAY = (
 
 def read_dates(cells: Cells) -> Dates:
     """Each cell's date and time as written, whatever its time zone, and NaT for a gap."""
-    if is_date(cells.stored.values.type) and not cells.stored.format.missing:
+    if is_date(cells.stored.values.type) and not cells.gap_markers:
         return cells.pick(np.asarray(wall_clock(cells.stored.values)), NO_DATE)
     return cells.words.spread(parse_dates(cells), NO_DATE)
 
@@ -66,8 +66,8 @@ def parse_dates(cells: Cells) -> Dates:
     if not fitting:
         raise cells.refuse_text(
             min(failures, key=np.count_nonzero),
-            "is not a date written as the column's others are, such as 2026-03-31. Correct it, or name it "
-            "with --missing if it means a gap.",
+            "is not a date written as the column's others are, such as 2026-03-31. Correct it, or "
+            f"{cells.if_a_gap}.",
         )
     differing = np.any([(other != fitting[0]) & ~gap for other in fitting], axis=0)
     if differing.any():

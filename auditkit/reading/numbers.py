@@ -35,7 +35,7 @@ def read_numbers(cells: Cells, remedy: str = "") -> Floats:
         return plain
     numbers, unreadable = parse_numbers(cells)
     if unreadable.any():
-        problem = f"is not a number. Correct it, or name it with --missing if it means a gap. {remedy}"
+        problem = f"is not a number. Correct it, or {cells.if_a_gap}. {remedy}"
         raise cells.refuse_text(unreadable, problem.strip())
     return cells.words.spread(numbers, np.nan)
 
@@ -56,7 +56,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
         except pa.ArrowInvalid:
             return None
     numbers = cells.pick(np.asarray(values.cast(pa.float64(), safe=False)), np.nan)
-    for marker in cells.stored.format.missing:
+    for marker in cells.gap_markers:
         with contextlib.suppress(ValueError):
             numbers = np.where(numbers == float(marker), np.nan, numbers)
     return numbers

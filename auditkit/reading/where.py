@@ -48,7 +48,7 @@ class Condition:
         found = repr(self._tokens[-1]) if self._tokens else "the end"
         return InputError(
             f"--where {self._text[:200]!r}: expected {what}, but found {found}. A condition looks like "
-            "\"age >= 18 and `ward name` in (A, 'B 2')\"."
+            "\"age >= 18 and 'ward name' in (A, 'B 2')\"."
         )
 
     def _take(self, *words: str) -> str:

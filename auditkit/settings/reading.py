@@ -45,7 +45,7 @@ class Format(Options):
     date_format: Literal["dmy", "mdy", "ymd", "excel", "unix"] | None = None
     """How to read dates such as 01/02/2026, or dates stored as plain numbers."""
     missing: Names = ()
-    """A value that means a gap in any column, such as 999."""
+    """A value that means a gap: COLUMN=VALUE for one column, or VALUE for all."""
     categorical: Names = ()
     """A column whose numbers are codes for categories."""
 

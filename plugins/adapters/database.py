@@ -10,7 +10,7 @@ import pyarrow as pa
 from auditkit import Adapter, InputError, Records, Source, did_you_mean
 from auditkit.reading import SECRET_OPTION, as_arrow, concatenate, fold, is_url, limits
 
-_BATCH = 20_000
+_BATCH = 5_000
 _SMALLEST_PAGE = 512
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -96,8 +96,8 @@ def _select(source: Source, connection: Any) -> Records:
         for batch in result.partitions(_BATCH):
             total += len(batch)
             limits.check_shape(source.name, rows=total)
-            for parts, cells in zip(columns, zip(*batch, strict=True), strict=True):
-                parts.append(as_arrow(cells))
+            for place, parts in enumerate(columns):
+                parts.append(as_arrow([row[place] for row in batch]))
     return Records(
         pa.table([concatenate(parts or [as_arrow([])]) for parts in columns], names=chosen), details
     )

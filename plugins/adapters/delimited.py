@@ -17,7 +17,7 @@ from .heading import find_heading, rows_to_look_at
 from .text_files import TextFile, ending, survey, undecodable
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
-_NOTE = re.compile(r"\W*|#.*|\(\d+ rows?( affected)?\)")
+_NOTE = re.compile(r"\W*|#\D.*|\(\d+ rows?( affected)?\)")
 """A line that is no row of the table: blank, a rule, a comment, or a database's count."""
 
 

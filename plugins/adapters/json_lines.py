@@ -11,7 +11,7 @@ from auditkit.reading import as_arrow, concatenate, limits
 
 from .text_files import ending, survey, undecodable
 
-_BLOCK = 2**23
+_BLOCK = 2**21
 """Characters parsed at a time. Only the chosen columns of each block are kept."""
 
 

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,17 +31,22 @@ def read(source: Source, options: object) -> Records:
         with CalamineWorkbook.from_path(path) as book:
             sheet, heading, header = _choose_sheet(source, book)
             others = [name for name in book.sheet_names if name != sheet.name]
-        rows = sheet.to_python(skip_empty_area=False, empty_as_none=True)
+        left = sheet.start[1]
+        places = {name: place - left for place, name in enumerate(unique_names(header)) if place >= left}
+        chosen = {name: places[name] for name in source.choose(list(places))}
+        # Row by row, so that the unused cells never all exist as Python objects.
+        cells: dict[int, list[Any]] = {place: [] for place in chosen.values()}
+        rows = islice(sheet.iter_rows(empty_as_none=True), heading.first_data, None)
+        while batch := list(islice(rows, 200)):
+            for place, column in cells.items():
+                column += [row[place] for row in batch]
     # A cell that is merged down several rows belongs to each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1] if top >= heading.first_data and left < len(header) else ():
-            row[left] = rows[top][left]
-    body = rows[heading.first_data :]
-    places = {name: place for place, name in enumerate(unique_names(header)) if place >= sheet.start[1]}
-    columns = {}
-    for name in source.choose(list(places)):
-        place = places[name]
-        columns[name] = as_arrow([row[place] for row in body])
+    for (top, place), (bottom, _) in sheet.merged_cell_ranges or ():
+        column, first = cells.get(place - left, []), top - heading.first_data
+        if 0 <= first < len(column):
+            covered = slice(first, first + bottom - top + 1)
+            column[covered] = [column[first]] * len(column[covered])
+    columns = {name: as_arrow(cells[place]) for name, place in chosen.items()}
     details = {"sheet": sheet.name} | heading.details
     if others and not source.expected:
         details["other sheets"] = ", ".join(others)

@@ -76,3 +76,10 @@ def test_features_are_numbers_dates_or_categories():
 def test_one_slip_does_not_turn_a_numeric_feature_into_categories():
     frame = small(x=[*map(str, range(30)), "3O"])
     assert "row 31: '3O' is not a number" in refusal(frame, score=(), features="x")
+
+
+def test_a_gap_marker_for_one_column_spares_the_others():
+    frame = small(maker=["9"] * 3, outcome=[1, 0, 9], score=[9, 8, 7])
+    assert "--missing outcome=VALUE" in refusal(frame)
+    cases = cases_of(frame, missing="Outcome=9")
+    assert (cases.outcomes["outcome"].tolist(), cases.scores["outcome"].tolist()) == ([1, 0, -1], [9, 8, 7])
