@@ -94,8 +94,8 @@ def _finding(
         return Finding(f"{subject} did not move beyond chance.", support=support)
     latest, (lower, upper) = moved[-1], _interval(drift)
     return Finding(
-        f"{subject} {'rose' if drift.direction[latest] > 0 else 'fell'} beyond chance: it was {{now}} in "
-        "{period}, against {earlier} earlier."
+        f"{subject} {'rose' if drift.direction[latest] > 0 else 'fell'} beyond chance: it was {{now}} in the "
+        "period {period}, against {earlier} earlier."
         + (" It had also moved before that." if len(moved) > 1 else ""),
         {
             "period": label(names[latest]),

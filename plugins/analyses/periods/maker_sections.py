@@ -62,6 +62,7 @@ def performance_section(history: History) -> Section:
             "worse beyond chance and {better} got better." + (f" {_UNLIKE}" if unlike else ""),
             {"makers": count(makers), "periods": number(len(history.periods)), **counts, **unlike},
             question=_QUESTION,
+            in_dossiers=True,
             support=makers,
         )
         if makers
@@ -74,7 +75,7 @@ def performance_section(history: History) -> Section:
                 "against the machine's on the same [cases]. Harder or easier [cases] would do that too, so "
                 "it is not counted as a change in them.",
                 {"makers": count(own_only.sum())},
-                support=makers,
+                support=int(own_only.sum()),
             )
         )
     if history.obstacles.pooled:
@@ -115,9 +116,10 @@ def verdict_section(history: History) -> Section:
     moved, changed = history.new | history.left, history.verdict_changed
     findings = [
         Finding(
-            "In {last} there {makers:?was|were} {makers:[maker]|[makers]}, of whom {new} had not been seen "
-            "before. Since the period before, {left} had left, and the verdict on {changed} had changed. A "
-            "verdict can change by chance or with the caseload, while the [maker] stays the same.",
+            "In the latest period ({last}) there {makers:?was|were} {makers:[maker]|[makers]}, of whom {new} "
+            "had not been seen before. Since the period before, {left} had left, and the verdict on "
+            "{changed} had changed. A verdict can change by chance or with the caseload, while the [maker] "
+            "stays the same.",
             {
                 "last": label(last),
                 "makers": count(makers),
@@ -172,7 +174,7 @@ def _no_test(history: History) -> Finding:
         why = "It cannot be told: no flagged [case] has a known outcome, so no [maker]'s accuracy is known."
     else:
         why = "It cannot be told: no [maker] has enough [cases] with and without the [event] in two periods."
-    return Finding(why, values, question=_QUESTION, support=len(history.makers))
+    return Finding(why, values, question=_QUESTION, in_dossiers=True, support=len(history.makers))
 
 
 def _looks_assumption(history: History) -> str:
@@ -190,7 +192,7 @@ def _looks_assumption(history: History) -> str:
 
 
 def _repeats(history: History) -> tuple[list[Finding], Table]:
-    times, lasting, makers = history.lost.sum(axis=0), history.lasting_q, len(history.makers)
+    times, lasting = history.lost.sum(axis=0), history.lasting_q
     stands = np.where(np.isnan(lasting), np.nan, lasting <= history.options.level)
     if history.obstacles.pooled:
         sentence = "The same [cases] may lie behind two audits, so a repeat is no new evidence."
@@ -205,7 +207,7 @@ def _repeats(history: History) -> tuple[list[Finding], Table]:
             "repeated": count(np.count_nonzero(times > 1)),
             "stands": count(np.count_nonzero(stands[times > 0] == 1)),
         },
-        support=makers,
+        support=int(np.count_nonzero(times)),
     )
     rows = np.lexsort((lasting, -times))[: np.count_nonzero(times)]
     columns = {
@@ -290,8 +292,8 @@ def _own_tables(history: History) -> list[Table]:
     told = history.worse | history.better | history.latest_test
     said = _performance_columns(history, told) | {"change": text(_change(history, told, _CHANGE_WORDS))}
     sentence = (
-        "In {period} this [maker] caught {tpr} of [events], with false alarms on {fpr} of other [cases]; "
-        "earlier it was {tpr_before} and {fpr_before}. Their performance was {change}."
+        "In the period {period} this [maker] caught {tpr} of [events], with false alarms on {fpr} of other "
+        "[cases]; earlier it was {tpr_before} and {fpr_before}. Their performance was {change}."
     )
     return [
         Table("own_change", "", said, scope="maker", sentences=(sentence,), shown=False, exported=False),
