@@ -230,7 +230,7 @@ def _recommendation(table: Table, settings: Settings, notes: Notes) -> Ints | No
 def _days(cells: Cells) -> Ints:
     if holds_dates(cells):
         days = (read_dates(cells).astype("M8[D]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        days = days - np.nanmin(days) + 1
+        days = days - np.fmin.reduce(days) + 1
     else:
         days = read_numbers(cells, "--day takes day numbers or dates.")
     _check_complete(cells, np.isnan(days), "--day")

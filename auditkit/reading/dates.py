@@ -56,6 +56,7 @@ def parse_dates(cells: Cells) -> Dates:
     texts = pc.utf8_lower(in_plain_digits(cells.words.texts))
     gap, stated = is_gap_word(texts), cells.stored.format.date_format
     texts = pc.replace_substring_regex(texts, r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?$", r"\1-\2-\3")
+    texts = pc.replace_substring_regex(texts, r"^(\d{4}-\d\d)$", r"\1-01")
     counted = fits(texts, r"^\d+([.,]\d+)?$")
     if counted.any() and (counted | gap).all():
         return _from_counts(cells, pc.if_else(counted, texts, None))

@@ -128,7 +128,7 @@ def _add_repeats(section: Section, cases: Cases) -> None:
     if not repeats.repeated:
         return say("No [case] stands in more than one row.")
     say(
-        "The rows are about {cases:[case]|[cases]}, of which {repeated} {repeated:?stands|stand} in more "
+        "The rows cover {cases:[case]|[cases]}, of which {repeated} {repeated:?stands|stand} in more "
         "than one row. All of those rows were kept.",
         cases=repeats.cases,
         repeated=repeats.repeated,

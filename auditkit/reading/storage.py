@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,12 @@ def as_arrow(values: Any) -> pa.ChunkedArray:
     kind = values.type
     if pa.types.is_dictionary(kind):
         return values if is_text(kind.value_type) else as_arrow(values.cast(kind.value_type))
+    if pa.types.is_decimal(kind):
+        # By way of text, which gives the float that the same digits give in a CSV, and keeps long ids whole.
+        text = values.cast(pa.large_string())
+        return text.cast(pa.float64()) if kind.scale > 0 else text
+    if pa.types.is_duration(kind):
+        return pa.chunked_array([np.asarray(values) / np.timedelta64(1, "D")])
     if pa.types.is_float16(kind):
         return values.cast(pa.float64())
     if is_text(kind) or is_number(kind) or is_date(kind):
@@ -65,6 +72,8 @@ def _from_pandas(column: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
 def _from_python(cells: Sequence[Any]) -> pa.Array:
     # Left to itself, Arrow would turn a number among dates into a date.
     kinds = set(map(type, cells)) - {type(None)}
+    if Decimal in kinds:
+        return _from_python([_from_decimal(cell) if isinstance(cell, Decimal) else cell for cell in cells])
     if kinds in ({str}, {bool}, {float}, {datetime.date}):
         return pa.array(cells)
     if kinds and kinds <= {int, float}:
@@ -73,6 +82,10 @@ def _from_python(cells: Sequence[Any]) -> pa.Array:
         except (OverflowError, pa.ArrowInvalid):
             pass  # Too many digits for a number, so they are ids.
     return _spelled(cells)
+
+
+def _from_decimal(number: Decimal) -> int | float:
+    return int(number) if number.is_finite() and number == int(number) else float(number)
 
 
 def _spelled(cells: Sequence[Any]) -> pa.Array:

@@ -1,5 +1,8 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.reading.loading import cases_of, left_out, loaded, refusal, small
@@ -83,3 +86,9 @@ def test_a_gap_marker_for_one_column_spares_the_others():
     assert "--missing outcome=VALUE" in refusal(frame)
     cases = cases_of(frame, missing="Outcome=9")
     assert (cases.outcomes["outcome"].tolist(), cases.scores["outcome"].tolist()) == ([1, 0, -1], [9, 8, 7])
+
+
+def test_exact_decimals_and_durations_are_numbers():
+    exact = [Decimal("1.234"), Decimal("2")]
+    assert scores(exact) == scores(pd.array(exact, pd.ArrowDtype(pa.decimal128(6, 3)))) == [1.234, 2]
+    assert feature(pd.to_timedelta([36, 12], "h")).tolist() == [1.5, 0.5]
