@@ -32,7 +32,7 @@ from .methods.means import Measured
 from .methods.principal import Strata
 from .options import several
 from .principal_score import stratum_support
-from .wording import assumptions, rests_on, stratum_name
+from .wording import assumptions, rests_on, stratum_word
 
 TITLE = "The best decision for each [case]"
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -111,11 +111,11 @@ def _fairness(strata: Strata, rule: Rule, estimates: Estimates) -> list[Finding]
     gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
     return [
         Finding(
-            "The best rule need not be fair. Its widest gap is by {attribute} in the stratum “{stratum}”: "
+            "The best rule need not be fair. Its widest gap is by {attribute} among {stratum} [cases]: "
             "{gap:points}.",
             {
                 "attribute": label([grouping.name]),
-                "stratum": label([stratum_name(trial, stratum)]),
+                "stratum": label([stratum_word(trial, stratum)]),
                 "gap": stated(gap),
             },
             support=stratum_support(strata, grouping, levels=found.compared),

@@ -73,7 +73,7 @@ def _answer(trial: Trial, found: Provision) -> Finding:
         ]
         text = (
             f"{verdict}. Always showing it changed the share of right decisions by {{always:points}}, and no "
-            "selective rule clearly beat both always and never."
+            "short rule clearly beat both always and never."
         )
         values = {"always": stated(always)}
     return Finding(

@@ -13,7 +13,7 @@ from .methods.fairness import Gaps, gaps
 from .methods.means import ALPHA, Grouping, Measured
 from .methods.principal import Strata
 from .principal_score import stratum_support
-from .wording import ARMS, assumptions, rests_on, stratum_name
+from .wording import ARMS, assumptions, rests_on, stratum_name, stratum_word
 
 TITLE = "Fairness among [cases] of equal risk"
 Found = dict[tuple[Grouping, int], Gaps]
@@ -78,11 +78,11 @@ def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
     if not strict.sign.any() and measured.change().sign[0]:
         verdict = "Not clearly, given how many gaps were compared"
     return Finding(
-        f"{verdict}. The clearest change was in the gap by {{attribute}} in the stratum “{{stratum}}”: "
+        f"{verdict}. The clearest change was in the gap by {{attribute}} among {{stratum}} [cases]: "
         "{change:points}.",
         {
             "attribute": label([grouping.name]),
-            "stratum": label([stratum_name(strata.trial, stratum)]),
+            "stratum": label([stratum_word(strata.trial, stratum)]),
             "change": stated(measured.change()),
         },
         question="Did it make decisions fairer?",
@@ -99,7 +99,7 @@ def _left_out(strata: Strata, found: Found) -> list[str]:
                 name for level, name in enumerate(subgroup_names(grouping)) if level not in made.compared
             ]
         elif stratum not in strata.tied:
-            names.append(f"{grouping.name} in the stratum “{stratum_name(strata.trial, stratum)}”")
+            names.append(f"{grouping.name} among the {stratum_word(strata.trial, stratum)}")
     return list(dict.fromkeys(names))
 
 

@@ -26,7 +26,16 @@ from .methods.estimates import Estimates, Key
 from .methods.means import Grouping, Measured
 from .methods.models import Link
 from .methods.principal import Strata, aim, principal_scores, stratum_effects
-from .wording import aim_name, assumptions, decision_name, rests_on, strata_defined, stratum_name
+from .wording import (
+    aim_name,
+    aim_words,
+    assumptions,
+    decision_name,
+    rests_on,
+    strata_defined,
+    stratum_name,
+    stratum_word,
+)
 
 TITLE = "Effects on safe, preventable and risky [cases]"
 
@@ -48,15 +57,13 @@ def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
         return estimates.get(aim(stratum, trial.k)[0], grouping, stratum=stratum)
 
     def summaries(grouping: Grouping) -> dict[str, Column]:
-        columns = {}
-        for stratum in trial.strata:
-            columns[f"aim_{stratum}"] = label([aim_name(trial, stratum)] * grouping.levels)
-            columns[f"change_{stratum}"] = stated(summary(grouping, stratum))
-        return columns
+        names = {f"stratum_{r}": label([stratum_word(trial, r)] * grouping.levels) for r in trial.strata}
+        return names | {f"change_{r}": stated(summary(grouping, r)) for r in trial.strata}
 
     sentences = tuple(
-        f"Showing it changed the share of “{{aim_{stratum}}}” decisions by {{change_{stratum}:points}}."
-        for stratum in trial.strata
+        f"Among {{stratum_{r}}} [cases], showing it changed how often the decision was {aim_words(trial, r)} "
+        f"by {{change_{r}:points}}."
+        for r in trial.strata
     )
     shares = Measured.join([estimates.get("share", trial.everyone, stratum=r) for r in trial.strata])
     table = Table(

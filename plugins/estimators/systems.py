@@ -33,7 +33,7 @@ from .methods.means import Grouping, Measured
 from .methods.systems import Comparison, compare_systems, fit_nuisance, plain_difference, preferences
 from .methods.trial import Trial
 from .options import several
-from .wording import FIXED, RANDOMISED
+from .wording import FIXED, RANDOMISED, opening
 
 TITLE = "[Makers], machine, or both"
 _ALONE, _ASSISTED, _MACHINE = "unaided [makers]", "assisted [makers]", "the machine alone"
@@ -153,7 +153,7 @@ def _figure(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Figure:
             for end in (loss.least, loss.most)
         ]
         axes = Axis("Cost of a needless flag", log=True), Axis("Extra loss, in points", "points")
-        panels.append(Panel(*axes, layers, f"{one[0].upper()}{one[1:]} less {other}"))
+        panels.append(Panel(*axes, layers, f"{opening(one)} less {other}"))
     return Figure(
         "trial_systems",
         "Which system loses least",
@@ -169,9 +169,7 @@ def _errors(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Table:
         "system_errors",
         "Differences in errors, in points of all [cases]",
         {
-            "systems": text(
-                [f"{one[0].upper()}{one[1:]} less {other}" for one, other in pairs], "Comparison"
-            ),
+            "systems": text([f"{opening(one)} less {other}" for one, other in pairs], "Comparison"),
             "fn": stated(Measured.join([each.fn for each in pairs.values()]), "Missed [events]"),
             "fp": stated(Measured.join([each.fp for each in pairs.values()]), "Needless flags"),
         },

@@ -48,13 +48,28 @@ def decision_name(trial: Trial, decision: int) -> str:
     return trial.cases.decision_levels[int(trial.codes[decision])]
 
 
-def stratum_name(trial: Trial, stratum: int) -> str:
+def stratum_word(trial: Trial, stratum: int) -> str:
+    """What stands before [cases] in a sentence."""
     if stratum in (0, trial.k + 1):
-        return "Risky" if stratum else "Safe"
-    return "Preventable" if trial.k == 1 else f"Preventable by {decision_name(trial, stratum)}"
+        return "risky" if stratum else "safe"
+    return "preventable" if trial.k == 1 else f"preventable (by {decision_name(trial, stratum)})"
+
+
+def stratum_name(trial: Trial, stratum: int) -> str:
+    return opening(stratum_word(trial, stratum))
+
+
+def aim_words(trial: Trial, stratum: int) -> str:
+    """The decisions whose share a stratum's summary effect follows."""
+    return (
+        "the most lenient" if stratum == 0 else "strict enough" if stratum <= trial.k else "not the strictest"
+    )
 
 
 def aim_name(trial: Trial, stratum: int) -> str:
-    """A stratum, and the decisions whose share its summary effect follows."""
-    aim = "most lenient" if stratum == 0 else "strict enough" if stratum <= trial.k else "not the strictest"
-    return f"{stratum_name(trial, stratum)}: {aim}"
+    return f"{stratum_name(trial, stratum)}: {aim_words(trial, stratum)}"
+
+
+def opening(words: str) -> str:
+    """With a capital, and the user's own words left as they are."""
+    return words[0].upper() + words[1:]

@@ -111,7 +111,7 @@ class Grouping:
         return self.total(~self.shown), self.total(self.shown)
 
     @cached_property
-    def _arm_freedom(self) -> list[tuple[Floats, Floats]]:
+    def _arm_freedom(self) -> Sequence[tuple[Floats, Floats]]:
         """For each arm: the part of each cell that is in it, and its degrees of freedom at each level.
 
         With h a cluster's share of the arm, those are (Σ h²)² / Σ h⁴ - 1, which is right when a cluster's

@@ -36,10 +36,8 @@ class Strata:
 
     def expected(self, payoff: Floats) -> Fitted:
         """Σ_r e_r payoff[case, r], with a column for each of the trial's strata."""
-        return reduce(
-            Fitted.__add__,
-            (weight * column for weight, column in zip(self.weights.values(), payoff.T, strict=True)),
-        )
+        terms: list[Fitted] = [w * column for w, column in zip(self.weights.values(), payoff.T, strict=True)]
+        return sum(terms[1:], terms[0])
 
     def present(self, grouping: Grouping, stratum: int) -> Bools:
         """Where each arm is expected to hold at least one case of the stratum."""

@@ -49,13 +49,18 @@ class Errors:
     def _covariance(self) -> Floats:
         return ((self.fn + self.fp).variance - self.fn.variance - self.fp.variance) / 2
 
-    def loss(self, loss_ratio: Floats | float) -> Measured:
-        """At one ratio for every level, or at many ratios for one level."""
-        value = self.fn.value + loss_ratio * self.fp.value
-        variance = self.fn.variance + 2 * loss_ratio * self._covariance + loss_ratio**2 * self.fp.variance
-        se = np.sqrt(np.maximum(variance, 0))
-        margin = critical(np.minimum(self.fn.freedom, self.fp.freedom)) * se
-        return Measured.point(value, se, value - margin, value + margin)
+    def weighted(self, fn: float, fp: Floats | float) -> Measured:
+        """fn FN + fp FP: at one weight for every level, or at many weights for one level.
+
+        The interval adds 2/(n + 2)² to each arm's variance, about what Wilson's would with no errors
+        at all, so that rare errors and small caseloads do not seem certain.
+        """
+        value = fn * self.fn.value + fp * self.fp.value
+        variance = fn**2 * self.fn.variance + 2 * fn * fp * self._covariance + fp**2 * self.fp.variance
+        variance = np.maximum(variance, 0)
+        floor = (fn**2 + fp**2) * sum(2 / (size + 2) ** 2 for size in self.fn.grouping.arm_sizes)
+        margin = critical(np.minimum(self.fn.freedom, self.fp.freedom)) * np.sqrt(variance + floor)
+        return Measured.point(value, np.sqrt(variance), value - margin, value + margin)
 
 
 @dataclass(frozen=True)
@@ -67,18 +72,20 @@ class Comparison:
 
     @property
     def fn(self) -> Measured:
-        return self._between(self.least.fn.measured(), self.most.fn.measured())
+        return self._weighted(1, 0)
 
     @property
     def fp(self) -> Measured:
-        return self._between(self.least.fp.measured(), self.most.fp.measured())
+        return self._weighted(0, 1)
 
     def loss(self, loss_ratio: Floats | float) -> Measured:
-        return self._between(self.least.loss(loss_ratio), self.most.loss(loss_ratio))
+        return self._weighted(1, loss_ratio)
 
-    def _between(self, least: Measured, most: Measured) -> Measured:
+    def _weighted(self, fn: float, fp: Floats | float) -> Measured:
+        least = self.least.weighted(fn, fp)
         if self.least is self.most:
             return least
+        most = self.most.weighted(fn, fp)
         # Ends that cross by more than chance refute the assumptions, and bound nothing.
         return Measured.between(least, most).only(least.lower <= most.upper)
 

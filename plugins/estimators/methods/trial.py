@@ -45,13 +45,8 @@ class Trial:
         self.flag: Bools = self.decision > 0 if self.affected else cases.flag
         self.advised: Bools | None = None if cases.recommendation is None else cases.recommendation > 0
 
-        self.cluster: Labels | None = None
-        self.unit: Ints = np.arange(len(cases))
-        if (given := cases.case if cases.cluster is None else cases.cluster) is not None:
-            sizes = np.bincount(given.codes, minlength=len(given))
-            if sizes.max() > 1:
-                self.unit = (np.cumsum(sizes > 0) - 1)[given.codes]
-                self.cluster = Labels(self.unit, given.names[sizes > 0])
+        self.cluster: Labels | None = _cluster(cases, self.shown)
+        self.unit: Ints = np.arange(len(cases)) if self.cluster is None else self.cluster.codes
         if any(np.ptp(self.unit[arm]) == 0 for arm in self.sides):
             raise CannotCompute(
                 "One arm holds a single [case] or cluster, so its effect cannot be told apart from chance."
@@ -129,3 +124,26 @@ class Trial:
 
     def _grouping(self, name: str, labels: Labels) -> Grouping:
         return Grouping(name, labels, self.shown, self.cluster)
+
+
+def _cluster(cases: Cases, shown: Bools) -> Labels | None:
+    """What was randomised or repeats, with no unused name. None where each row stands alone.
+
+    Makers or days that never mix the arms were assigned whole, whether or not the user said so, and
+    treating their cases as independent would make every interval too short.
+    """
+
+    def repeated(codes: Ints) -> Labels | None:
+        distinct, unit = np.unique(codes, return_inverse=True)
+        return Labels(unit, distinct.astype(object)) if len(distinct) < len(codes) else None
+
+    if cases.cluster is not None:
+        return repeated(cases.cluster.codes)
+    for codes in (None if cases.maker is None else cases.maker.codes, cases.day):
+        if (
+            codes is not None
+            and not np.isin(codes[shown], codes[~shown]).any()
+            and (whole := repeated(codes))
+        ):
+            return whole
+    return None if cases.case is None else repeated(cases.case.codes)

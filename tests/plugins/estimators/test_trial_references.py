@@ -77,12 +77,8 @@ def test_systems_match_the_reference_given_its_fitted_values(shared):
     systems = compare_systems(trial, nuisance, share_shown=0.5)
 
     def check(errors, row, end):
-        found = {
-            "fn": errors.fn.measured(),
-            "fp": errors.fp.measured(),
-            "loss": errors.loss(row["loss_ratio"]),
-        }
-        for name, measured in found.items():
+        for name, weights in {"fn": (1, 0), "fp": (0, 1), "loss": (1, row["loss_ratio"])}.items():
+            measured = errors.weighted(*weights)
             expected = row[[f"{name}_diff{end}", f"{name}_diff{end}_se"]].to_numpy()
             assert np.r_[measured.value, measured.se] == pytest.approx(expected, abs=1e-8)
 

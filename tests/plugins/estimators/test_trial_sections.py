@@ -128,6 +128,17 @@ def test_an_empty_arm_is_refused_or_is_a_stated_reason():
     assert stated == [("later", True)] * 2
 
 
+@pytest.mark.parametrize("unit", ["maker", "day"])
+def test_assignment_by_cluster_is_respected_even_when_it_is_not_declared(unit):
+    frame = cases(assignment=unit, days=30, cluster_share=0.2)
+    declared, found, unknown = (
+        rows(run(frame, estimator="itt", **roles), "decision == 0")["se"].item()
+        for roles in ({"cluster": unit}, {unit: unit}, {})
+    )
+    assert found == pytest.approx(declared)
+    assert found > 1.5 * unknown
+
+
 def test_one_cluster_in_an_arm_is_a_stated_reason():
     found = reasons(run(cases(makers=3, assignment="maker"), cluster="maker", estimator="itt"))
     assert "single case or cluster" in found["itt"]

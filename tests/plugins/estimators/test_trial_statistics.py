@@ -20,6 +20,7 @@ from auditkit_plugins.estimators.methods.fairness import gaps
 from auditkit_plugins.estimators.methods.models import decision_chances, fit_outcome, joint
 from auditkit_plugins.estimators.methods.principal import principal_scores, stratum_effects
 from auditkit_plugins.estimators.methods.shallow_rule import Splits
+from auditkit_plugins.estimators.methods.systems import plain_difference
 from auditkit_plugins.statistics.intervals import newcombe
 from tests.plugins.estimators.oracle import as_trial
 
@@ -43,6 +44,7 @@ def test_no_events_still_leave_an_interval():
     trial = as_trial(cases(cases=40).assign(outcome=0))
     found = contrast(trial.everyone, trial.event).difference
     assert (found.lower[0], found.upper[0]) == pytest.approx(newcombe(0, 20, 0, 20))
+    assert plain_difference(trial, trial.everyone).fn.upper == pytest.approx(found.upper, abs=0.02)
 
 
 def test_equal_clusters_give_welchs_interval_on_their_means():
