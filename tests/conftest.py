@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from auditkit.cli.main import main
+from auditkit.simulation import World, simulate
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -27,3 +28,31 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+ROLES = {
+    "maker": "maker",
+    "decision": "decision",
+    "outcome": "outcome",
+    "score": "score",
+    "outcome_affected": False,
+}
+FLAGS = [f"--{role}={role}" for role in ("maker", "decision", "outcome", "score")] + ["--outcome-affected=no"]
+QUICK = {"analysis": "verdicts", "criterion": "matched_workload", "pdf": False}
+"""Settings that leave out all but the verdicts."""
+QUICK_FLAGS = ["--analysis=verdicts", "--criterion=matched_workload", "--no-pdf"]
+
+
+@pytest.fixture
+def clinic():
+    """Simulated cases of 12 makers, with every verdict among them."""
+    skill = [0.1, 0.2, 0.3, 1, 1, 1, 1, 1, 1.6, 1.6, 1, 1]
+    world = World(prevalence=0.25, auc=0.8, regions=2, minority=0.3)
+    cases = simulate(world, 3, caseloads=[500] * 10 + [5, 8], skill=skill).cases
+    return cases.astype({"maker": str, "region": str, "community": str}).round({"score": 6})
+
+
+@pytest.fixture
+def clinic_file(clinic, tmp_path):
+    clinic.to_csv(tmp_path / "clinic.csv", index=False)
+    return tmp_path / "clinic.csv"

@@ -1,0 +1,69 @@
+import csv
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import pandas as pd
+import pytest
+
+import auditkit
+from auditkit.folder.formats import csv_bytes, results_json, results_schema
+from tests.conftest import QUICK, ROLES
+
+HERE = Path(__file__).parent
+SCHEMA = HERE.parents[1] / "docs/results.schema.json"
+
+
+def test_the_published_schema_is_current_and_holds(clinic):
+    schema = json.loads(SCHEMA.read_text(encoding="utf-8"))
+    assert schema == results_schema()
+    saved = json.loads(results_json(auditkit.audit(clinic, **ROLES, **QUICK).results))
+    jsonschema.validate(saved, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(saved | {"format": 2}, schema)
+
+
+def test_every_page_and_table_comes_from_the_saved_results(clinic, tmp_path):
+    first = auditkit.audit(clinic, **ROLES, group="region", protected="community", pdf=False).write(
+        tmp_path / "a"
+    )
+    second = auditkit.open_audit(first).write(tmp_path / "b")
+    hashes = [json.loads((folder / "manifest.json").read_bytes())["outputs"] for folder in (first, second)]
+    assert hashes[0] == hashes[1]
+
+
+def test_a_folder_of_format_1_opens_whole(cli, tmp_path):
+    """format-1.zip is a simulated audit and trial as format 1 wrote them. It must never be regenerated."""
+    zipfile.ZipFile(HERE / "format-1.zip").extractall(tmp_path / "old")
+    assert auditkit.verify(tmp_path / "old")
+    opened = auditkit.open_audit(tmp_path / "old")
+    assert {"makers", "estimates", "groups"} <= set(opened.tables)
+    again = opened.write(tmp_path / "new")
+    for table in (tmp_path / "old/tables").iterdir():
+        pd.testing.assert_frame_equal(pd.read_csv(again / "tables" / table.name), pd.read_csv(table))
+    assert cli("dossier", tmp_path / "old", opened.makers["maker"][0], "--out", tmp_path)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"format": 2, "settings": {}, "sections": []}', "Upgrade"),
+        ('{"format": 1, "sett', "damaged"),
+        ("[]", "damaged"),
+    ],
+)
+def test_an_unreadable_folder_gets_a_clear_error(tmp_path, content, message):
+    (tmp_path / "results.json").write_text(content)
+    with pytest.raises(auditkit.InputError, match=message):
+        auditkit.open_audit(tmp_path)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_text_never_becomes_a_formula_and_numbers_stay_numbers(dtype):
+    cells = ["=1+1", "+1", "-1", "@a", "\t=1", " =1", 'a,"b"\nc']
+    frame = pd.DataFrame({"=id": pd.Series(cells, dtype=dtype), "gain": -1.5})
+    header, *rows = csv.reader(io.StringIO(csv_bytes(frame).decode()))
+    assert header == ["'=id", "gain"]
+    assert rows == [[f"'{cell}", "-1.5"] for cell in cells[:-1]] + [[cells[-1], "-1.5"]]

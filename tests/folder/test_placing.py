@@ -1,0 +1,94 @@
+import errno
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import pytest
+
+import auditkit
+from auditkit import InputError
+from auditkit.folder import placing, writing
+from tests.conftest import FLAGS, QUICK, QUICK_FLAGS, ROLES
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def audit(clinic):
+    return auditkit.audit(clinic, **ROLES, **QUICK)
+
+
+@pytest.fixture
+def earlier(audit, tmp_path):
+    return audit.write(tmp_path / "audits" / "out")
+
+
+def test_only_an_earlier_audit_is_replaced_and_only_when_asked(audit, earlier, tmp_path):
+    with pytest.raises(InputError, match="--overwrite"):
+        audit.write(earlier)
+    (earlier / "signed.pdf").write_text("mine")
+    with pytest.raises(InputError, match=r"signed\.pdf"):
+        audit.write(earlier, overwrite=True)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/manifest.json").write_text('{"name": "a web app"}')
+    for other in ("site", "site/manifest.json"):
+        with pytest.raises(InputError, match="not an audit's folder"):
+            audit.write(tmp_path / other, overwrite=True)
+    assert (earlier / "signed.pdf").read_text() == "mine"
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_replacing_leaves_nothing_of_the_earlier_audit(clinic, earlier, monkeypatch, platform):
+    later = auditkit.audit(clinic[clinic["maker"] != "D-01"], **ROLES, **QUICK)
+    monkeypatch.setattr(placing, "sys", type("System", (), {"platform": platform}))
+    later.write(earlier, overwrite=True)
+    assert auditkit.verify(earlier) and not (earlier / "makers/D-01.html").exists()
+    assert list(earlier.parent.iterdir()) == [earlier]
+
+
+def test_a_full_disk_leaves_the_earlier_audit_whole(cli, clinic_file, earlier, monkeypatch):
+    before, write_bytes = contents(earlier.parent), Path.write_bytes
+
+    def fill(path, data):
+        if path.name == "D-05.html":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    status, _, error = cli("run", clinic_file, *FLAGS, *QUICK_FLAGS, "--out", earlier, "--overwrite")
+    assert status == 1 and "No space left" in error
+    assert contents(earlier.parent) == before
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_a_killed_run_leaves_the_earlier_audit_whole(clinic_file, earlier, name):
+    before = contents(earlier)
+    program = (
+        "import os, signal\nfrom auditkit.folder import writing\nfrom auditkit.cli.main import run\n"
+        f"writing.environment = lambda: os.kill(os.getpid(), signal.{name})\nrun()"
+    )
+    arguments = ["run", clinic_file, *FLAGS, *QUICK_FLAGS, "--seed=9", "--out", earlier, "--overwrite"]
+    status = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True
+    ).returncode
+    assert status == (-signal.SIGKILL if name == "SIGKILL" else 1)
+    assert contents(earlier) == before
+    assert len(list(earlier.parent.iterdir())) == (2 if name == "SIGKILL" else 1)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_racing_runs_leave_one_whole_audit(clinic, tmp_path, monkeypatch, overwrite):
+    audits = [auditkit.audit(clinic.head(rows), **ROLES, **QUICK) for rows in (2000, 3000, 4000)]
+    finish_line = Barrier(len(audits))
+    monkeypatch.setattr(writing, "environment", lambda: {"place": str(finish_line.wait(60))})
+    with ThreadPoolExecutor(len(audits)) as pool:
+        runs = [pool.submit(audit.write, tmp_path / "out", overwrite=overwrite) for audit in audits]
+    losers = [run.exception() for run in runs if run.exception()]
+    assert [type(error) for error in losers] == ([] if overwrite else [InputError] * 2)
+    assert auditkit.verify(tmp_path / "out") and [path.name for path in tmp_path.iterdir()] == ["out"]

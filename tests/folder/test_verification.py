@@ -1,0 +1,157 @@
+import hashlib
+import json
+import shutil
+
+import pytest
+
+import auditkit
+from tests.conftest import FLAGS, QUICK, QUICK_FLAGS, ROLES
+
+PLUGIN = """
+import auditkit
+
+class Note(auditkit.Options):
+    path: str = ""
+
+@auditkit.hookimpl
+def auditkit_analyses():
+    yield auditkit.Analysis(name="note", description="A note.", options=Note, run=lambda *_: [auditkit.Section("Note")])
+"""
+
+
+@pytest.fixture
+def folder(clinic_file, tmp_path):
+    return auditkit.audit(clinic_file, **ROLES, **QUICK).write(tmp_path / "audit")
+
+
+def edit(path, change):
+    document = json.loads(path.read_bytes())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def rehash(folder):
+    """Cover an edit's tracks, as the party being audited could."""
+    files = (path for path in folder.rglob("*.*") if path.name != "manifest.json")
+    hashes = {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
+    }
+    edit(folder / "manifest.json", lambda manifest: manifest.update(outputs=hashes))
+
+
+def table(results, name):
+    return next(
+        table for section in results["sections"] for table in section["tables"] if table["name"] == name
+    )
+
+
+def test_a_fresh_audit_passes_also_when_moved_and_its_source_renamed(cli, clinic_file, tmp_path):
+    everything = ["--group=region", "--protected=community", "--dossier-pdfs=verdicts"]
+    assert cli("run", clinic_file, *FLAGS, *everything, "--out", tmp_path / "audit")[0] == 0
+    moved = shutil.move(tmp_path / "audit", tmp_path / "elsewhere")
+    status, out, _ = cli("verify", moved, "--source", clinic_file.rename(tmp_path / "copy.csv"))
+    assert status == 0 and "same results" in out
+    status, out, _ = cli("verify", moved)
+    assert status == 0 and "Only the hashes" in out
+
+
+def test_an_edited_input_cell_is_named(cli, folder, clinic, clinic_file):
+    clinic.loc[0, "outcome"] = 1 - clinic.loc[0, "outcome"]
+    clinic.to_csv(clinic_file, index=False)
+    status, out, _ = cli("verify", folder, "--source", clinic_file)
+    assert status == 1 and "input: clinic.csv is not the source" in out and "column positives, D-01" in out
+
+
+@pytest.mark.parametrize("name", ["tables/makers.csv", "makers/D-01.html", "index.html"])
+def test_an_edited_output_is_named_even_when_the_manifest_is_edited_too(cli, folder, clinic_file, name):
+    (folder / name).write_bytes((folder / name).read_bytes().replace(b"500", b"501", 1))
+    status, out, _ = cli("verify", folder)
+    assert status == 1 and f"output: {name} was changed" in out
+    rehash(folder)
+    status, out, _ = cli("verify", folder, "--source", clinic_file)
+    assert status == 1 and f"output: {name} does not follow" in out
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "named"),
+    [
+        (
+            "results.json",
+            lambda r: table(r, "makers")["columns"]["tp"]["values"].__setitem__(2, 99),
+            "result: table makers (Verdicts), column tp, D-03: 99",
+        ),
+        (
+            "results.json",
+            lambda r: r["sections"][0]["findings"][2].update(text="All is well."),
+            "result: results > sections > Verdicts > findings",
+        ),
+        ("results.json", lambda r: r["sections"].pop(), "result: results > sections has"),
+        ("results.json", lambda r: r["settings"].update(min_cases=9), "setting: min_cases is 9"),
+        ("manifest.json", lambda m: m.update(seed=5), "setting: seed"),
+        (
+            "manifest.json",
+            lambda m: m["versions"].update({"decision-auditkit": "0.0.1"}),
+            "version: the audit used decision-auditkit 0.0.1",
+        ),
+    ],
+)
+def test_a_forgery_is_named(folder, clinic_file, name, change, named):
+    edit(folder / name, change)
+    rehash(folder)
+    assert any(line.startswith(named) for line in auditkit.verify(folder, clinic_file).differences)
+
+
+def test_missing_and_added_files_are_named(folder):
+    (folder / "makers/D-01.html").rename(folder / "makers/D-99.html")
+    missing, added = auditkit.verify(folder).differences
+    assert "D-01.html is missing" in missing and "D-99.html is not part" in added
+
+
+def test_nothing_outside_the_folder_is_opened(folder, tmp_path):
+    outside = tmp_path / "outside.txt"
+    outside.write_text("secret")
+    (folder / "link.txt").symlink_to(outside)
+    names = dict.fromkeys(["../outside.txt", str(outside), "link.txt"], hashlib.sha256(b"secret").hexdigest())
+    edit(folder / "manifest.json", lambda manifest: manifest["outputs"].update(names))
+    assert auditkit.verify(folder).differences == [
+        f"output: {name} is missing, or is not a file inside the folder" for name in names
+    ]
+
+
+@pytest.mark.parametrize("setting", ["plugin", "templates", "scheduler", "makers", "query"])
+def test_a_folder_cannot_name_code_a_file_or_a_query(cli, folder, clinic_file, tmp_path, setting):
+    (folder / "planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    edit(
+        folder / "results.json",
+        lambda results: results["settings"].update({setting: str(folder / "planted.py")}),
+    )
+    rehash(folder)
+    status, _, error = cli("verify", folder, "--source", clinic_file)
+    assert status == 2 and setting in error and not (tmp_path / "ran").exists()
+
+
+def test_files_plugins_and_their_text_options_must_be_given_again(cli, clinic, clinic_file, tmp_path):
+    (tmp_path / "note.py").write_text(PLUGIN)
+    clinic.groupby("maker")["score"].mean().rename("size").to_csv(tmp_path / "staff.csv")
+    extras = [
+        f"--makers={tmp_path / 'staff.csv'}",
+        f"--plugin={tmp_path / 'note.py'}",
+        "--set=note.path=model.bin",
+    ]
+    assert (
+        cli("run", clinic_file, *FLAGS, *QUICK_FLAGS, "--analysis=note", *extras, "--out", tmp_path / "out")[
+            0
+        ]
+        == 0
+    )
+    for left_out in extras:
+        status, _, error = cli(
+            "verify", tmp_path / "out", "--source", clinic_file, *(set(extras) - {left_out})
+        )
+        assert status == 2 and left_out.split("=")[0] in error
+    assert cli("verify", tmp_path / "out", "--source", clinic_file, *extras)[0] == 0
+    (tmp_path / "note.py").write_text(PLUGIN + "# changed\n")
+    assert (
+        "version: the audit used note.py"
+        in cli("verify", tmp_path / "out", "--source", clinic_file, *extras)[1]
+    )

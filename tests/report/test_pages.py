@@ -1,0 +1,99 @@
+import html
+import re
+import xml.etree.ElementTree as ElementTree
+
+import numpy as np
+import pytest
+
+import auditkit
+from auditkit import Axis, Figure, Layer, Panel
+from auditkit.report.drawing import Drawing
+from auditkit.report.ownership import file_stems
+from tests.conftest import QUICK, ROLES
+from tests.report.conftest import AWKWARD_IDS
+
+
+def words_of(path):
+    return " ".join(
+        html.unescape(re.sub(r"<style>.*?</style>|<[^>]+>", "", path.read_text("utf-8"), flags=re.S)).split()
+    )
+
+
+def test_a_dossier_tells_the_counts_and_names_nobody_else(awkward):
+    for row in auditkit.open_audit(awkward).makers.query("maker.str.startswith('D-')").itertuples():
+        path = awkward / f"makers/{row.maker}.html"
+        assert set(re.findall(r"\bD-\d\d\b", path.read_text("utf-8"))) == {row.maker}
+        assert (
+            f"On {row.n} cases, {row.maker} flagged {row.flags} and caught {row.tp} of {row.positives}"
+            f" events. With {row.flags} flags the machine would have caught {row.tp + row.gain:g}."
+        ) in words_of(path)
+
+
+def test_file_names_are_safe_and_distinct_on_every_system(awkward):
+    stems = file_stems([*AWKWARD_IDS, "nul", "a" * 300, "D-01"])
+    assert len({stem.lower() for stem in stems.values()}) == len(stems) and stems["D-01"] == "D-01"
+    assert all(
+        re.fullmatch(r"[\w~-]{1,48}", stem, re.ASCII) and stem.lower() not in ("con", "nul")
+        for stem in stems.values()
+    )
+    assert len(list((awkward / "makers").iterdir())) == 40 and not (awkward / "x.html").exists()
+
+
+def test_the_funnels_marks_are_the_verdicts(awkward):
+    audit = auditkit.open_audit(awkward)
+    funnel = next(f for section in audit.results.sections for f in section.figures if f.name == "funnel")
+    makers = audit.makers.set_index("maker")
+    layers = [layer for layer in funnel.panels[0].layers if layer.owners is not None]
+    assert sum(len(layer.x) for layer in layers) == len(makers)
+    for layer in layers:
+        own = makers.loc[list(layer.owners)]
+        assert layer.label.lower().replace(" ", "_").startswith(own["verdict"].unique().item())
+        np.testing.assert_allclose([layer.x, layer.y], [own["human_only"] + own["machine_only"], own["gain"]])
+
+
+def test_every_figure_is_well_formed_svg(awkward):
+    drawings = re.findall(r"<svg.*?</svg>", (awkward / "index.html").read_text("utf-8"), re.S)
+    assert len(drawings) > 10
+    for drawing in drawings:
+        elements = list(ElementTree.fromstring(drawing).iter())
+        assert {element.tag for element in elements} <= {"svg", "title", "path", "text"}
+        assert not any("nan" in element.get("d", "") for element in elements)
+
+
+def test_a_point_is_drawn_where_the_axes_say():
+    panel = Panel(
+        Axis("x", limits=(0, 10)), Axis("y", limits=(1, 100), log=True), [Layer("points", [4], [10])]
+    )
+    svg = ElementTree.fromstring(Drawing(Figure("f", "F", "", [panel])).panels()[0])
+    x, y = map(float, re.match(r"M([\d.]+) ([\d.]+)", svg[-1].get("d")).groups())
+    ticks = {(text.text, text.get("text-anchor")): text for text in svg.iter("text")}
+    assert x == float(ticks["4", "middle"].get("x")) and y == pytest.approx(
+        float(ticks["10", "end"].get("y")) - 4
+    )
+
+
+def test_a_crowd_of_points_is_binned_and_keeps_its_outlier():
+    x, y = np.random.default_rng(0).normal(size=(2, 30_000))
+    layer = Layer("points", np.append(x, 50), np.append(y, 50))
+    svg = Drawing(Figure("f", "F", "", [Panel(Axis("x", limits=(-5, 50)), Axis("y"), [layer])])).panels()[0]
+    assert svg.count("h.01") <= 700 and "M544.0 " in svg
+
+
+def test_words_logo_and_templates_are_the_users(clinic, tmp_path):
+    (tmp_path / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    (tmp_path / "custom.css").write_text("h1 { color: teal }")
+    (tmp_path / "glossary.html").write_text("Our own glossary of {{ '[cases]' | words }}")
+    settings = {
+        "maker_word": "doctor",
+        "case_word": "pregnancy",
+        "logo": tmp_path / "logo.svg",
+        "templates": tmp_path,
+    }
+    folder = auditkit.audit(clinic, **ROLES, **QUICK, **settings).write(tmp_path / "out")
+    page = (folder / "index.html").read_text("utf-8")
+    assert (
+        "color: teal" in page and "Our own glossary of pregnancies" in page and "data:image/svg+xml" in page
+    )
+    assert "12 doctors, who decided 5,013 pregnancies" in words_of(folder / "index.html")
+    assert not re.search(r"\[(maker|case|event)s?\]|decision maker", page, re.I)
+    assert auditkit.verify(folder, clinic, templates=tmp_path)

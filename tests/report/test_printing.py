@@ -1,0 +1,121 @@
+import functools
+import http.server
+import os
+import subprocess
+import sys
+import threading
+import unicodedata
+
+import pytest
+from pypdf import PdfReader
+
+import auditkit
+from auditkit.report.printing import print_page
+from auditkit.simulation import World, simulate
+from tests.conftest import FLAGS, QUICK, ROLES
+from tests.report.conftest import AWKWARD_IDS
+
+
+@pytest.fixture(scope="module")
+def pdf(awkward):
+    return PdfReader(awkward / "report.pdf")
+
+
+def text_of(page):
+    return " ".join(page.extract_text().split())
+
+
+def structure(node):
+    node = node.get_object()
+    if isinstance(node, dict):
+        yield node
+        kids = node.get("/K", [])
+        for kid in kids if isinstance(kids, list) else [kids]:
+            yield from structure(kid)
+
+
+def test_the_first_page_is_the_whole_summary(pdf, awkward):
+    worse = (auditkit.open_audit(awkward).makers["verdict"] == "machine_better").sum()
+    first = text_of(pdf.pages[0])
+    assert (
+        f"The machine did better than {worse} decision makers" in first
+        and "cannot change the outcome" in first
+    )
+    assert text_of(pdf.pages[1]).startswith("Contents")
+
+
+def test_pages_are_numbered_bookmarked_and_tagged(pdf):
+    assert all(f"Page {number}" in text_of(page) for number, page in enumerate(pdf.pages, 1))
+    bookmarks = [entry.title for entry in pdf.outline[1] if not isinstance(entry, list)]
+    assert {"Findings", "Fairness", "Data quality", "Glossary", "Sign-off"} <= set(bookmarks)
+    figures = [
+        node for node in structure(pdf.trailer["/Root"]["/StructTreeRoot"]) if node.get("/S") == "/Figure"
+    ]
+    assert all(figure.get("/Alt") for figure in figures)
+    assert any("Each mark is one decision maker" in figure["/Alt"] for figure in figures)
+    assert not any(page.images for page in pdf.pages)
+
+
+def test_a_table_that_crosses_pages_repeats_its_head(tmp_path):
+    cases = simulate(World(makers=75, cases=20, prevalence=0.3)).cases
+    folder = auditkit.audit(cases, **ROLES | QUICK | {"pdf": True}).write(tmp_path / "out")
+    listing = [text for text in map(text_of, PdfReader(folder / "report.pdf").pages) if " D-" in text]
+    assert len(listing) >= 2 and all("Cases Flagged Events Caught" in text for text in listing)
+
+
+def test_names_in_any_script_are_shown_as_text(pdf):
+    text = unicodedata.normalize("NFKC", "".join(page.extract_text() for page in pdf.pages)).replace(
+        "\n", " "
+    )
+    assert "<script>alert(1)" in text.replace(" ", "") and "Ångström" in text
+    fonts = str([font.get_object()["/BaseFont"] for font in pdf.pages[0]["/Resources"]["/Font"].values()])
+    if not os.environ.get("CI") and "CJK" not in fonts:
+        pytest.skip("no Chinese font is installed")
+    assert "CJK" in fonts and AWKWARD_IDS[8] in text and set(AWKWARD_IDS[9]) <= set(text)
+
+
+def test_printing_opens_no_file_and_no_url(tmp_path):
+    requests = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *arguments):
+            requests.append(arguments)
+
+    (tmp_path / "secret.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" width="99" height="30"><text y="20">SECRET</text></svg>'
+    )
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        urls = [(tmp_path / "secret.svg").as_uri(), f"http://127.0.0.1:{server.server_port}/secret.svg"]
+        (tmp_path / "out.pdf").write_bytes(
+            print_page("", "Plain" + "".join(f'<img alt="-" src="{url}">' for url in urls))
+        )
+        server.shutdown()
+    text = PdfReader(tmp_path / "out.pdf").pages[0].extract_text()
+    assert "Plain" in text and "SECRET" not in text and not requests
+
+
+def test_dossier_pdfs_go_to_those_with_a_verdict(clinic, tmp_path):
+    audit = auditkit.audit(clinic, **ROLES, **QUICK, dossier_pdfs="verdicts")
+    printed = {path.stem for path in audit.write(tmp_path / "out").glob("makers/*.pdf")}
+    assert printed == set(audit.makers.query("verdict.str.endswith('_better')")["maker"]) != set()
+
+
+def test_without_pango_the_html_is_still_written(clinic_file, tmp_path):
+    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
+    command = [
+        sys.executable,
+        "-m",
+        "auditkit",
+        "run",
+        clinic_file,
+        *FLAGS,
+        "--analysis=verdicts",
+        "--out",
+        tmp_path / "out",
+    ]
+    run = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
+    )
+    assert run.returncode == 0 and "brew install pango" in run.stderr
+    assert (tmp_path / "out/index.html").exists() and not (tmp_path / "out/report.pdf").exists()
