@@ -138,15 +138,11 @@ class Machine:
         )
 
     def _fit(self, folds: list[_Fold]) -> list[Floats]:
-        import joblib
-
         work = partial(_fit_fold, self.scorer, self.registry.options(self.scorer.name, self.settings.set))
         size = max((len(fold.train) * (fold.features.shape[1] + 10) for fold in folds), default=0)
-        # Dask tries plain pickle, which would name a --plugin file that its workers cannot import.
-        portable = joblib.wrap_non_picklable_objects(work, keep_wrapper=False)
         with self.registry.running(self.scorer):
             return self.workers.map(
-                portable, folds, "Fitting the machine", "light" if size < _WORTH_PROCESSES else "processes"
+                work, folds, "Fitting the machine", "light" if size < _WORTH_PROCESSES else "processes"
             )
 
     def _unfitted(self, rows: Rows) -> Floats:

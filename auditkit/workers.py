@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import cloudpickle
 
 from .errors import InputError
 
@@ -58,26 +61,37 @@ class Workers:
         return results
 
     def _each(self, work: Callable[[T], R], items: Sequence[T], effort: Effort) -> Iterator[R]:
-        if effort == "light" or (self.scheduler is None and min(self.cores, len(items)) < 2):
+        if effort != "light" and self.scheduler is not None:
+            yield from _on_cluster(self.scheduler, work, items)
+        elif effort == "light" or min(self.cores, len(items)) < 2:
             yield from map(work, items)
-            return
-        import joblib
+        else:
+            import joblib
 
-        with ExitStack() as stack:
-            config: dict[str, Any] = {"n_jobs": min(self.cores, len(items)), "prefer": effort}
-            if self.scheduler is not None:
-                stack.enter_context(_connect(self.scheduler))
-                config = {"n_jobs": -1, "backend": "dask"}
-            stack.enter_context(joblib.parallel_config(**config))
-            yield from joblib.Parallel(return_as="generator")(joblib.delayed(work)(item) for item in items)
+            pool = joblib.Parallel(min(self.cores, len(items)), prefer=effort, return_as="generator")
+            yield from pool(joblib.delayed(work)(item) for item in items)
 
 
-def _connect(address: str) -> Any:
+def _on_cluster(address: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Each task carries its own code and data, so the scheduler can rerun those of a worker that dies.
+
+    joblib's Dask back end waits for ever on such tasks.
+    """
     try:
         import distributed
     except ImportError:
         raise InputError("--scheduler needs Dask. Install auditkit with its `dask` extra.") from None
     try:
-        return distributed.Client(address, timeout=10)  # type: ignore[no-untyped-call]
+        client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        tasks = [
+            client.submit(_unpack_and_run, cloudpickle.dumps(partial(work, item)), pure=False)
+            for item in items
+        ]
+        yield from (task.result() for task in tasks)
+
+
+def _unpack_and_run(task: bytes) -> Any:
+    return cloudpickle.loads(task)()

@@ -89,7 +89,11 @@ class Outline:
         # The verdicts' answers fill the first page, which comes just before their section.
         findings = [f for f in section.findings if not (f.question and section.component == "verdicts")]
         drawings = [Drawing(figure) for figure in section.figures if figure.scope == "audit"]
-        tables = [table for table in section.tables if table.shown and table.scope != "maker" and len(table)]
+        tables = [
+            table
+            for table in section.tables
+            if table.shown and table.overview and table.scope != "maker" and len(table)
+        ]
         return Passage(
             section,
             heading_of(section, self.results.several_outcomes),

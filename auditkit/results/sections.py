@@ -80,6 +80,8 @@ class Table:
     """What a dossier says of each of its rows, written as a `Finding` is. One with a gap is skipped."""
     shown: bool = True
     """False keeps the grid off the page. Its sentences are still said."""
+    overview: bool = True
+    """False keeps a `group` table to the dossiers."""
     exported: bool = True
     support: int | None = None
     """As for a `Finding`. A table with count columns needs none, unless it has `text` to publish."""

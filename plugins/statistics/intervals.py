@@ -8,7 +8,7 @@ from auditkit import Floats, ratio
 Z95 = 1.959963984540054
 
 
-def wilson(successes: ArrayLike, trials: ArrayLike, z: float = Z95) -> tuple[Floats, Floats]:
+def wilson(successes: ArrayLike, trials: ArrayLike, z: float | Floats = Z95) -> tuple[Floats, Floats]:
     """Wilson's score interval, (x + z²/2 ± z √(x(n - x)/n + z²/4)) / (n + z²). NaN with no trials."""
     x, n = np.asarray(successes, dtype=float), np.asarray(trials, dtype=float)
     half = z * np.sqrt(np.maximum(ratio(x * (n - x), n), 0) + z**2 / 4)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from auditkit import Criterion, Evidence, OperatingPoints, Options, Verdicts, hookimpl
+from auditkit import Bools, Criterion, Evidence, Floats, OperatingPoints, Options, Verdicts, hookimpl
 
 from ...statistics.multiplicity import Multiplicity, adjust
 from .comparison import by_maker, machine_weight, match
@@ -18,6 +18,10 @@ class ErrorControl(Options):
     """A verdict needs q at or below this."""
     multiplicity: Multiplicity = "bh"
     """Benjamini-Hochberg, Holm, Benjamini-Yekutieli, or no adjustment."""
+
+    def q_values(self, p: Floats, tested: Bools) -> Floats:
+        """Adjusted among the makers who were tested, and missing for the rest."""
+        return adjust(np.where(tested, p, np.nan), self.multiplicity)
 
 
 def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = None) -> Verdicts:
@@ -35,9 +39,7 @@ def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = No
     }
     tested = evidence.eligible & ~np.logical_or.reduce(list(insufficient.values()))
     p_machine, p_human = comparison.p_machine(), comparison.p_human()
-    q_machine, q_human = (
-        adjust(np.where(tested, p, np.nan), options.multiplicity) for p in (p_machine, p_human)
-    )
+    q_machine, q_human = options.q_values(p_machine, tested), options.q_values(p_human, tested)
     return Verdicts.decide(
         evidence,
         machine_wins=q_machine <= options.level,
