@@ -1,5 +1,6 @@
 """The machine's ROC curve, and the rules that its points stand for."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -95,7 +96,11 @@ class RocCurve:
 
     def sketch(self, points: int = 200) -> tuple[Floats, Floats]:
         """(FPR, TPR) at no more corners than a figure needs, evenly spread along the curve."""
-        corners = np.searchsorted(self.fpr + self.tpr, np.linspace(0, 2, points))
+        along = range(len(self.fpr))
+        marks = np.linspace(0, 2, points)
+        corners = np.array(
+            [bisect_left(along, mark, key=lambda n: self.fpr[n] + self.tpr[n]) for mark in marks]
+        )
         kept = np.unique(np.concatenate([corners, np.maximum(corners - 1, 0)]))
         return self.fpr[kept], self.tpr[kept]
 

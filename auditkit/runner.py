@@ -13,6 +13,7 @@ from .evidence import Evidence
 from .inquiry import Inquiry, allowed
 from .reading.load import load
 from .registry import Registry
+from .results.public import check_publishable
 from .results.record import Results
 from .results.sections import Part
 from .results.words import Words
@@ -32,6 +33,8 @@ def run(source: AnySource, settings: Settings, registry: Registry, workers: Work
     logo = logo_of(settings)
     with workers.step("Reading"):
         loaded = load(source, settings, registry)
+    if settings.edition == "public":
+        check_publishable(loaded.cases.maker)
     used: dict[str, Component] = {adapter.name: adapter for adapter in loaded.adapters}
     placed = [(0, section) for section in loaded.sections]
     criterion = {}
@@ -59,7 +62,12 @@ def inquiries(cases: Cases, settings: Settings, registry: Registry, workers: Wor
     """One for each outcome, made in turn so that only one's working arrays are held."""
     for outcome, recorded in cases.outcomes.items():
         dropping = settings.missing_outcomes == "drop" and len(cases.outcomes) > 1
-        kept = cases.take(recorded != UNKNOWN) if dropping else cases
+        # Where a flag hides the outcome, its absence is no gap in the records.
+        kept = (
+            cases.take((recorded != UNKNOWN) | cases.flag & bool(settings.outcome_affected))
+            if dropping
+            else cases
+        )
         yield Inquiry(kept, outcome, settings, registry, workers)
 
 

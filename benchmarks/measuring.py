@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import NamedTuple
+
+import psutil
 
 
 class Cost(NamedTuple):
@@ -24,17 +28,22 @@ def timed(work, repeats=3):
 
 
 def timed_python(*arguments, repeats=1, python=sys.executable):
-    """The cost of the quickest of a few runs of Python, with the peak memory of its largest process."""
+    """The cost of the quickest of a few runs of Python. Memory is the peak, sampled, of all its processes."""
     costs = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen([python, *map(str, arguments)], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen([python, *map(str, arguments)], stdout=subprocess.DEVNULL)
+        with ThreadPoolExecutor(1) as waiter:
+            ended = waiter.submit(os.wait4, process.pid, 0)
+            while not wait([ended], timeout=0.05).done:
+                with suppress(psutil.Error):
+                    peak = max(
+                        peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
+                    )
+        _, status, usage = ended.result()
         if status:
             raise RuntimeError(f"{arguments} failed")
-        costs.append(
-            Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-        )
+        costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e6))
     return min(costs)
 
 

@@ -10,7 +10,7 @@ function make(tag, properties = {}, ...children) {
 
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
-function enliven(roster) {
+function enliven(roster, number) {
   const { columns, pages } = JSON.parse(roster.querySelector("script").textContent);
   const [makers] = columns;
   const verdicts = columns.find((column) => column.verdicts);
@@ -74,7 +74,11 @@ function enliven(roster) {
   back.onclick = () => show(page - 1);
   next.onclick = () => show(page + 1);
 
-  const fields = [make("label", {}, "Search by id", search), make("label", {}, "Verdict", filter)];
+  const field = (name, control) => {
+    control.id = `roster-${number}-${control.tagName}`;
+    return make("div", {}, make("label", { htmlFor: control.id }, name), control);
+  };
+  const fields = [field("Search by id", search), field("Verdict", filter)];
   const controls = make("div", { className: "controls" }, ...fields, status, back, next);
   const caption = roster.querySelector("caption");
   roster.querySelector("table").setAttribute("aria-label", caption.textContent);

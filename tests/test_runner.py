@@ -53,7 +53,8 @@ def test_a_reversed_score_stops_the_run_until_its_direction_is_given(clinic):
     with pytest.raises(InputError, match=r"wrong way.*--score-direction"):
         auditkit.audit(reversed_, **ROLES, **QUICK)
     turned = auditkit.audit(reversed_, **ROLES, **QUICK, score_direction="lower")
-    pd.testing.assert_frame_equal(turned.makers, auditkit.audit(clinic, **ROLES, **QUICK).makers)
+    plain = auditkit.audit(clinic, **ROLES, **QUICK).makers
+    pd.testing.assert_frame_equal(turned.makers, plain.assign(threshold=-plain["threshold"]))
 
 
 def test_the_first_criterion_gives_the_verdict(clinic):

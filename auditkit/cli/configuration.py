@@ -21,8 +21,10 @@ def read_settings(arguments: argparse.Namespace) -> tuple[str, Settings]:
 
 def add_repeat_flags(parser: argparse.ArgumentParser) -> None:
     """Add what a rerun needs: its source, and the settings that a folder is not trusted with."""
+    from ..results.record import MAY_NAME_MAKERS
+
     parser.add_argument("--source", metavar="SOURCE", help="The records that the audit was made from.")
-    again = ("where", "set", *LOCATIONS, "plugin", "templates", "pseudonym_key", "jobs", "scheduler")
+    again = (*MAY_NAME_MAKERS, "set", *LOCATIONS, "plugin", "templates", "pseudonym_key", "jobs", "scheduler")
     for group in GROUPS:
         add_flags(parser, group, only=again)
 

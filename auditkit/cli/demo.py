@@ -73,7 +73,7 @@ def main(arguments: argparse.Namespace) -> int:
     cases = clinics.cases.assign(years_in_post=years.to_numpy(int)[clinics.cases["maker"].cat.codes])
     files = {
         "simulated-audit.csv": cases.to_csv(index=False, float_format="%.6g"),
-        "simulated-trial.csv": simulate_trial(TrialWorld(), seed=1).cases.to_csv(
+        "simulated-trial.csv": simulate_trial(TrialWorld(cases=10_000), seed=1).cases.to_csv(
             index=False, float_format="%.6g"
         ),
     } | {f"{name}.toml": text for name, text in _SETTINGS.items()}

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,10 @@ def main(argv: Sequence[str]) -> int:
         command = importlib.import_module(f".{argv[0]}", __package__)
         command.configure(parsers[argv[0]])
         return int(command.main(parsers[argv[0]].parse_args(argv[1:])))
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (InputError, PluginError, OSError) as error:
         print(f"auditkit: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -23,9 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, (world, _) in WORLDS.items():
         for kind in (kinds.add_parser(name, allow_abbrev=False), *([parser] if name == "audit" else [])):
             kind.add_argument("--out", metavar="FILE", type=Path, help="The .csv or .parquet file to write.")
-            kind.add_argument(
-                "--truth", metavar="FILE", type=Path, help="Also write the truth about each maker."
-            )
+            if name != "trial":
+                kind.add_argument(
+                    "--truth", metavar="FILE", type=Path, help="Also write the truth about each maker."
+                )
             kind.add_argument("--seed", type=int, default=0, help="Default: 0.")
             kind.add_argument("--overwrite", action="store_true", help="Replace the files if they exist.")
             add_flags(kind, world)
@@ -37,9 +38,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError("Name the file to write with --out, and give no negative --seed.")
     simulated = simulate(world.checked(given(arguments, world)), arguments.seed)
     files = {arguments.out: simulated.cases}
-    if arguments.truth:
-        if not hasattr(simulated, "makers"):
-            raise InputError("A simulated trial has no table of makers. Its truth is available from Python.")
+    if arguments.truth and arguments.kind != "trial":
         files[arguments.truth] = simulated.makers
     for path in files:
         if path.suffix not in (".csv", ".parquet"):

@@ -38,9 +38,11 @@ def between_inputs(saved: Results, fresh: Results) -> Iterator[str]:
 
 def between_results(saved: Results, fresh: Results) -> Iterator[str]:
     """One line for each table that differs, and one for the first other difference."""
+    # A file may have been renamed since; its hash is what counts.
+    renamed = {new.name: old.name for old, new in zip(saved.inputs, fresh.inputs, strict=False)}
     for old, new in zip(saved.sections, fresh.sections, strict=False):
         for table, again in zip(old.tables, new.tables, strict=False):
-            if found := _between_tables(table, again):
+            if found := _between_tables(table, again, renamed):
                 yield f"result: table {table.name} ({old.title}), {found}"
     if found := _first_difference(_without_cells(saved), _without_cells(fresh), "results"):
         yield f"result: {found}"
@@ -52,11 +54,13 @@ def between_files(name: str, saved: bytes, expected: bytes) -> str:
     return f"output: {name} does not follow from results.json; it first differs on line {line}"
 
 
-def _between_tables(saved: Table, fresh: Table) -> str:
+def _between_tables(saved: Table, fresh: Table, renamed: dict[str, str]) -> str:
     if len(saved) != len(fresh):
         return f"has {len(saved)} rows, and {len(fresh)} in the rerun"
     for name in (name for name in saved.columns if name in fresh.columns):
-        for old, new in zip(_series(saved.columns[name]), _series(fresh.columns[name]), strict=True):
+        for old, new in zip(
+            _series(saved.columns[name], {}), _series(fresh.columns[name], renamed), strict=True
+        ):
             if old.dtype == object or new.dtype == object:
                 apart = old != new
             else:
@@ -68,10 +72,12 @@ def _between_tables(saved: Table, fresh: Table) -> str:
     return ""
 
 
-def _series(column: Column) -> list[Any]:
+def _series(column: Column, renamed: dict[str, str]) -> list[Any]:
     values = column.values
     if column.is_text:
-        values = np.array([*values.categories, None], dtype=object)[values.codes]
+        values = np.array([*(renamed.get(level, level) for level in values.categories), None], dtype=object)[
+            values.codes
+        ]
     return [np.full(len(column), np.nan) if v is None else v for v in (values, column.lower, column.upper)]
 
 

@@ -114,7 +114,6 @@ def _rerun(
             {"seed": saved.settings.get("seed")}, {"seed": manifest.seed}, "as the manifest's seed"
         )
     )
-    # A file may have been renamed since; its hash is what counts.
     renamed = {name: saved.settings[name] for name in PATHS if saved.settings.get(name)}
     report(differences.between_settings(saved.settings, fresh.settings | renamed, "in the rerun"))
     versions = versions_of(fresh)

@@ -14,10 +14,12 @@ from ..errors import InputError
 from ..settings.model import Settings
 from .columns import Column, Kind
 from .figures import Figure, Layer
-from .record import Results, without_row_filters
+from .record import Results
 from .sections import Table
 
 _SHORTEST_KEY = 16
+_NAME_FILES = ("inputs",)
+"""Tables that name files and sheets, which may be named after makers."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,12 @@ class Pseudonyms:
                 section,
                 findings=[replace(f, values=self._columns(f.values)) for f in section.findings],
                 figures=[self._figure(figure) for figure in section.figures],
-                tables=[self._table(table) for table in section.tables],
+                tables=[self._table(table) for table in section.tables if table.name not in _NAME_FILES],
             )
             for section in results.sections
         ]
         fingerprint = hmac.digest(self.key, b"\0fingerprint", "sha256").hex()[:16]
-        settings = without_row_filters(results.settings)
-        return replace(results, sections=sections, pseudonyms=fingerprint, settings=settings)
+        return replace(results.without_names(), sections=sections, pseudonyms=fingerprint)
 
     def _renamed(self, ids: Any) -> Any:
         names = [self.name(maker) for maker in ids.categories]

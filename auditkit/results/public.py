@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Bools, Floats
+from ..cases import Labels
 from ..errors import InputError
 from .columns import Column, Kind
 from .figures import Figure, Layer, group_key
 from .formatting import SMALL_COUNT
-from .record import Results, without_row_filters
+from .record import Results
 from .sections import Finding, Section, Table
 
 COUNT_STEP = 20
@@ -27,18 +28,21 @@ FEWEST_MAKERS = 3
 _NAMES = (Kind.LABEL, Kind.GROUP)
 
 
+def check_publishable(maker: Labels | None) -> None:
+    """Refuse cases whose pooled figures would be about a single maker."""
+    if maker is not None and len(maker) < FEWEST_MAKERS:
+        raise InputError(
+            f"A public edition needs at least {FEWEST_MAKERS} makers: with {len(maker)}, "
+            "every figure would be about a single maker."
+        )
+
+
 def public_edition(results: Results) -> Results:
     """What of these results may be published."""
-    for _, table in results.tables():
-        if table.name == "makers" and len(table) < FEWEST_MAKERS:
-            raise InputError(
-                f"A public edition needs at least {FEWEST_MAKERS} makers: with {len(table)}, "
-                "every figure would be about a single maker."
-            )
     small = _small_groups(table for _, table in results.tables())
     sections = [_section(section, small) for section in results.sections]
     kept = [s for s in sections if s.findings or s.figures or s.tables or s.reason or s.assumptions]
-    return replace(results, sections=kept, settings=without_row_filters(results.settings))
+    return replace(results.without_names(), sections=kept)
 
 
 def _supported(item: Finding | Figure | Table) -> bool:
@@ -124,7 +128,7 @@ def _coarse_columns(columns: dict[str, Column], withheld: Bools) -> dict[str, Co
     coarse = {}
     for name, column in columns.items():
         basis = [counts[n] for n in (counts if column.basis is None else column.basis) if n in counts]
-        hide = withheld.copy()
+        hide = withheld & (column.basis != () or not column.is_text)
         if column.kind is Kind.COUNT:
             hide |= counts[name] <= SMALL_COUNT
         else:

@@ -1,7 +1,7 @@
 """Everything that an audit found. It is saved as results.json, and the report reads nothing else."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import pandas as pd
@@ -12,11 +12,8 @@ from .sections import Finding, Section, Table
 
 FORMAT = 1
 WITHHELD = "(withheld)"
-
-
-def without_row_filters(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings without the text of those that choose rows, which can name a maker."""
-    return settings | {name: WITHHELD for name in ("where", "query") if settings.get(name)}
+MAY_NAME_MAKERS = ("where", "query", "wide", "sheet", "table", "missing")
+"""The settings whose text can hold a maker's id."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +58,13 @@ class Results:
     @property
     def public(self) -> bool:
         return self.settings.get("edition") == "public"
+
+    def without_names(self) -> "Results":
+        """Without the settings and file names that can hold a maker's id, as one file for each would."""
+        settings = self.settings | {name: WITHHELD for name in MAY_NAME_MAKERS if self.settings.get(name)}
+        several = sum(read.role == "source" for read in self.inputs) > 1
+        inputs = [replace(read, name=WITHHELD) if several else read for read in self.inputs]
+        return replace(self, settings=settings, inputs=inputs)
 
     @property
     def several_outcomes(self) -> bool:

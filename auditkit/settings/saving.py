@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..reading.locations import public_name
 from ..registry import PACKAGE, Registry
 from ..results.record import WITHHELD, Results
 from .model import Local, Settings
@@ -20,17 +21,12 @@ def saved_form(settings: Settings, registry: Registry) -> dict[str, Any]:
     saved = settings.model_dump(mode="json", exclude={"set", *Local.model_fields})
     for name in PATHS:
         if value := saved[name]:
-            saved[name] = list(map(_base_name, value)) if isinstance(value, list) else _base_name(value)
+            saved[name] = list(map(public_name, value)) if isinstance(value, list) else public_name(value)
     saved["set"] = {
         name: registry.options(name, settings.set).model_dump(mode="json", exclude_unset=True)
         for name in sorted(settings.set)
     }
     return saved
-
-
-def _base_name(location: str) -> str:
-    # A URL can hold a password anywhere after its scheme.
-    return f"{location.partition('://')[0]} database" if "://" in location else Path(location).name
 
 
 def restored(results: Results, given: dict[str, Any]) -> Settings:
@@ -40,6 +36,8 @@ def restored(results: Results, given: dict[str, Any]) -> Settings:
     must give each such setting again.
     """
     saved = dict(results.settings)
+    if "decision" not in saved:
+        raise InputError("This folder compares audits, and has no source. Verify the audits themselves.")
     if local := sorted(saved.keys() & Local.model_fields.keys()):
         raise InputError(f"The saved settings hold {local[0]}, which auditkit never saves. They were edited.")
     needed = [name for name, value in saved.items() if value and (name in LOCATIONS or value == WITHHELD)]

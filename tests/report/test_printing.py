@@ -41,7 +41,7 @@ def test_the_first_page_is_the_whole_summary(pdf, awkward):
         f"The machine did better than {worse} decision makers" in first
         and "cannot change the outcome" in first
     )
-    assert text_of(pdf.pages[1]).startswith("Contents")
+    assert "Contents Summary Findings" in text_of(pdf.pages[1]) and "on trust" not in text_of(pdf.pages[1])
 
 
 def test_pages_are_numbered_bookmarked_and_tagged(pdf):

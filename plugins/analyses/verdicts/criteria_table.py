@@ -17,6 +17,8 @@ from auditkit import (
     yes_no,
 )
 
+from .makers_table import own_units
+
 
 def criteria_section(context: Context) -> Section:
     """One table for each criterion; they stack into criteria.csv."""
@@ -33,7 +35,7 @@ def criteria_section(context: Context) -> Section:
             "criterion": label(pd.Categorical([criterion.name]).repeat(len(makers))),
             "statistic": number(found.statistic),
             "machine_wins": yes_no(found.machine_wins),
-            "threshold": number(found.point.threshold),
+            "threshold": number(own_units(context, found.point.threshold)),
             "tie_share": number(found.point.share),
             "verdict": verdict(found.names),
         }

@@ -1,5 +1,9 @@
 """The machine's accuracy, and the makers beside its curve."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from auditkit import (
     Axis,
     CannotCompute,
@@ -9,6 +13,7 @@ from auditkit import (
     InputError,
     Layer,
     Panel,
+    RocCurve,
     Section,
     Table,
     count,
@@ -78,8 +83,12 @@ def _curve_figures(context: Context, among: str) -> list[Figure]:
         Layer("line", [0, 1], [0, 1], "Guessing", "muted", dashed=True),
         Layer("line", *evidence.curve.sketch(60), "The machine, at every threshold", "machine"),
     ]
-    x = Axis("False alarms: share flagged of [cases] without the [event]", "rate", limits=(0, 1))
-    y = Axis("Caught: share flagged of [cases] with the [event]", "rate", limits=(0, 1))
+    x, y = Axis("False alarm rate", "rate", limits=(0, 1)), Axis("[Events] caught", "rate", limits=(0, 1))
+    marks = by_verdict(counts.fpr, counts.tpr, makers, context.verdicts())
+    panels = [Panel(x, y, [*line, *marks])]
+    # The public edition draws no maker, and the close-up's edges would tell of the outermost ones.
+    if context.settings.edition == "internal":
+        panels += _close_up(evidence.curve, x, y, line[1], marks)
     own = Layer(
         "points",
         counts.fpr,
@@ -100,7 +109,7 @@ def _curve_figures(context: Context, among: str) -> list[Figure]:
             "The [makers] and the machine's curve",
             "Each mark is one [maker], and the line is what the machine does as its threshold moves. "
             f"Higher and further left is better. {pooled}{among}",
-            [Panel(x, y, [*line, *by_verdict(counts.fpr, counts.tpr, makers, context.verdicts())])],
+            panels,
             # A curve's steps are single cases, so it is published only when each tenth of it holds many.
             support=int(min(counts.positives.sum(), counts.negatives.sum()) // 10),
         ),
@@ -112,3 +121,18 @@ def _curve_figures(context: Context, among: str) -> list[Figure]:
             scope="maker",
         ),
     ]
+
+
+def _close_up(curve: RocCurve, x: Axis, y: Axis, line: Layer, marks: list[Layer]) -> list[Panel]:
+    """A second panel, when all the makers crowd into the top left corner."""
+    if not marks:
+        return []
+    right = 1.2 * max(layer.x.max() for layer in marks) + 0.001
+    bottom = 1 - 1.2 * (1 - min(layer.y.min() for layer in marks)) - 0.001
+    if right > 0.35 or bottom < 0.4:
+        return []
+    ends = curve.position_at_tpr(bottom), curve.position_at_fpr(right)
+    corners = np.unique(np.clip(np.rint(np.linspace(*ends, 80)), *ends).tolist() + list(ends))
+    fpr, tpr = curve.rates(corners if ends[0] < ends[1] else [])
+    axes = replace(x, limits=(0, right)), replace(y, limits=(bottom, 1))
+    return [Panel(*axes, [replace(line, x=fpr, y=tpr), *marks], "Close-up")]

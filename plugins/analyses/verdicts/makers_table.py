@@ -46,6 +46,11 @@ def on_watch(verdicts: Verdicts) -> Bools:
     return np.asarray((verdicts.p_machine <= WATCH_LEVEL) & (verdicts.names == "inconclusive"))
 
 
+def own_units(context: Context, threshold: Floats) -> Floats:
+    """A threshold on the scale of the user's score. Where lower is riskier, it flags at or below."""
+    return -threshold if context.settings.score and context.settings.score_direction == "lower" else threshold
+
+
 def makers_table(context: Context) -> Table:
     """One row a maker. Its shown columns are the report's list of makers."""
     evidence, verdicts = context.evidence, context.verdicts()
@@ -83,7 +88,7 @@ def makers_table(context: Context) -> Table:
         "verdict": verdict(verdicts.names, "Verdict"),
         "watch": yes_no(on_watch(verdicts), "Watch", shown=tested),
         "reason": text(verdicts.reason, shown=False),
-        "threshold": number(verdicts.point.threshold, shown=False),
+        "threshold": number(own_units(context, verdicts.point.threshold), shown=False),
         "tie_share": number(verdicts.point.share, shown=False),
     }
     if counts.unknown.any():
@@ -139,15 +144,19 @@ def dossier_tables(context: Context, makers: Table) -> list[Table]:
         "meaning": text(pd.Categorical.from_codes(verdicts.verdict, _MEANINGS)),
         "watch_p": p_value(where(on_watch(verdicts), listed["p_machine"].values)),
     }
+    bounds = (
+        "Whatever it was, the machine's gain with as many flags lies between {least} and {most} [events]."
+    )
+    if evidence.flags_unseen:
+        bounds = (
+            "A verdict can therefore rest only on a comparison with colleagues' [cases], as set out below."
+        )
     sentences = (
         (
             "On {n:[case]|[cases]}, {maker} flagged {flags} and caught {caught} of"
             " {positives:[event]|[events]}. With {flags:flag|flags} the machine would have caught {machine}."
         ),
-        (
-            "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. Whatever"
-            " it was, the machine's gain with as many flags lies between {least} and {most} [events]."
-        ),
+        "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. " + bounds,
         (
             "Each flagged {differing:[case]|[cases]} that the other did not. Among those, the [maker] found "
             "{human_only:[event]|[events]} and the machine {machine_only}, so the machine's gain is {gain}."

@@ -38,10 +38,10 @@ def scorecard_section(context: Context, machine: Section) -> Section:
     cases = int(evidence.counts.n.sum())
     makers = makers_table(context)
     tally = {
-        "verdict": verdict([v.name for v in Verdict], "Verdict"),
+        "verdict": verdict([v.name for v in Verdict], "Verdict", basis=()),
         "makers": count(np.bincount(verdicts.verdict, minlength=len(Verdict)), "[Makers]"),
         "cases": count(np.bincount(verdicts.verdict, evidence.counts.n, len(Verdict)), "Their [cases]"),
-        "meaning": text(_MEANINGS, "What it means"),
+        "meaning": text(_MEANINGS, "What it means", basis=()),
     }
     return Section(
         "Verdicts",
