@@ -70,10 +70,13 @@ class Inquiry:
         curve: RocCurve | None = None,
         min_cases: int | None = None,
     ) -> Evidence:
+        score = self.machine.out_of_fold(rows) if score is None else score
+        cases = replace(self.cases, scores={}).take(rows)
         return Evidence(
-            cases=self.cases.take(rows),
+            # The scores are the largest column, so the subset shares one copy of them.
+            cases=replace(cases, scores={self.outcome: score}),
             outcome=self.seen[rows],
-            score=self.machine.out_of_fold(rows) if score is None else score,
+            score=score,
             min_cases=self.settings.min_cases if min_cases is None else min_cases,
             random_assignment=self.settings.random_assignment,
             reference_curve=curve,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeAlias, get_args
 
 import pandas as pd
+import pyarrow as pa
 
 from .cases import UNKNOWN, Cases
 from .components import Adapter, Analysis, Component, Criterion, Estimator, Scorer, Step
@@ -33,6 +34,8 @@ def run(source: AnySource, settings: Settings, registry: Registry, workers: Work
     logo = logo_of(settings)
     with workers.step("Reading"):
         loaded = load(source, settings, registry)
+    # Arrow keeps what the reading freed, and nothing after it allocates through Arrow.
+    pa.default_memory_pool().release_unused()
     if settings.edition == "public":
         check_publishable(loaded.cases.maker)
     used: dict[str, Component] = {adapter.name: adapter for adapter in loaded.adapters}

@@ -81,6 +81,7 @@ class Simulated:
             decision_levels=("0", "1"),
             flag=decision > 0,
             outcomes={"outcome": outcome},
+            scores={"outcome": frame["score"].to_numpy()},
             maker=Labels(frame["maker"].cat.codes.to_numpy(np.int32), self.makers["maker"].to_numpy(object)),
             cluster=Labels.of(frame["patient"]) if "patient" in frame else None,
         )

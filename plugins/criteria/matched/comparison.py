@@ -134,23 +134,20 @@ def match(evidence: Evidence, level: Ints | None = None, *, within: bool = True)
             cell, maker, nothing, nothing, np.zeros(len(maker)), nothing, nothing, start[:0], score, True
         )
 
-    begins_run = np.ones(len(score) + 1, dtype=bool)
-    np.not_equal(score[1:], score[:-1], out=begins_run[1:-1])
-    begins_run[edges] = True
-    runs = np.flatnonzero(begins_run)
-
     def at_rank(rank: Ints) -> Ints:
         return np.asarray(np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1))
 
     def ties(rank: Ints) -> tuple[Ints, Ints]:
-        run = np.searchsorted(runs, at_rank(rank), side="right")
-        return runs[run - 1], runs[run]
+        value = score[at_rank(rank)]
+        return _first_not(np.greater, value, score, start, end), _first_not(
+            np.greater_equal, value, score, start, end
+        )
 
     flagged = np.flatnonzero(flag)
     k = _between(flagged, start, end)
     first, last = ties(k)
     empty = start == end
-    share = np.where(empty, np.nan, (k - (first - start)) / (last - first))
+    share = ratio(k - (first - start), last - first)
     differing = np.where(
         empty, 0, _between(flagged, first, last) * (1 - share) + _between(flagged, last, end)
     )
@@ -236,6 +233,18 @@ def _nearest(value: Floats) -> Ints:
 def _between(positions: Ints, low: Ints, high: Ints) -> Ints:
     """How many of the sorted positions lie in each [low, high)."""
     return np.searchsorted(positions, high) - np.searchsorted(positions, low)
+
+
+def _first_not(test: np.ufunc, value: Floats, score: Floats, low: Ints, high: Ints) -> Ints:
+    """In each falling stretch score[low:high], where `test(score, value)` first fails. All are halved at once."""
+    low, high = low.copy(), high.copy()
+    open_ = np.flatnonzero(low < high)
+    while len(open_):
+        middle = (low[open_] + high[open_]) // 2
+        holds = test(score[middle], value[open_])
+        low[open_[holds]], high[open_[~holds]] = middle[holds] + 1, middle[~holds]
+        open_ = open_[low[open_] < high[open_]]
+    return low
 
 
 def _by_cell_and_falling_score(cell: Ints, score: Floats) -> Ints | slice:
