@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from . import runner
@@ -43,7 +44,10 @@ class Audit:
     def table(self, name: str) -> pd.DataFrame:
         """What tables/NAME.csv holds."""
         frame = self.results.frame(name)
-        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), str))
+        for column in frame.select_dtypes("category"):
+            coded = frame[column].cat
+            frame[column] = coded.categories.array.take(coded.codes.to_numpy(np.intp), allow_fill=True)
+        return frame
 
     def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the report, the tables and the results. The folder appears whole or not at all."""

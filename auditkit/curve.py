@@ -46,16 +46,18 @@ class RocCurve:
     @classmethod
     def from_scores(cls, score: Floats, outcome: Ints) -> Self:
         """The curve over the cases whose outcome is 0 or 1."""
-        positives, negatives = np.sort(score[outcome == 1]), np.sort(score[outcome == 0])
-        if not len(positives) or not len(negatives):
+        positives, ranked = np.sort(score[outcome == 1]), score[outcome >= 0]
+        if len(positives) in (0, len(ranked)):
             raise CannotCompute("The machine's curve needs [cases] both with and without the [event].")
-        cuts = np.unique(score[outcome >= 0])
-
-        def flagged(scores: Floats) -> Floats:
-            at_or_above = len(scores) - np.searchsorted(scores, cuts)
-            return np.concatenate([[0.0], at_or_above[::-1] / len(scores)])
-
-        return cls(flagged(negatives), flagged(positives), cuts[::-1], cuts[::-1])
+        ranked.sort()
+        starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1], [True]]))
+        cuts, cases = ranked[starts[:-1]], len(ranked)
+        del ranked
+        at_cut = np.bincount(len(cuts) - np.searchsorted(cuts, positives), minlength=len(cuts) + 1)
+        caught = np.cumsum(at_cut, out=at_cut)
+        false_alarms = cases - starts[::-1]
+        false_alarms -= caught
+        return cls(false_alarms / false_alarms[-1], caught / caught[-1], cuts[::-1], cuts[::-1])
 
     @cached_property
     def auc(self) -> float:

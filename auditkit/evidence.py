@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from .arrays import Bools, Floats, Ints, Texts
@@ -91,6 +92,11 @@ class Evidence:
         """The makers' ids."""
         assert self.cases.maker is not None
         return self.cases.maker.names
+
+    @cached_property
+    def maker_ids(self) -> "pd.Categorical[str]":
+        """`makers` as a table's column holds them. Tables that share this need not code the ids again."""
+        return pd.Categorical.from_codes(np.arange(len(self.makers)), pd.Index(self.makers, dtype=str))
 
     @property
     def maker(self) -> Ints:

@@ -48,10 +48,7 @@ def main(pythons):
         for number, python in enumerate(pythons):
             for name, requirement in sources.items():
                 check(folder / f"{name}{number}", python, requirement, folder / "tree/examples/plugin")
-                print(
-                    f"Python {python}, from the {name}: the demo runs, and the example plugin is in its"
-                    " report"
-                )
+                print(f"Python {python}, from the {name}: the demo runs, also with the example plugin")
 
 
 if __name__ == "__main__":

@@ -73,13 +73,14 @@ def as_text(values: Any) -> Any:
     if values is None:
         return None
     if not isinstance(values, pd.Categorical):
-        codes, levels = pd.factorize(np.asarray(values, dtype=object).ravel())
+        codes, found = pd.factorize(np.asarray(values, dtype=object).ravel())
+        levels = pd.Index(found, dtype=object)
     else:
         used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)[1:] > 0
         if used.all() and values.categories.dtype == "str":
             return values
-        codes, levels = np.append(np.cumsum(used) - 1, -1)[values.codes], values.categories.to_numpy()[used]
-    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object).astype(str))
+        codes, levels = np.append(np.cumsum(used) - 1, -1)[values.codes], values.categories[used]
+    return pd.Categorical.from_codes(codes, levels.astype(str))
 
 
 @dataclass

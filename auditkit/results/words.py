@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
@@ -15,7 +16,7 @@ T = TypeVar("T")
 _SETTING = {"maker": "maker_word", "case": "case_word", "event": "outcome_word"}
 _TOKEN = re.compile(r"(\b[Aa]n? )?\[([Mm]aker|[Cc]ase|[Ee]vent)(s?)\]")
 _PROSE = {"title", "reason", "text", "question", "rests_on", "caption", "sentences", "assumptions"}
-_PROSE |= {"heading", "label", "categories"}
+_PROSE |= {"label", "categories"}
 
 
 class Words:
@@ -41,13 +42,16 @@ class Words:
             found = type(item)(self.throughout(part, prose) for part in item)
         elif isinstance(item, dict):
             found = {key: self.throughout(part) for key, part in item.items()}
-        elif is_dataclass(item) and not isinstance(item, type):
-            old = {field.name: getattr(item, field.name) for field in fields(item)}
-            new = {name: self.throughout(value, name in _PROSE) for name, value in old.items()}
-            if isinstance(item, Column) and item.kind is Kind.TEXT:
+        elif isinstance(item, Column):
+            # A copy, not `replace`, which would check and copy every number again.
+            found = copy(item)
+            found.heading = self(item.heading)
+            if item.kind is Kind.TEXT:
                 worded = pd.Series(item.values.categories.map(self), dtype="category").array
-                new["values"] = worded.take(item.values.codes, allow_fill=True)
-            found = replace(item, **new)
+                found = replace(found, values=worded.take(item.values.codes, allow_fill=True))
+        elif is_dataclass(item) and not isinstance(item, type):
+            parts = {field.name: getattr(item, field.name) for field in fields(item)}
+            found = replace(item, **{name: self.throughout(v, name in _PROSE) for name, v in parts.items()})
         return cast(T, found)
 
     def _word(self, token: re.Match[str]) -> str:

@@ -22,7 +22,7 @@ from .makers_table import own_units
 
 def criteria_section(context: Context) -> Section:
     """One table for each criterion; they stack into criteria.csv."""
-    makers = maker_id(context.evidence.makers)
+    makers = maker_id(context.evidence.maker_ids)
     tables, skipped = [], {}
     for criterion in context.criteria:
         try:

@@ -78,7 +78,7 @@ def machine_section(context: Context) -> Section:
 def _curve_figures(context: Context, among: str) -> list[Figure]:
     evidence, counts = context.evidence, context.evidence.counts
     rates = evidence.once(maker_rates)
-    makers = evidence.makers
+    makers = evidence.maker_ids
     line = [
         Layer("line", [0, 1], [0, 1], "Guessing", "muted", dashed=True),
         Layer("line", *evidence.curve.sketch(60), "The machine, at every threshold", "machine"),

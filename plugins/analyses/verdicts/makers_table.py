@@ -65,7 +65,7 @@ def makers_table(context: Context) -> Table:
         return p_value(blank if values is None else values, heading, shown=bool(heading) and tested)
 
     columns = {
-        "maker": maker_id(evidence.makers, "[Maker]"),
+        "maker": maker_id(evidence.maker_ids, "[Maker]"),
         "n": count(counts.n, "[Cases]"),
         "flags": count(counts.flags, "Flagged"),
         "positives": count(counts.positives, "[Events]" if not counts.unknown.any() else "Known [events]"),

@@ -147,7 +147,7 @@ def _funnel(context: Context) -> Figure:
             "band", informative, None, "Roughly what chance alone gives", "muted", lower=-chance, upper=chance
         ),
         Layer("rule", y=[0]),
-        *by_verdict(comparison.informative, np.clip(0, least, most), evidence.makers, verdicts),
+        *by_verdict(comparison.informative, np.clip(0, least, most), evidence.maker_ids, verdicts),
     ]
     filled = (
         " Where outcomes are unknown, the gain is the bound nearest to zero."

@@ -137,16 +137,20 @@ def match(evidence: Evidence, level: Ints | None = None, *, within: bool = True)
     def at_rank(rank: Ints) -> Ints:
         return np.asarray(np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1))
 
-    def ties(rank: Ints) -> tuple[Ints, Ints]:
-        value = score[at_rank(rank)]
-        return _first_not(np.greater, value, score, start, end), _first_not(
-            np.greater_equal, value, score, start, end
-        )
+    def first_tie(rank: Ints) -> Ints:
+        at = at_rank(rank)
+        tied = score[np.maximum(at - 1, 0)] == score[at]
+        return _first_not(np.greater, score[at], score, np.where(tied, start, at), at)
+
+    def past_ties(rank: Ints) -> Ints:
+        at = at_rank(rank)
+        tied = score[np.minimum(at + 1, len(score) - 1)] == score[at]
+        return _first_not(np.greater_equal, score[at], score, at + 1, np.where(tied, end, at + 1))
 
     flagged = np.flatnonzero(flag)
     k = _between(flagged, start, end)
-    first, last = ties(k)
     empty = start == end
+    first, last = np.where(empty, start, first_tie(k)), np.where(empty, start, past_ties(k))
     share = ratio(k - (first - start), last - first)
     differing = np.where(
         empty, 0, _between(flagged, first, last) * (1 - share) + _between(flagged, last, end)
@@ -158,7 +162,7 @@ def match(evidence: Evidence, level: Ints | None = None, *, within: bool = True)
     def outcome_rate(low: Ints, high: Ints) -> Floats:
         return ratio(_between(events, low, high), high - low - _between(unknown, low, high))
 
-    above, below = outcome_rate(ties(k - reach + 1)[0], last), outcome_rate(first, ties(k + reach)[1])
+    above, below = outcome_rate(first_tie(k - reach + 1), last), outcome_rate(first, past_ties(k + reach))
 
     # Each cell is three stretches: above the cut, on it, and below it.
     lengths = np.where(empty, 0, [first - start, last - first, end - last]).T.ravel()
@@ -236,7 +240,7 @@ def _between(positions: Ints, low: Ints, high: Ints) -> Ints:
 
 
 def _first_not(test: np.ufunc, value: Floats, score: Floats, low: Ints, high: Ints) -> Ints:
-    """In each falling stretch score[low:high], where `test(score, value)` first fails. All are halved at once."""
+    """In each falling stretch score[low:high], where `test(score, value)` first fails, by bisection."""
     low, high = low.copy(), high.copy()
     open_ = np.flatnonzero(low < high)
     while len(open_):
