@@ -25,7 +25,7 @@ def test_a_pages_examples_run_in_order(name, cli, tmp_path, monkeypatch):
         if language == "python":
             exec(code, variables)
         elif "<<" in code:
-            heredoc, code = re.split(r"(?<=\nEOF\n)", code)
+            heredoc, code = re.split(r"(?<=\nEND\n)", code)
             subprocess.run(["sh", "-ec", heredoc], check=True)
         for line in code.replace("\\\n", " ").splitlines() if language == "sh" else ():
             if words := shlex.split(line, comments=True):
