@@ -95,11 +95,7 @@ def points(layer: Layer, x: Floats, y: Floats, scale: float = 1) -> str:
     if style.marker == _CIRCLE:
         width = (4 if layer.tone == "muted" or crowded else 5.5) * scale
         return _paths(pieces, f'{_stroke(style.colour, width, "")} stroke-linecap="round"')
-    edge = (
-        'stroke="#fff" stroke-width=".5"'
-        if len(pieces) > 20
-        else f'stroke="{style.colour}" stroke-width="{1.5 * scale}"'
-    )
+    edge = "" if len(pieces) > 20 else f'stroke="{style.colour}" stroke-width="{1.5 * scale}"'
     return _paths(pieces, f'fill="{style.colour}" {edge}')
 
 

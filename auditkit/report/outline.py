@@ -15,13 +15,13 @@ from .roster import ROSTER, findings_first, roster_data
 
 CHAPTERS: dict[Part, str] = {
     "verdicts": "Findings",
-    "criteria": "Other criteria",
     "groups": "Groups",
     "regressions": "What goes with a verdict",
     "fairness": "Fairness",
     "policies": "Who should decide",
     "periods": "Change over time",
     "trial": "The trial",
+    "criteria": "Other criteria",
     "more": "Further results",
     "data": "Data quality",
 }

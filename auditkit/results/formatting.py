@@ -37,6 +37,8 @@ class Formatter:
                 return "< 0.001"
             # Rounded up, so that one just above a level never reads as if it met it.
             return f"{value:g}" if self.rounded else f"{math.ceil(value * 1000 - 1e-9) / 1000:.3f}"
+        if kind is Kind.RATE and 0 < min(value, 1 - value) < 0.0005:
+            return "< 0.1%" if value < 0.5 else "> 99.9%"
         if kind is Kind.RATE:
             written = f"{value:.0%}" if self.rounded else f"{value:.1%}"
         elif kind is Kind.POINTS:
@@ -77,7 +79,8 @@ class Formatter:
             column, nouns = values[slot[1]], slot[2]
             value, interval = self.cell(column, row)
             if self.rounded and column.kind is Kind.COUNT:
-                value = f"about {value}" if value else f"{SMALL_COUNT} or fewer"
+                about = "about" if slot.start() else "About"
+                value = f"{about} {value}" if value else f"{SMALL_COUNT} or fewer"
             noun = nouns.lstrip("?").split("|")[0 if value == "1" else -1] if nouns else ""
             if nouns and nouns.startswith("?"):
                 return noun

@@ -125,19 +125,28 @@ def _small_groups(tables: Iterable[Table]) -> set[str]:
 
 def _coarse_columns(columns: dict[str, Column], withheld: Bools) -> dict[str, Column]:
     counts = {name: np.abs(column.values) for name, column in columns.items() if column.kind is Kind.COUNT}
-    coarse = {}
-    for name, column in columns.items():
-        basis = [counts[n] for n in (counts if column.basis is None else column.basis) if n in counts]
-        hide = withheld & (column.basis != () or not column.is_text)
+
+    def basis(column: Column) -> list[Any]:
+        return [counts[name] for name in (counts if column.basis is None else column.basis) if name in counts]
+
+    rates = {name: column for name, column in columns.items() if column.kind is Kind.RATE and basis(column)}
+    telling = {name: _implies_small_count(column.values, basis(column)) for name, column in rates.items()}
+    # The other measures of a row, such as a ratio, would give a withheld rate back.
+    given_back = [tells & (rates[name].values % 1 > 0) for name, tells in telling.items()]
+
+    def hidden(name: str, column: Column) -> Bools:
         if column.kind is Kind.COUNT:
-            hide |= counts[name] <= SMALL_COUNT
-        else:
-            for behind in basis:
-                hide |= (behind > 0) & (behind <= SMALL_COUNT)
-        if column.kind is Kind.RATE and basis:
-            hide |= _implies_small_count(column.values, basis)
-        coarse[name] = column if column.kind in _NAMES else _coarse(column, hide)
-    return coarse
+            return np.asarray(withheld | (counts[name] <= SMALL_COUNT))
+        small = [(behind > 0) & (behind <= SMALL_COUNT) for behind in basis(column)]
+        reasons = [withheld, telling.get(name, withheld), *small, *([] if column.is_text else given_back)]
+        return np.asarray(np.logical_or.reduce(reasons))
+
+    return {
+        name: column
+        if column.kind in _NAMES or (column.is_text and column.basis == ())
+        else _coarse(column, hidden(name, column))
+        for name, column in columns.items()
+    }
 
 
 def _implies_small_count(rate: Floats, basis: list[Any]) -> Bools:

@@ -15,13 +15,13 @@ from .figures import Figure, Scope, group_key
 
 Part = Literal[
     "verdicts",
-    "criteria",
     "groups",
     "regressions",
     "fairness",
     "policies",
     "periods",
     "trial",
+    "criteria",
     "more",
     "data",
 ]

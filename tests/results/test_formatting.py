@@ -12,6 +12,7 @@ from auditkit.results.words import Words
         (count(1234), "1,234"),
         (count(-4.333), "−4.3"),
         (rate(0.054), "5.4%"),
+        (rate(1 / 20_000), "< 0.1%"),
         (rate(np.nan), "–"),
         (rate(np.nan, lower=0.1, upper=0.2), "10.0% to 20.0%"),
         (points(-0.0001), "0.0"),

@@ -19,6 +19,7 @@ from auditkit import (
     count,
     label,
     maker_id,
+    number,
     rate,
 )
 from auditkit.results.public import public_edition
@@ -128,11 +129,13 @@ def test_a_rate_that_would_give_a_small_count_away_is_withheld():
             "n": count(n),
             "flags": count(flags),
             "share": rate(flags / n),
+            "ratio": number(flags / 400),
             "note": [7, 4, 1],
         },
     )
     frame = published(table)[0].tables[0].to_frame()
-    assert list(frame) == ["name", "n", "flags", "share"]
+    assert frame["ratio"].isna().tolist() == [True, True, False]
+    assert list(frame) == ["name", "n", "flags", "share", "ratio"]
     np.testing.assert_array_equal(frame[["flags", "share"]], [[np.nan, np.nan], [400, np.nan], [120, 0.31]])
 
 

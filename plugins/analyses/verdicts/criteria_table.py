@@ -47,4 +47,4 @@ def criteria_section(context: Context) -> Section:
         names = [", ".join(name for name in skipped if skipped[name] == reason) for reason in reasons]
         columns = {"criterion": label(np.array(names), "Criteria"), "reason": text(reasons, "Why")}
         tables.append(Table("criteria_skipped", "Criteria that could not be applied", columns))
-    return Section("Criteria", part="criteria", tables=tables)
+    return Section("What could be applied", part="criteria", tables=tables)

@@ -66,6 +66,7 @@ def makers_table(context: Context) -> Table:
 
     columns = {
         "maker": maker_id(evidence.maker_ids, "[Maker]"),
+        "verdict": verdict(verdicts.names, "Verdict"),
         "n": count(counts.n, "[Cases]"),
         "flags": count(counts.flags, "Flagged"),
         "positives": count(counts.positives, "[Events]" if not counts.unknown.any() else "Known [events]"),
@@ -85,7 +86,6 @@ def makers_table(context: Context) -> Table:
         "p_human": chance("p_human"),
         "q_machine": chance("q_machine", "q, machine"),
         "q_human": chance("q_human", "q, human"),
-        "verdict": verdict(verdicts.names, "Verdict"),
         "watch": yes_no(on_watch(verdicts), "Watch", shown=tested),
         "reason": text(verdicts.reason, shown=False),
         "threshold": number(own_units(context, verdicts.point.threshold), shown=False),
