@@ -53,7 +53,8 @@ def write_workbook(frame, path):
 
 
 def read_workbook(path):
-    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    return pd.DataFrame(rows[1:], columns=rows[0])
 
 
 def write_sqlite(frame, path):
@@ -63,7 +64,7 @@ def write_sqlite(frame, path):
 
 def read_sqlite(path):
     with sqlalchemy.create_engine(f"sqlite:///{path}", poolclass=sqlalchemy.NullPool).connect() as connection:
-        return connection.exec_driver_sql("SELECT * FROM cases").all()
+        return pd.read_sql_query("SELECT * FROM cases", connection)
 
 
 def write_csv(frame, path):
@@ -73,12 +74,16 @@ def write_csv(frame, path):
         )
 
 
+def read_csv(path):
+    return pa.csv.read_csv(path).to_pandas()
+
+
 FORMATS = {
-    "csv": (write_csv, pa.csv.read_csv),
-    "csv.gz": (write_csv, pa.csv.read_csv),
-    "parquet": (pd.DataFrame.to_parquet, pa.parquet.read_table),
-    "arrow": (pd.DataFrame.to_feather, lambda path: pa.ipc.open_file(pa.OSFile(path)).read_all()),
-    "jsonl": (partial(pd.DataFrame.to_json, orient="records", lines=True), pa.json.read_json),
+    "csv": (write_csv, read_csv),
+    "csv.gz": (write_csv, read_csv),
+    "parquet": (pd.DataFrame.to_parquet, lambda path: pa.parquet.read_table(path).to_pandas()),
+    "arrow": (pd.DataFrame.to_feather, lambda path: pa.ipc.open_file(pa.OSFile(path)).read_pandas()),
+    "jsonl": (partial(pd.DataFrame.to_json, orient="records", lines=True), lambda path: pa.json.read_json(path).to_pandas()),
     "xlsx": (write_workbook, read_workbook),
     "dta": (pyreadstat.write_dta, pyreadstat.read_dta),
     "sav": (pyreadstat.write_sav, pyreadstat.read_sav),
@@ -88,7 +93,10 @@ FORMATS = {
 
 
 def against_bare_reads(folder, formats, rows, clock):
-    """The adapter gives what the bare read does. The whole load also checks, codes, sorts and hashes."""
+    """The bare read is the adapter's own library, to a DataFrame.
+
+    The adapter gives the cells as stored: a CSV's as text. The whole load also checks, codes, sorts and hashes.
+    """
     registry, settings = Registry(), Settings(**SETTINGS)
     frame = simulated(rows, rows // 40)
     for ending in formats:
@@ -108,6 +116,19 @@ def against_bare_reads(folder, formats, rows, clock):
         report(f"{name}: bare read, ms", 1000 * bare)
         report(f"{name}: adapter / bare", read / bare, at_most=2)
         report(f"{name}: whole load / bare", whole / bare, at_most=2)
+
+
+def case_ids(clock):
+    """Ids in random order, which is the slowest."""
+    frame = simulated(1_000_000, 25_000)
+    numbers = pd.Series(np.random.default_rng(0).permutation(len(frame)) + len(frame))
+    frame = frame.assign(numbers=numbers, text="C-" + numbers.astype(str))
+    without, *with_ids = (
+        getattr(timed(partial(load, frame, Settings(**SETTINGS, case=case), Registry())), clock)
+        for case in (None, "numbers", "text")
+    )
+    for kind, seconds in zip(("numbers", "text"), with_ids, strict=True):
+        report(f"frame, 1,000,000 case ids as {kind}: s added", seconds - without)
 
 
 def unused_columns(folder, formats):
@@ -157,6 +178,7 @@ def main():
             getattr(timed(work), arguments.clock),
             at_most=0.25,
         )
+        case_ids(arguments.clock)
         for rows in arguments.rows.split(","):
             against_bare_reads(folder, arguments.formats.split(","), int(rows), arguments.clock)
         return unused_columns(folder, arguments.formats.split(","))

@@ -26,6 +26,7 @@ GAP_WORDS = (
 """Gaps among numbers, dates and yes or no. In an id or a category they are labels like any other."""
 
 _SPREADSHEET_ERROR = r"^#([^\s#]+[!?]|N/A|NV|N/B|N/D|Н/Д|##+)$"
+_UNTIDY = bytes([*b" #=", *range(32), *range(127, 256)])
 
 
 class Part(NamedTuple):
@@ -86,8 +87,13 @@ def recode(codes: Ints, new: Ints) -> Ints:
     return codes if unchanged else gather(new.astype(codes.dtype), codes, -1)
 
 
-def fits(texts: pa.Array, pattern: str) -> Bools:
-    """Which texts hold a match of the regular expression."""
+def fits(texts: pa.Array, pattern: str, *, needs: bytes = b"") -> Bools:
+    """Which texts hold a match of the regular expression.
+
+    `needs` lists bytes of which any match has one. Looking for those is many times quicker.
+    """
+    if needs and not bytes(texts.buffers()[2] or b"").translate(None, bytes(set(range(256)) - set(needs))):
+        return np.zeros(len(texts), bool)
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
@@ -223,7 +229,8 @@ def merged(codes: Ints, texts: pa.Array) -> Words:
 
 
 def _tidy(texts: pa.Array) -> pa.Array:
-    if not fits(texts, r"^$|^[ #=]| $|[^ -~]").any():
+    blank = pc.min(pc.binary_length(texts)).as_py() == 0
+    if not blank and not fits(texts, r"^[ #=]| $|[^ -~]", needs=_UNTIDY).any():
         return texts
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pa.array([t and unicodedata.normalize("NFC", t) for t in texts.to_pylist()], texts.type)

@@ -1,5 +1,6 @@
 """Ids and categories. They stay text: 007 is not 7, and NA may be somebody's initials."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 
@@ -16,7 +17,7 @@ from .storage import encode
 def read_words(cells: Cells, *, labelled: bool = True) -> Words:
     """The cells as text. Codes become their value labels, and 12.0 among whole numbers becomes 12."""
     codes, texts = cells.words
-    if fits(texts[:1], r"^-?\d").all() and fits(texts, r"\.0$").any() and fits(texts, r"^-?\d+(\.0)?$").all():
+    if fits(texts, r"\.0$", needs=b".").any() and fits(texts, r"^-?\d+(\.0)?$").all():
         codes, texts = merged(codes, pc.replace_substring(texts, ".0", ""))
     if labelled and (labels := cells.stored.value_labels):
         stored = texts.to_pylist()
@@ -31,7 +32,7 @@ def read_words(cells: Cells, *, labelled: bool = True) -> Words:
 def read_ids(cells: Cells, *, labelled: bool = True) -> Words:
     """As `read_words`, refusing ids that have been rounded, since several may have become one."""
     words = read_words(cells, labelled=labelled)
-    if (rounded := fits(words.texts, r"^\d([.,]\d+)?[eE]\+\d\d$|^\d{16}\.0$")).any():
+    if (rounded := fits(words.texts, r"^\d([.,]\d+)?[eE]\+\d\d$|^\d{16}\.0$", needs=b"+.")).any():
         problem = "is a long id that was stored as a number and lost digits. Export the column as text."
         raise cells.refuse_text(rounded, problem, words)
     return words
@@ -40,12 +41,39 @@ def read_ids(cells: Cells, *, labelled: bool = True) -> Words:
 def sort_words(words: Words) -> Labels:
     """Labels in the order of their text, or of their size if all are whole numbers. A gap stays -1."""
     codes, texts = words
-    whole = r"^(0|-?[1-9]\d{0,17})$"
-    numeric = fits(texts[:1], whole).all() and fits(texts, whole).all()
-    order = np.asarray(pc.sort_indices(texts.cast(pa.int64()) if numeric else texts))
+    numbers = _whole_numbers(texts)
+    order = _text_order(texts) if numbers is None else np.argsort(numbers)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
     return Labels(Words(codes, texts).spread(rank, -1), np.asarray(texts.take(order)))
+
+
+def _whole_numbers(texts: pa.Array) -> Ints | None:
+    """The numbers, if every text is a whole number as a program writes it."""
+    try:
+        texts[:20].cast(pa.int64())  # A cast that fails is slow, so try a few first.
+        numbers = texts.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    return np.asarray(numbers) if numbers.cast(texts.type).equals(texts) else None
+
+
+def _text_order(texts: pa.Array) -> Ints:
+    """The positions that sort the texts.
+
+    Numbers sort several times faster, so the first eight bytes in which texts differ are sorted as one.
+    """
+    ends = pc.min_max(texts).as_py()
+    shared = len(os.path.commonprefix([ends["min"].encode(), ends["max"].encode()]))
+    padding = (pa.scalar(text, pa.large_binary()) for text in (bytes(8), b""))
+    padded = pc.binary_join_element_wise(texts.cast(pa.large_binary()), *padding)
+    start = pc.binary_slice(padded, shared, shared + 8).buffers()[2]
+    key = np.frombuffer(start, ">u8", len(texts)).astype(np.uint64)
+    order = np.argsort(key)
+    same = np.diff(key[order]) == 0
+    tied = np.append(same, False) | np.append(False, same)
+    order[tied] = order[tied][np.asarray(pc.sort_indices(texts.take(order[tied])))]
+    return order
 
 
 def read_categories(cells: Cells, gap: str | None = None) -> Labels:

@@ -19,6 +19,8 @@ from .text_files import TextFile, ending, survey, undecodable
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _NOTE = re.compile(r"\W*|#\D.*|\(\d+ rows?( affected)?\)")
 """A line that is no row of the table: blank, a rule, a comment, or a database's count."""
+_SNIFFED = 2**15
+"""The separator is found from this many characters. Fifty lines of a very wide file would take seconds."""
 
 
 class Layout(NamedTuple):
@@ -85,14 +87,19 @@ def _separator(source: Source, lines: Sequence[str]) -> str:
         if len(stated) != 1 or not stated.isascii() or stated in '"\r\n':
             raise InputError(f"--separator is one plain character or `tab`, not {stated!r}.")
         return stated
+    marks = [mark for mark in SEPARATORS if any(mark in line for line in lines)] or [","]
+    if len(marks) == 1:
+        return marks[0]  # Nothing to choose, which saves a tenth of a second of imports.
 
-    def evenness(separator: str) -> tuple[int, int]:
-        """How many rows have the most usual number of cells, and that number."""
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
-        return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+    import clevercsv
 
-    found = [separator for separator in SEPARATORS if any(separator in line for line in lines)] or [","]
-    return found[0] if len(found) == 1 else max(found, key=evenness)
+    dialect = clevercsv.Detector().detect("".join(lines)[:_SNIFFED], delimiters=marks)
+    if dialect is None or not dialect.delimiter:
+        raise InputError(
+            f"{source.name} does not show which character parts its cells. Give it with --separator: "
+            f"{' or '.join(SEPARATORS[mark] for mark in marks)}."
+        )
+    return dialect.delimiter
 
 
 def _parse(source: Source, file: TextFile, layout: Layout) -> tuple[pa.Table, list[int]]:

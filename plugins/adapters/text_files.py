@@ -18,7 +18,8 @@ from auditkit import InputError, Source
 from auditkit.reading import limits
 
 _BLOCK = 2**20
-_SAMPLE = 2**13
+_ENCODINGS = ("utf-8", "utf-16", "cp1252")
+"""Among more than these, a few accented names are too little to choose by."""
 _NOT_WESTERN = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}|(?:[\x82\x83][\x40-\xf1]){3}|\xc3[\x80-\xbf]")
 """What another script, or UTF-8 among other bytes, looks like. Windows-1252 would read it as gibberish."""
 _KEPT_BYTES = 2**26
@@ -76,8 +77,8 @@ def survey(source: Source) -> TextFile:
     with unpack(path) as file:
         while block := file.read(_BLOCK):
             if not sample and not block.isascii():
-                block += file.read(_SAMPLE)
-                sample = _around_first_accent(block)
+                # A little more, in case the first accent is the block's last byte.
+                sample = block = block + file.read(64)
             size, last = size + len(block), block[-2:]
             limits.check_unpacked(source.name, packed=packed, unpacked=size)
             has_quotes = has_quotes or b'"' in block
@@ -87,36 +88,33 @@ def survey(source: Source) -> TextFile:
     whole = b"".join(kept) if compressed and size <= _KEPT_BYTES else None
     return TextFile(
         open_bytes=lambda: unpack(path) if whole is None else pa.BufferReader(whole),
-        encoding=_encoding(source, sample),
+        encoding=_stated(source) or _detected(source, sample),
         has_quotes=has_quotes,
         line_feeds=line_feeds,
         ends_with_line_end=last.rstrip(b"\0").endswith((b"\n", b"\r")),
     )
 
 
-def _around_first_accent(block: bytes) -> bytes:
-    """A stretch of the bytes that is not plain ASCII, and cuts no character in two."""
-    first = int(np.argmax(np.frombuffer(block, np.uint8) > 127))
-    start = max(0, first - 200)
-    end = next((i for i in range(start + _SAMPLE // 2, len(block), 2) if block[i] < 128), len(block))
-    return block[start:end]
+def _stated(source: Source) -> str | None:
+    if not (stated := source.format.encoding):
+        return None
+    try:
+        "".encode(stated)
+    except LookupError:
+        raise InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
+    return codecs.lookup(stated).name.removesuffix("-sig")
 
 
-def _encoding(source: Source, sample: bytes) -> str:
-    """As stated, or the first of three that fits. A statistical guess garbles names, even in valid UTF-8."""
-    if stated := source.format.encoding:
-        try:
-            "".encode(stated)
-        except LookupError:
-            raise InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
-        return codecs.lookup(stated).name.removesuffix("-sig")
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if sample.decode(errors="ignore").encode() == sample:
-        return "utf-8"
-    if _NOT_WESTERN.search(sample):
+def _detected(source: Source, sample: bytes) -> str:
+    """The encoding of the first block that is not plain ASCII, if there is one."""
+    import chardet
+
+    found = chardet.detect(
+        sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+    )["encoding"]
+    if found is None or (found == "cp1252" and _NOT_WESTERN.search(sample)):
         raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
-    return "cp1252"
+    return found.removesuffix("-sig")
 
 
 def undecodable(source: Source, encoding: str) -> InputError:
