@@ -83,7 +83,10 @@ FORMATS = {
     "csv.gz": (write_csv, read_csv),
     "parquet": (pd.DataFrame.to_parquet, lambda path: pa.parquet.read_table(path).to_pandas()),
     "arrow": (pd.DataFrame.to_feather, lambda path: pa.ipc.open_file(pa.OSFile(path)).read_pandas()),
-    "jsonl": (partial(pd.DataFrame.to_json, orient="records", lines=True), lambda path: pa.json.read_json(path).to_pandas()),
+    "jsonl": (
+        partial(pd.DataFrame.to_json, orient="records", lines=True),
+        lambda path: pa.json.read_json(path).to_pandas(),
+    ),
     "xlsx": (write_workbook, read_workbook),
     "dta": (pyreadstat.write_dta, pyreadstat.read_dta),
     "sav": (pyreadstat.write_sav, pyreadstat.read_sav),
@@ -95,7 +98,8 @@ FORMATS = {
 def against_bare_reads(folder, formats, rows, clock):
     """The bare read is the adapter's own library, to a DataFrame.
 
-    The adapter gives the cells as stored: a CSV's as text. The whole load also checks, codes, sorts and hashes.
+    The adapter gives the cells as stored (a CSV's as text).
+    The whole load also checks, codes, sorts and hashes.
     """
     registry, settings = Registry(), Settings(**SETTINGS)
     frame = simulated(rows, rows // 40)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Bools, Ints
 from ..cases import Labels
 from ..errors import InputError
-from .ids import tally
+from .codes import tally
 
 
 class Reason(Enum):

@@ -11,11 +11,13 @@ import numpy as np
 from ..arrays import Ints
 from ..cases import UNKNOWN
 from ..errors import InputError, did_you_mean
-from .cells import GAP_WORDS, Cells
-from .ids import tally
+from .cells import Cells
+from .codes import tally
 from .names import fold
+from .texts import GAP_WORDS
 
 ABSTAINED = -2
+NOT_RECORDED = "not recorded"
 YES = frozenset({"1", "yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "sí", "si", "sim", "да", "是"})
 NO = frozenset({"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "nee", "não", "нет", "否"})
 MOST_LEVELS = 200
@@ -55,6 +57,17 @@ class Answers:
 def key(label: str) -> str:
     """A label without its case, spaces or empty decimals."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(label))
+
+
+def is_yes_or_no(keys: set[str]) -> bool:
+    """Whether each of these labels is certainly a yes or a no."""
+    return not _uncertain(keys)
+
+
+def _uncertain(keys: set[str]) -> set[str]:
+    letters = keys & {"t", "f"}
+    # Among other labels and without its partner, F may be a flag, and T a transfer.
+    return (keys - YES - NO) | (letters if len(letters) == 1 < len(keys) else set())
 
 
 class Vocabulary:
@@ -136,7 +149,7 @@ def read_answers(
         question.yes_means: words.spelling(set().union(*scale.levels[scale.first_yes :])),
         question.no_means: words.spelling(set().union(*scale.levels[: scale.first_yes])),
         "an abstention": words.spelling(abstained),
-        "not recorded": words.spelling(gaps - abstained - {""}),
+        NOT_RECORDED: words.spelling(gaps - abstained - {""}),
     }
     return Answers(table[cells.words.codes], tuple(scale.names), scale.first_yes, meanings)
 
@@ -210,7 +223,7 @@ def _end_of_a_scale(labels: set[str], yeses: set[str]) -> Scale | None:
 
 def _undeclared(words: Vocabulary, labels: set[str], ordinal: bool) -> Scale:
     question = words.question
-    others = labels - YES - NO
+    others = _uncertain(labels)
     if not others:
         return Scale([labels & NO, labels & YES], ("0", "1"))
     if ordinal and "0" in labels and all(re.fullmatch(r"[0-9]", label) for label in labels):
@@ -220,7 +233,7 @@ def _undeclared(words: Vocabulary, labels: set[str], ordinal: bool) -> Scale:
             return Scale([{name} for name in names], names)
     listed = ", ".join(repr(label[:30]) for label in words.spelling(labels)[:8]) + ", ..." * (len(labels) > 8)
     by_order = f"give the levels from most lenient to strictest with {question.order_option}"
-    if labels & YES and labels & NO:
+    if (labels - others) & YES and (labels - others) & NO:
         levels = f" If it is a level of its own, {by_order}." if question.order_option else ""
         raise words.refuse(
             others, f"is a third value in a column that holds {listed}. {_remedies(words)}{levels}"

@@ -5,20 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints
 from ..cases import Labels
 from ..errors import InputError
-from .cells import Cells, gather
+from .cells import Cells
+from .codes import first_rows, gather
 from .variables import Variable, read_variable
 
 MOST_CATEGORIES = 20
-
-
-def _a_row_each(maker: Labels, rows: Ints) -> Ints:
-    """The first of these rows for each maker, or -1."""
-    first = np.full(len(maker), -1, np.int32)
-    first[maker.codes[rows[::-1]]] = rows[::-1]
-    return first
 
 
 def usable_attributes(columns: Mapping[str, Cells], maker: Labels) -> tuple[dict[str, Variable], list[str]]:
@@ -26,7 +19,7 @@ def usable_attributes(columns: Mapping[str, Cells], maker: Labels) -> tuple[dict
 
     A constant tells nothing, and text with many levels is most likely a name or a note.
     """
-    rows = _a_row_each(maker, np.arange(len(maker.codes), dtype=np.int32))
+    rows = first_rows(maker.codes, len(maker), np.arange(len(maker.codes), dtype=np.int32))
     usable: dict[str, Variable] = {}
     for name in sorted(columns):
         try:
@@ -44,7 +37,7 @@ def per_maker(cells: Cells, maker: Labels) -> tuple[Variable, bool]:
     """Each maker's value, and whether it is a mean because a maker's rows differ. Gaps are passed over."""
     values = read_variable(cells)
     known = np.flatnonzero(pd.notna(values))
-    first = _a_row_each(maker, known)
+    first = first_rows(maker.codes, len(maker), known)
     plain = values if isinstance(values, np.ndarray) else values.codes
     own = gather(plain, first, np.nan if plain is values else -1)
     differs = np.zeros(len(plain), bool)

@@ -1,7 +1,6 @@
 """A column as it was stored, which can say where any of its cells came from."""
 
 import shlex
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,17 +15,10 @@ from ..arrays import Bools, Ints
 from ..errors import InputError
 from ..settings.reading import Format
 from . import limits
+from .codes import gather, in_use, recode
 from .names import fold_name
 from .storage import as_text, concatenate, encode, is_text
-
-GAP_WORDS = (
-    *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown", "\\n"),
-    *("?", "??", "???", "-", "--", "–", "—", ".", ".."),
-)
-"""Gaps among numbers, dates and yes or no. In an id or a category they are labels like any other."""
-
-_SPREADSHEET_ERROR = r"^#([^\s#]+[!?]|N/A|NV|N/B|N/D|Н/Д|##+)$"
-_UNTIDY = bytes([*b" #=", *range(32), *range(127, 256)])
+from .texts import tidy
 
 
 class Part(NamedTuple):
@@ -63,52 +55,6 @@ class Words(NamedTuple):
     def spread(self, meanings: NDArray[Any], gap: Any) -> NDArray[Any]:
         """One value for each cell, from one for each text."""
         return gather(meanings, self.codes, gap)
-
-
-def gather(values: NDArray[Any], positions: Ints, gap: Any) -> NDArray[Any]:
-    """The values at these positions, and `gap` where the position is -1."""
-    if len(values) < len(positions):
-        return np.append(values, np.array(gap, values.dtype))[positions]
-    found: NDArray[Any] = values[positions]
-    found[positions < 0] = gap
-    return found
-
-
-def in_use(codes: Ints, size: int) -> Bools:
-    """Which of the codes from 0 to `size` - 1 occur."""
-    used = np.zeros(size + 1, bool)
-    used[codes] = True
-    return used[:-1]
-
-
-def recode(codes: Ints, new: Ints) -> Ints:
-    """The new code of each code. A gap stays -1."""
-    unchanged = np.array_equal(new, np.arange(len(new)))
-    return codes if unchanged else gather(new.astype(codes.dtype), codes, -1)
-
-
-def fits(texts: pa.Array, pattern: str, *, needs: bytes = b"") -> Bools:
-    """Which texts hold a match of the regular expression.
-
-    `needs` lists bytes of which any match has one. Looking for those is many times quicker.
-    """
-    if needs and not bytes(texts.buffers()[2] or b"").translate(None, bytes(set(range(256)) - set(needs))):
-        return np.zeros(len(texts), bool)
-    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
-
-
-def is_gap_word(texts: pa.Array) -> Bools:
-    return np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(GAP_WORDS)))
-
-
-def in_plain_digits(texts: pa.Array) -> pa.Array:
-    """Digits and signs of any script or width, as ASCII."""
-    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        return texts
-    normal = [unicodedata.normalize("NFKC", text) for text in texts.to_pylist()]
-    table = {ord(c): str(unicodedata.decimal(c)) for c in set("".join(normal)) if c.isdecimal()}
-    table |= {ord(fancy): plain for fancy, plain in zip("−–’٫٬", "--'.'", strict=True)}
-    return pa.array([text.translate(table) for text in normal], texts.type)
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,7 +159,7 @@ class Cells:
                 problem = f"starts a cell that is longer than the limit of {limits.CELL_BYTES:,} bytes."
                 too_long = np.asarray(lengths.fill_null(0)) > limits.CELL_BYTES
                 raise self.refuse_text(too_long, problem, self.as_written)
-            texts = _tidy(texts)
+            texts = tidy(texts)
         if markers := self.gap_markers:
             plain = pc.replace_substring_regex(pc.utf8_lower(texts), r"^(-?\d+)[.,]0+$", r"\1")
             texts = pc.if_else(pc.is_in(plain, pa.array(markers)), None, texts)
@@ -226,15 +172,3 @@ def merged(codes: Ints, texts: pa.Array) -> Words:
     """Words from texts among which some have become equal or null."""
     new, distinct = encode(pa.chunked_array([texts]))
     return Words(recode(codes, new), distinct)
-
-
-def _tidy(texts: pa.Array) -> pa.Array:
-    blank = pc.min(pc.binary_length(texts)).as_py() == 0
-    if not blank and not fits(texts, r"^[ #=]| $|[^ -~]", needs=_UNTIDY).any():
-        return texts
-    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        texts = pa.array([t and unicodedata.normalize("NFC", t) for t in texts.to_pylist()], texts.type)
-    # Quotes survive a space after the separator, and ="007" is how exports keep their zeros in Excel.
-    texts = pc.replace_substring_regex(texts, r'^(?: +|=)"(.*)"\s*$', r"\1")
-    texts = pc.utf8_trim(texts, " \t\r\n\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff")
-    return pc.if_else(fits(texts, f"^$|{_SPREADSHEET_ERROR}"), None, texts)

@@ -1,5 +1,6 @@
 """Gives each column its role, and leaves out the rows that cannot be used."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -161,10 +162,13 @@ def _decision(cells: Cells, settings: Settings) -> Answers:
         abstain=settings.abstain,
         ordinal=not settings.audits_makers,
     )
-    passed, flags = (decision.meanings[m] for m in (answers.DECISION.no_means, answers.DECISION.yes_means))
-    if flags and not passed and (blank := decision.codes == UNKNOWN).any():
+    flagged, unknown = decision.codes >= decision.first_yes, decision.codes == UNKNOWN
+    if unknown.any() and flagged.any() and not (~flagged & (decision.codes >= 0)).any():
+        gap = next(iter(decision.meanings[answers.NOT_RECORDED]), "")
         raise cells.refuse(
-            blank, "every decision is either a flag or blank. If a blank means no flag, give --unflagged ''."
+            unknown,
+            f"every decision is either a flag or {repr(gap) if gap else 'blank'}, which is read as a gap. "
+            f"If that means no flag, give --unflagged {shlex.quote(gap)}.",
         )
     return decision
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..errors import InputError
-from .cells import Cells, fits, in_plain_digits, is_gap_word
+from .cells import Cells
 from .storage import is_date, wall_clock
+from .texts import cast_if_all_fit, fits, in_plain_digits, is_gap_word
 
 Dates = NDArray[np.datetime64]
 NO_DATE = np.datetime64("NaT", "s")
@@ -50,9 +51,8 @@ def read_dates(cells: Cells) -> Dates:
 
 def parse_dates(cells: Cells) -> Dates:
     """The date of each distinct text. One order of day, month and year must fit them all."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        cells.words.texts[:20].cast(pa.timestamp("s"))  # A cast that fails is slow, so try a few first.
-        return np.asarray(cells.words.texts.cast(pa.timestamp("s")))
+    if (plain := cast_if_all_fit(cells.words.texts, pa.timestamp("s"))) is not None:
+        return np.asarray(plain)
     texts = pc.utf8_lower(in_plain_digits(cells.words.texts))
     gap, stated = is_gap_word(texts), cells.stored.format.date_format
     texts = pc.replace_substring_regex(texts, r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?$", r"\1-\2-\3")

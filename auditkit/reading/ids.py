@@ -1,6 +1,5 @@
 """Ids and categories. They stay text: 007 is not 7, and NA may be somebody's initials."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Ints, Texts
+from ..arrays import Texts
 from ..cases import Labels
-from .cells import Cells, Words, fits, gather, in_plain_digits, in_use, merged, recode
+from .cells import Cells, Words, merged
+from .codes import gather, in_use, recode, tally
 from .storage import encode
+from .texts import fits, in_plain_digits, sort_order
 
 
 def read_words(cells: Cells, *, labelled: bool = True) -> Words:
@@ -40,40 +41,11 @@ def read_ids(cells: Cells, *, labelled: bool = True) -> Words:
 
 def sort_words(words: Words) -> Labels:
     """Labels in the order of their text, or of their size if all are whole numbers. A gap stays -1."""
-    codes, texts = words
-    numbers = _whole_numbers(texts)
-    order = _text_order(texts) if numbers is None else np.argsort(numbers)
+    texts = words.texts
+    order = sort_order(texts)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
-    return Labels(Words(codes, texts).spread(rank, -1), np.asarray(texts.take(order)))
-
-
-def _whole_numbers(texts: pa.Array) -> Ints | None:
-    """The numbers, if every text is a whole number as a program writes it."""
-    try:
-        texts[:20].cast(pa.int64())  # A cast that fails is slow, so try a few first.
-        numbers = texts.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None
-    return np.asarray(numbers) if numbers.cast(texts.type).equals(texts) else None
-
-
-def _text_order(texts: pa.Array) -> Ints:
-    """The positions that sort the texts.
-
-    Numbers sort several times faster, so the first eight bytes in which texts differ are sorted as one.
-    """
-    ends = pc.min_max(texts).as_py()
-    shared = len(os.path.commonprefix([ends["min"].encode(), ends["max"].encode()]))
-    padding = (pa.scalar(text, pa.large_binary()) for text in (bytes(8), b""))
-    padded = pc.binary_join_element_wise(texts.cast(pa.large_binary()), *padding)
-    start = pc.binary_slice(padded, shared, shared + 8).buffers()[2]
-    key = np.frombuffer(start, ">u8", len(texts)).astype(np.uint64)
-    order = np.argsort(key)
-    same = np.diff(key[order]) == 0
-    tied = np.append(same, False) | np.append(False, same)
-    order[tied] = order[tied][np.asarray(pc.sort_indices(texts.take(order[tied])))]
-    return order
+    return Labels(words.spread(rank, -1), np.asarray(texts.take(order)))
 
 
 def read_categories(cells: Cells, gap: str | None = None) -> Labels:
@@ -118,11 +90,3 @@ def each_its_own(labels: Labels) -> Labels:
     codes[gaps] = len(labels) + np.arange(len(gaps))
     names: Texts = np.char.mod("~no id %09d", np.arange(len(gaps))).astype(object)
     return Labels(codes, np.concatenate([labels.names, names]))
-
-
-def tally(codes: Ints, size: int) -> Ints:
-    """How often each code from 0 to `size` - 1 occurs. Gaps are not counted."""
-    # In blocks, since counting widens the codes to 64 bits.
-    blocks = (codes[start : start + 2**22] for start in range(0, len(codes), 2**22))
-    counts = (np.bincount(np.add(block, 1, dtype=np.intp), minlength=size + 1)[1:] for block in blocks)
-    return sum(counts, np.zeros(size, np.int64))

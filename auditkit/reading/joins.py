@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from ..arrays import Ints
 from ..errors import InputError
-from .cells import Cells, gather, in_use
+from .cells import Cells
+from .codes import first_rows, gather, in_use
 from .ids import read_ids
 from .table import Table
 
@@ -41,8 +42,7 @@ def join(cases: Table, other: Table, keys: Sequence[tuple[str, str]]) -> tuple[d
             f"ids look like {examples[1]} in one and {examples[0]} in the other. They must be written alike."
         )
     keyed = np.flatnonzero(theirs >= 0).astype(np.int32)
-    first = np.full(size, -1, np.int32)
-    first[theirs[keyed[::-1]]] = keyed[::-1]
+    first = first_rows(theirs, size, keyed)
     repeats = keyed[first[theirs[keyed]] != keyed]
     found = gather(first, ours, -1)
     conflicting = np.zeros(size, bool)

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Texts
-from .cells import Cells, fits, is_gap_word
+from .cells import Cells
+from .texts import fits, is_gap_word
 
 
 class LookAlikes(NamedTuple):
@@ -25,7 +26,7 @@ def look_alikes(names: Texts, cells: Cells | None = None) -> LookAlikes:
     """Look through distinct ids, and the cells that they were read from."""
     texts = pa.array(names, pa.large_string())
     bare = pc.utf8_lower(texts)
-    for space in " \xa0":
+    for space in " \xa0\t\r\n":
         bare = pc.replace_substring(bare, space, "")
     bare = pc.replace_substring_regex(bare, r"(\D)\.", r"\1") if fits(bare, r"\.").any() else bare
     codes = np.asarray(pc.utf8_ltrim(bare, "0").dictionary_encode().indices)

@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Bools, Floats
-from .cells import Cells, fits, in_plain_digits, is_gap_word
+from .cells import Cells
+from .names import fold
 from .storage import is_number, is_text
+from .texts import GAP_WORDS, cast_if_all_fit, fits, in_plain_digits, is_gap_word
 
 _UNIT = r"^(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<body>[-+(]?[\d.,' ]*\d(?:[.,]|[eE][-+]?\d+)?[-)]?)"
 _UNIT += r"(?P<after> ?[%$€£¥₹]| \pL[\pL/]{0,11}|)$"
@@ -44,19 +46,18 @@ def plain_numbers(cells: Cells) -> Floats | None:
     """The quick way, for cells that are stored as numbers or written as a program writes them."""
     values = cells.stored.values
     if not is_number(values.type):
-        head = values.slice(0, 200)
-        if not is_text(values.type) or not len(values):
+        if not is_text(values.type):
             return None
-        try:
-            head.cast(pa.float64())  # A cast that fails is slow, so try a few cells first.
-            first = head.drop_null().combine_chunks()
-            if fits(first, f"{_COULD_BE_THOUSANDS}|{_UNDER_A_THOUSAND}").all():
-                return None
-            values = values.cast(pa.float64())
-        except pa.ArrowInvalid:
+        first = values[:200].drop_null().combine_chunks()
+        if fits(first, f"{_COULD_BE_THOUSANDS}|{_UNDER_A_THOUSAND}").all():
+            return None
+        if (values := cast_if_all_fit(values, pa.float64())) is None:
             return None
     numbers = cells.pick(np.asarray(values.cast(pa.float64(), safe=False)), np.nan)
-    for marker in cells.gap_markers:
+    # An age of 999 that is labelled "Unknown" is a gap, but 0 visits labelled "None" is a number.
+    labels = cells.stored.value_labels.items()
+    labelled_gaps = [code for code, label in labels if fold(label) in set(GAP_WORDS) - {"none"}]
+    for marker in (*cells.gap_markers, *labelled_gaps):
         with contextlib.suppress(ValueError):
             numbers = np.where(numbers == float(marker), np.nan, numbers)
     return numbers

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Ints
-from .ids import tally
+from .codes import tally
 
 _BLOCK = 2**15
 """Makers are sorted this many rows at a time, which stays in the cache and needs little memory."""

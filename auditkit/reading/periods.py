@@ -7,7 +7,8 @@ import numpy as np
 from ..cases import Labels
 from ..errors import InputError
 from ..settings.reading import Reading
-from .cells import Cells, recode
+from .cells import Cells
+from .codes import recode
 from .dates import MONTHS, Dates, read_dates
 from .ids import read_categories
 from .names import fold

@@ -10,11 +10,13 @@ import pandas as pd
 from ..arrays import Bools
 from ..errors import InputError
 from ..settings.reading import Format
-from .answers import NO, YES, key
-from .cells import GAP_WORDS, Cells, in_use
+from .answers import is_yes_or_no, key
+from .cells import Cells
+from .codes import in_use, tally
 from .dates import read_dates
-from .ids import read_words, tally
+from .ids import read_words
 from .sources import Opened, Reader
+from .texts import GAP_WORDS
 from .variables import holds_dates, read_variable
 
 Content = Literal["empty", "yes/no", "number", "date", "text"]
@@ -64,7 +66,7 @@ def _profile(cells: Cells) -> Profile:
     problem = None
     labels = {key(text) for text in texts[:50].to_pylist()}.difference(GAP_WORDS)
     try:
-        if labels and len(texts) < 50 and labels <= YES | NO:
+        if labels and len(texts) < 50 and is_yes_or_no(labels):
             kind, present = "yes/no", np.array([key(text) in labels for text in texts.to_pylist()])
         elif len(texts) and holds_dates(cells):
             dates = read_dates(cells)

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..cases import Cases
-from .cells import in_use
-from .ids import tally
+from .codes import in_use, tally
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ..errors import InputError, PluginError
 from ..registry import Registry
 from ..results.record import Input
 from ..settings.reading import Format
+from .layout import without_layout
 from .locations import expand, is_url, public_name, split_part
 from .names import Chooser
 from .records import Records, Source
@@ -68,7 +69,9 @@ class Reader:
         for place in places:
             chooser = Chooser(public_name(place), names, globs, everything)
             source = Source(place, chooser, expected=tuple(names), format=stored_as)
-            tables.append(reshape(Table.of(self._records(source, role), source, chooser)))
+            records = self._records(source, role)
+            table = Table.of(records, source, chooser)
+            tables.append(reshape(without_layout(table) if records.laid_out and len(table) else table))
         table = Table.stack(tables)
         if not len(table):
             raise InputError(f"{table.name} has a header but no rows.")

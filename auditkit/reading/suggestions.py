@@ -26,7 +26,7 @@ _ROLES: dict[str, tuple[str, Callable[[Profile], bool]]] = {
     "score": ("score risk probability prob prediction", lambda c: c.kind == "number" and c.distinct > 2),
     "maker": (_MAKERS, _ids),
     "case": ("case id", _ids),
-    "date": ("date decided day time", lambda column: column.kind == "date"),
+    "date": ("date decided day time seen visit datum fecha", lambda column: column.kind == "date"),
     "recommendation": ("recommendation", _few_labels),
     "group": ("region hospital clinic court county site office district", lambda c: 2 <= c.distinct <= 500),
     "protected": ("race ethnicity sex gender religion", lambda column: 2 <= column.distinct <= 20),

@@ -1,24 +1,18 @@
-"""A table of stored columns, and the ways to reshape one before its cells are interpreted."""
+"""A table of stored columns, before its cells are interpreted."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..arrays import Ints
 from ..errors import InputError, did_you_mean
 from . import limits
-from .cells import Cells, Part, Stored, fits
-from .names import Chooser, find, fold, unique_names
+from .cells import Cells, Part, Stored
+from .names import Chooser, find, unique_names
 from .records import Records, Source
-from .storage import as_arrow, as_text, is_text, spell
-
-_TOTAL = re.compile(r"((grand )?totals?|totale|totaal|gesamt|summe|insgesamt|итого|всего|合计|总计|合計)\W*")
-_FILLER = r"^\s*(-{3,}|={3,}|_{3,})?\s*$"
+from .storage import as_arrow, spell
 
 
 @dataclass(frozen=True)
@@ -53,8 +47,7 @@ class Table:
             columns[name] = Cells(Stored(values, [part], source.format, named, records.decimal_commas))
         first = records.rows
         row = np.arange(first, first + len(frame), dtype=np.int32) if isinstance(first, int) else first
-        table = cls(source.name, columns, row.astype(np.int32, copy=False), list(chooser.seen))
-        return _without_layout(table) if records.laid_out and len(table) else table
+        return cls(source.name, columns, row.astype(np.int32, copy=False), list(chooser.seen))
 
     @classmethod
     def stack(cls, tables: Sequence["Table"]) -> "Table":
@@ -98,36 +91,3 @@ class Table:
         positions = {shared: cells.take(rows).at for shared, cells in taken.items()}
         columns = {name: Cells(cells.stored, positions[id(cells.at)]) for name, cells in self.columns.items()}
         return replace(self, columns=columns, row=self.row[rows])
-
-
-def _without_layout(table: Table) -> Table:
-    """Set aside rows that are blank, ruled or the header again, and a total at the foot."""
-    by_variety = sorted(table.columns.values(), key=lambda cells: len(cells.stored.values[:100].unique()))
-    # The plainest column is cheap to search in full, and leaves few rows to look at in the others.
-    plainest = by_variety[0].as_written
-    suspects = np.flatnonzero(plainest.spread(_is_layout(plainest.texts, by_variety[0].name), True))
-    for cells in by_variety[1:]:
-        if len(suspects):
-            texts = as_arrow(as_text(cells.stored.values.take(suspects))).combine_chunks()
-            suspects = suspects[_is_layout(texts, cells.name)]
-    is_data = np.ones(len(table), bool)
-    is_data[suspects] = False
-    last = len(table) - 1 - int(np.argmax(is_data[::-1]))
-    is_data[last] &= not _is_total(table, last)
-    if is_data.all():
-        return table
-    kept = np.flatnonzero(is_data).astype(np.int32)
-    return replace(table.take(kept), not_data=len(table) - len(kept))
-
-
-def _is_layout(texts: pa.Array, name: str) -> np.ndarray:
-    header = pc.equal(pc.utf8_trim(texts, " \ufeff"), name).fill_null(True)
-    return np.asarray(fits(texts, _FILLER) | np.asarray(header))
-
-
-def _is_total(table: Table, row: int) -> bool:
-    for cells in table.columns.values():
-        values = cells.stored.values
-        if is_text(values.type) and (text := values[row].as_py()):
-            return bool(_TOTAL.fullmatch(fold(text))) and pc.sum(pc.equal(values, text)).as_py() == 1
-    return False

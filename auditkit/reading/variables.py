@@ -7,12 +7,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from ..arrays import Floats
-from .cells import Cells, fits, is_gap_word
+from .cells import Cells
+from .codes import tally
 from .dates import read_dates
-from .ids import read_categories, tally
+from .ids import read_categories
 from .names import fold_name
 from .numbers import parse_numbers, plain_numbers, read_numbers
 from .storage import is_date, is_number, is_text
+from .texts import fits, is_gap_word
 
 Variable: TypeAlias = "Floats | pd.Categorical"
 

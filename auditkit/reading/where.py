@@ -18,11 +18,12 @@ import pandas as pd
 
 from ..arrays import Bools
 from ..errors import InputError
-from .answers import NO, YES, key
+from .answers import NO, YES, is_yes_or_no, key
 from .cells import Cells
 from .dates import read_dates, span
 from .ids import read_words
 from .numbers import read_numbers
+from .texts import GAP_WORDS
 from .variables import holds_dates, read_variable
 
 Lookup: TypeAlias = Callable[[str], Cells]
@@ -137,20 +138,19 @@ def _among(cells: Cells, values: Sequence[str]) -> Bools:
         return np.asarray(np.logical_or.reduce([(dates >= start) & (dates < end) for start, end in spans]))
     # Long ids are compared as text, since a float would round them.
     numeric = all(_NUMBER.fullmatch(value) and not re.fullmatch(r"\d{16,}", value) for value in values)
-    if numeric and isinstance(numbers := _variable(cells), np.ndarray):
+    if numeric and not cells.stored.value_labels and isinstance(numbers := _variable(cells), np.ndarray):
         return np.isin(numbers, [float(value) for value in values])
     words = read_words(cells)
     texts = words.texts.to_pylist()
     codes = {label: code for code, label in cells.stored.value_labels.items()}
     keys = [key(text) for text in texts]
+    answers = (YES, NO) if is_yes_or_no(set(keys).difference(GAP_WORDS)) else ()
     chosen = set()
     for value in values:
-        found = {value} & set(texts) or {
-            text for text, k in zip(texts, keys, strict=True) if k == key(value) or codes.get(text) == value
+        spellings = next((same for same in answers if key(value) in same), {key(value)})
+        found = {
+            text for text, k in zip(texts, keys, strict=True) if k in spellings or codes.get(text) == value
         }
-        for same in (YES, NO):
-            if key(value) in same and set(keys) <= YES | NO:
-                found |= {text for text, k in zip(texts, keys, strict=True) if k in same and not found}
         near = [] if found or re.search(r"\d", value) else difflib.get_close_matches(value, texts, 1, 0.75)
         if near:
             raise InputError(f"{cells.title} has no value {value!r} for --where. Did you mean {near[0]!r}?")

@@ -13,8 +13,9 @@ import pyarrow as pa
 from auditkit import Adapter, InputError, Ints, Records, Source
 from auditkit.reading import limits, unique_names
 
+from .decoding import undecodable
 from .heading import find_heading, rows_to_look_at
-from .text_files import TextFile, ending, survey, undecodable
+from .text_files import TextFile, ending, survey
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _NOTE = re.compile(r"\W*|#\D.*|\(\d+ rows?( affected)?\)")

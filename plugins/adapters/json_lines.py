@@ -9,7 +9,8 @@ import pyarrow as pa
 from auditkit import Adapter, InputError, Records, Source
 from auditkit.reading import as_arrow, concatenate, limits
 
-from .text_files import ending, survey, undecodable
+from .decoding import undecodable
+from .text_files import ending, survey
 
 _BLOCK = 2**21
 """Characters parsed at a time. Only the chosen columns of each block are kept."""

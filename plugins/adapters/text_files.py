@@ -1,10 +1,8 @@
 """Opens a text file, compressed or not, in its own encoding."""
 
 import bz2
-import codecs
 import io
 import lzma
-import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +15,9 @@ import pyarrow as pa
 from auditkit import InputError, Source
 from auditkit.reading import limits
 
+from .decoding import find_encoding
+
 _BLOCK = 2**20
-_ENCODINGS = ("utf-8", "utf-16", "cp1252")
-"""Among more than these, a few accented names are too little to choose by."""
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}|(?:[\x82\x83][\x40-\xf1]){3}|\xc3[\x80-\xbf]")
-"""What another script, or UTF-8 among other bytes, looks like. Windows-1252 would read it as gibberish."""
 _KEPT_BYTES = 2**26
 """A compressed file that unpacks to no more than this is unpacked only once."""
 
@@ -88,37 +84,8 @@ def survey(source: Source) -> TextFile:
     whole = b"".join(kept) if compressed and size <= _KEPT_BYTES else None
     return TextFile(
         open_bytes=lambda: unpack(path) if whole is None else pa.BufferReader(whole),
-        encoding=_stated(source) or _detected(source, sample),
+        encoding=find_encoding(source, sample),
         has_quotes=has_quotes,
         line_feeds=line_feeds,
         ends_with_line_end=last.rstrip(b"\0").endswith((b"\n", b"\r")),
-    )
-
-
-def _stated(source: Source) -> str | None:
-    if not (stated := source.format.encoding):
-        return None
-    try:
-        "".encode(stated)
-    except LookupError:
-        raise InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
-    return codecs.lookup(stated).name.removesuffix("-sig")
-
-
-def _detected(source: Source, sample: bytes) -> str:
-    """The encoding of the first block that is not plain ASCII, if there is one."""
-    import chardet
-
-    found = chardet.detect(
-        sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
-    )["encoding"]
-    if found is None or (found == "cp1252" and _NOT_WESTERN.search(sample)):
-        raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
-    return found.removesuffix("-sig")
-
-
-def undecodable(source: Source, encoding: str) -> InputError:
-    return InputError(
-        f"{source.name} is not text in {encoding} throughout. Name its encoding with --encoding, such as "
-        "cp1251, gb18030 or utf-16-le; or, if it is not a text file, give it its proper ending."
     )

@@ -142,3 +142,15 @@ def test_a_recommendation_shares_the_labels_of_the_decision():
     assert "row 4" in refusal(
         frame, **TRIAL, recommendation="advice", flagged="held", recommendation_order="lo,hi"
     )
+
+
+@pytest.mark.parametrize("labels", [["F", "N"], ["T", "Y", "N"]])
+def test_t_or_f_without_its_partner_has_no_certain_meaning(labels):
+    assert f"row 1: '{labels[0]}'" in refusal(small(decision=labels))
+
+
+def test_a_minus_beside_a_plus_is_not_dropped_as_a_gap():
+    frame = small(decision=["+", "-", "+"])
+    for unflagged in ((), ""):
+        assert "--unflagged -." in refusal(frame, flagged="+", unflagged=unflagged)
+    assert cases_of(frame, flagged="+", unflagged="-").flag.tolist() == [True, False, True]

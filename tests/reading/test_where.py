@@ -64,3 +64,9 @@ def test_slips_in_a_condition_are_pointed_out():
 def test_a_fault_in_a_row_that_is_filtered_out_stops_nothing():
     frame = small(decision=[1, 0, 9], score=["0.5", "0.4", "void"])
     assert cases_of(frame, where="decision != 9").row.tolist() == [1, 2]
+
+
+def test_every_spelling_of_a_value_meets_the_condition():
+    frame = small(ward=["North", "NORTH", "north", "South"], urgent=["yes", "Y", "no", "NA"])
+    assert cases_of(frame, where="ward = North").row.tolist() == [1, 2, 3]
+    assert cases_of(frame, where="urgent = yes").row.tolist() == [1, 2]

@@ -140,3 +140,16 @@ def test_a_file_of_mostly_unused_columns(saved):
     text = FRAME.assign(**{f"x{number}": 1 for number in range(30)}).to_csv(index=False)
     assert plain(cases_of(saved(text + "# end\n"))) == plain(cases_of(FRAME))
     assert "row 62: there are 3 cells" in refusal(saved(text + "A,61,1"))
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_commas_in_a_title_names_and_numbers_are_not_the_separator(saved, separator):
+    frame = small(maker=["Smith, J."] * 4)
+    text = "Export, 2026\n\n" + frame.to_csv(index=False, sep=separator, decimal=",") + "Source: x, y\n"
+    assert plain(cases_of(saved(text))) == plain(cases_of(frame))
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_across_two_blocks_is_still_utf8(saved, shift):
+    text = "maker,decision,outcome,score\n" + "A" * (shift + 1) + ",1,1,1\n" + f"{'王' * 900},0,0,0\n" * 400
+    assert cases_of(saved(text)).maker.names[-1] == "王" * 900

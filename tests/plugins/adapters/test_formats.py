@@ -125,3 +125,12 @@ def test_a_sas_catalogue_beside_the_data_gives_its_labels(tmp_path, monkeypatch)
     catalogue = SimpleNamespace(value_labels={"YESNO": {1.0: "No", 2.0: "Yes"}})
     monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda _: (None, catalogue))
     assert cases_of(path).flag.tolist() == [False, True]
+
+
+def test_a_number_that_is_labelled_as_a_gap_is_one(tmp_path):
+    path = tmp_path / "a.sav"
+    labels = {"visits": {0: "None", 999: "Unknown"}}
+    pyreadstat.write_sav(small(visits=[0, 4, 999, 7]), path, variable_value_labels=labels)
+    visits = cases_of(path, score=(), features="visits").features.visits
+    np.testing.assert_array_equal(visits, [0, 4, 7, np.nan])
+    assert cases_of(path, where="visits != 999").row.tolist() == [1, 2, 4]

@@ -1,0 +1,86 @@
+"""Searches, tidies and sorts arrays of text."""
+
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Bools, Ints
+
+GAP_WORDS = (
+    *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown", "\\n"),
+    *("?", "??", "???", "-", "--", "–", "—", ".", ".."),
+)
+"""Gaps among numbers, dates and yes or no. In an id or a category they are labels like any other."""
+
+_SPREADSHEET_ERROR = r"^#([^\s#]+[!?]|N/A|NV|N/B|N/D|Н/Д|##+)$"
+_UNTIDY = bytes([*b" #=", *range(32), *range(127, 256)])
+
+
+def fits(texts: pa.Array, pattern: str, *, needs: bytes = b"") -> Bools:
+    """Which texts hold a match of the regular expression.
+
+    `needs` lists bytes of which any match has one. Looking for those is many times quicker.
+    """
+    if needs and not bytes(texts.buffers()[2] or b"").translate(None, bytes(set(range(256)) - set(needs))):
+        return np.zeros(len(texts), bool)
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def is_gap_word(texts: pa.Array) -> Bools:
+    return np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(GAP_WORDS)))
+
+
+def in_plain_digits(texts: pa.Array) -> pa.Array:
+    """Digits and signs of any script or width, as ASCII."""
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return texts
+    normal = [unicodedata.normalize("NFKC", text) for text in texts.to_pylist()]
+    table = {ord(c): str(unicodedata.decimal(c)) for c in set("".join(normal)) if c.isdecimal()}
+    table |= {ord(fancy): plain for fancy, plain in zip("−–’٫٬", "--'.'", strict=True)}
+    return pa.array([text.translate(table) for text in normal], texts.type)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """The texts without the spaces around them. Blanks and spreadsheet errors become null."""
+    blank = pc.min(pc.binary_length(texts)).as_py() == 0
+    if not blank and not fits(texts, r"^[ #=]| $|[^ -~]", needs=_UNTIDY).any():
+        return texts
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pa.array([t and unicodedata.normalize("NFC", t) for t in texts.to_pylist()], texts.type)
+    # Quotes survive a space after the separator, and ="007" is how exports keep their zeros in Excel.
+    texts = pc.replace_substring_regex(texts, r'^(?: +|=)"(.*)"\s*$', r"\1")
+    texts = pc.utf8_trim(texts, " \t\r\n\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff")
+    return pc.if_else(fits(texts, f"^$|{_SPREADSHEET_ERROR}"), None, texts)
+
+
+def cast_if_all_fit(
+    texts: pa.Array | pa.ChunkedArray, kind: pa.DataType
+) -> pa.Array | pa.ChunkedArray | None:
+    """The texts as numbers or dates, if all are written as a program writes them."""
+    try:
+        texts[:20].cast(kind)  # A cast that fails is slow, so try a few first.
+        return texts.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def sort_order(texts: pa.Array) -> Ints:
+    """The positions that sort distinct texts: by size if all are whole numbers, and otherwise as text."""
+    numbers = cast_if_all_fit(texts, pa.int64())
+    if numbers is not None and numbers.cast(texts.type).equals(texts):
+        return np.argsort(np.asarray(numbers))
+    # Numbers sort several times faster, so the first eight bytes in which texts differ are sorted as one.
+    ends = pc.min_max(texts).as_py()
+    first, last = ends["min"].encode(), ends["max"].encode()
+    shared = next((place for place, byte in enumerate(first) if byte != last[place]), len(first))
+    padding = (pa.scalar(text, pa.large_binary()) for text in (bytes(8), b""))
+    padded = pc.binary_join_element_wise(texts.cast(pa.large_binary()), *padding)
+    start = pc.binary_slice(padded, shared, shared + 8).buffers()[2]
+    key = np.frombuffer(start, ">u8", len(texts)).astype(np.uint64)
+    order = np.argsort(key)
+    same = np.diff(key[order]) == 0
+    tied = np.append(same, False) | np.append(False, same)
+    order[tied] = order[tied][np.asarray(pc.sort_indices(texts.take(order[tied])))]
+    return order

@@ -1,0 +1,26 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from auditkit.reading.texts import fits, sort_order
+
+
+@pytest.mark.parametrize("prefix", ["", "CASE-2026-", "王"])
+def test_texts_sort_as_python_sorts_them(prefix):
+    rng = np.random.default_rng(0)
+    endings = ("".join(rng.choice(list("aaaaaaab7é王"), rng.integers(1, 14))) for _ in range(2000))
+    texts = list(dict.fromkeys(prefix + ending for ending in endings))
+    assert [texts[i] for i in sort_order(pa.array(texts, pa.large_string()))] == sorted(texts)
+
+
+@pytest.mark.parametrize(
+    "ordered", [[], ["a"], ["-10", "-2", "9", "10"], ["007", "10", "9"], ["0x1", "10", "9"], ["10", "9" * 30]]
+)
+def test_only_plain_whole_numbers_sort_by_size(ordered):
+    texts = pa.array(ordered[::-1], pa.large_string())
+    assert texts.take(sort_order(texts)).to_pylist() == ordered
+
+
+def test_the_bytes_that_a_match_needs_change_no_answer():
+    for texts, expected in ((["1", None, "2.0"], [False, False, True]), (["1", "20"], [False, False])):
+        assert fits(pa.array(texts), r"\.0$", needs=b".").tolist() == expected
