@@ -30,10 +30,11 @@ class Information:
 def information(sample: Sample) -> tuple[Information, Information]:
     """For all makers together, and for each.
 
-    r and e are the outcome and the decision less their means in a narrow bin of the score in each level,
-    and then less their means in a wider band of one maker's cases, which removes that maker's case mix and
-    threshold. The lift is Σ r e / Σ e². Its variance is the largest of Σ (r e)², the same by cluster, and
-    Σ p(1 - p) e² with p the bin's outcome rate, which guards makers who saw few events.
+    r and e are the outcome and the decision less their means p in a narrow bin of the score in each level.
+    Then a shift in log odds, which moves each in proportion to p (1 - p), is taken out of each wider band of
+    one maker's cases. That removes the maker's case mix and threshold. The lift is Σ r e / Σ e². Its
+    variance is the largest of Σ (r e)², the same by cluster, and Σ p (1 - p) e² for the outcome, which
+    guards makers who saw few events. Each term is scaled by k / (k - 1) for a bin or band of k cases.
     """
     knots, makers = score_knots(sample, KNOTS), len(sample.maker)
     knot, maker = nearest_knot(knots, sample.score), sample.maker.codes.astype(np.intp)
@@ -42,12 +43,15 @@ def information(sample: Sample) -> tuple[Information, Information]:
     bands = np.clip(np.bincount(cell) // BAND_CASES, 1, MOST_BANDS)
     band = (np.cumsum(bands) - bands)[cell] + knot * bands[cell] // len(knots)
     in_stratum, in_band = np.maximum(np.bincount(stratum), 1), np.maximum(np.bincount(band), 1)
+    widening = (in_stratum / np.maximum(in_stratum - 1, 1))[stratum]
+    widening *= (in_band / np.maximum(in_band - 1, 1))[band]
 
     def residual(value: Ints) -> tuple[Floats, Floats]:
         usual = (np.bincount(stratum, value) / in_stratum)[stratum]
         left = value - usual
-        left -= (np.bincount(band, left) / in_band)[band]
-        return left, usual
+        sway = usual * (1 - usual)
+        left -= sway * np.nan_to_num(ratio(np.bincount(band, left), np.bincount(band, sway)))[band]
+        return left, sway
 
     def total(weight: Floats) -> Floats:
         return np.bincount(maker, weight, makers).astype(float)
@@ -58,9 +62,11 @@ def information(sample: Sample) -> tuple[Information, Information]:
     pooled, each = [], []
     # The outcomes that prove the makers wrong come first: they are the ones against the claim.
     for filled in sample.extremes()[::-1]:
-        r, usual = residual(filled.outcome)
+        r, sway = residual(filled.outcome)
         terms = r * e
-        sums, plain, expected = total(terms), total(terms**2), total(usual * (1 - usual) * squares)
+        sums = total(terms)
+        terms *= np.sqrt(widening)
+        plain, expected = total(terms**2), total(sway * squares * widening)
         variance, pooled_variance = np.maximum(plain, expected), max(plain.sum(), expected.sum())
         if clusters is not None and sample.unit is not None:
             pair, owner = clusters
