@@ -1,7 +1,10 @@
 """Intervals for shares."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from auditkit import Floats, ratio
 
@@ -25,12 +28,27 @@ def newcombe(
     return p1 - p2 - np.hypot(p1 - low1, high2 - p2), p1 - p2 + np.hypot(high1 - p1, p2 - low2)
 
 
-def effective_size(hit: ArrayLike, level: ArrayLike, levels: int, cluster: ArrayLike | None) -> Floats:
-    """For each level, how many independent rows would give the mean of `hit` its cluster-robust variance.
+def few_clusters(clusters: Floats, n: Floats) -> Floats:
+    """G / (G - 1) × (t[G - 1] / t[n - 1])², as Korn and Graubard widen a variance. NaN for one cluster."""
+    t_clusters, t_rows = (stdtrit(size - 1, 0.975) for size in (clusters, np.maximum(n, clusters)))
+    return np.asarray(ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2)
 
-    That is n Σ e² / Σ_clusters (Σ e)², with e the residuals, and never more than n. Where `hit` does not
-    vary it is Kish's n² / Σ size². Pass it to `wilson` as the trials.
+
+def design_effect(residual: Floats, size: Floats, plain: Floats, total: Callable[[Floats], Floats]) -> Floats:
+    """For each level, how many times clustering inflates the variance of a mean. It is at least 1.
+
+    `residual` and `size` are sums over each cluster, `total` adds up the clusters of each level, and `plain`
+    is a level's Σ e² over rows. The effect is Σ residual² / plain, widened for few clusters. Where that
+    cannot be measured, with no variation or one cluster, it is Kish's Σ size² / n.
     """
+    n, clusters = total(size), total(np.sign(size))
+    measured = ratio(total(residual**2) * few_clusters(clusters, n), plain)
+    effect = np.where((plain > 1e-12 * n) & (clusters > 1), measured, ratio(total(size**2), n))
+    return np.where(clusters == n, 1, np.fmax(effect, 1))
+
+
+def effective_size(hit: ArrayLike, level: ArrayLike, levels: int, cluster: ArrayLike | None) -> Floats:
+    """For each level, its rows over the `design_effect` of `hit`. Pass it to `wilson` as the trials."""
     value, code = np.asarray(hit, dtype=float), np.asarray(level)
     n = np.bincount(code, minlength=levels).astype(float)
     if cluster is None or not len(code):
@@ -39,7 +57,10 @@ def effective_size(hit: ArrayLike, level: ArrayLike, levels: int, cluster: Array
     width = int(member.max()) + 1
     pairs, pair = np.unique(code.astype(np.int64) * width + member, return_inverse=True)
     residual = value - ratio(np.bincount(code, value, levels), n)[code]
-    robust = np.bincount(pairs // width, np.bincount(pair, residual) ** 2, levels)
-    plain = np.bincount(code, residual**2, levels)
-    kish = ratio(n**2, np.bincount(pairs // width, np.bincount(pair) ** 2.0, levels))
-    return np.asarray(np.fmin(np.where(plain > 0, ratio(n * plain, robust), kish), n))
+    plain = np.bincount(code, residual**2, levels).astype(float)
+    sums, sizes = np.bincount(pair, residual).astype(float), np.bincount(pair).astype(float)
+
+    def total(by_cluster: Floats) -> Floats:
+        return np.bincount(pairs // width, by_cluster, levels).astype(float)
+
+    return np.asarray(n / design_effect(sums, sizes, plain, total))

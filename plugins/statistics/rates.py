@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
 
 from auditkit import Bools, Floats, Ints, Labels, Rows, ratio
 
-from .intervals import Z95, wilson
+from .intervals import Z95, design_effect, few_clusters, wilson
 
 _CHUNK = 1 << 22
 
@@ -106,20 +105,12 @@ class Blocks:
         return self.total(cases if self.level is None else np.sign(cases))
 
     def share(self, hits: Floats, misses: Floats, z: float = Z95) -> Estimate:
-        """p = hits / (hits + misses), with Wilson's interval at the effective number of trials.
-
-        That is n divided by the design effect, which is the cluster-robust Σ (hits - p trials)², widened
-        for few clusters, over n p (1 - p), and at least 1. Where p is 0 or 1 it is Kish's Σ trials² / n.
-        """
+        """p = hits / (hits + misses), with Wilson's interval on the trials over their `design_effect`."""
         trials = hits + misses
         n = self.total(trials)
         p = ratio(self.total(hits), n)
         if self.level is not None:
-            clusters = self.total(np.sign(trials))
-            robust = self.total((hits - p[self.level] * trials) ** 2) * _few_clusters(clusters, n)
-            varies = (p * (1 - p) > 1e-12) & (clusters > 1)
-            effect = np.where(varies, ratio(robust, n * p * (1 - p)), ratio(self.total(trials**2), n))
-            n = n / np.fmax(effect, 1)
+            n = n / design_effect(hits - p[self.level] * trials, trials, n * p * (1 - p), self.total)
         return Estimate(p, p, *wilson(p * n, n, z))
 
 
@@ -234,15 +225,9 @@ def _paired(name: str, cells: Floats, clustered: bool) -> Estimate:
     variance = (totals * slope**2).sum()
     if clustered:
         sizes = np.tensordot(bottom > 0, cells)
-        widening = _few_clusters(np.sign(sizes).sum(), sizes.sum())
+        widening = few_clusters(np.sign(sizes).sum(), sizes.sum())
         variance = np.maximum(variance, (np.tensordot(slope, cells) ** 2).sum() * widening)
     if totals[:, 1:3].any():
         variance += (slope[:, 1:3] ** 2).max(axis=0).sum()
     half = Z95 * np.sqrt(variance)
     return Estimate(value, value, np.maximum(value - half, -1), np.minimum(value + half, 1))
-
-
-def _few_clusters(clusters: Floats, n: Floats) -> Floats:
-    """G / (G - 1) × (t[G - 1] / t[n - 1])², as Korn and Graubard widen a variance. NaN for one cluster."""
-    t_clusters, t_rows = (stdtrit(size - 1, 0.975) for size in (clusters, np.maximum(n, clusters)))
-    return np.asarray(ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2)

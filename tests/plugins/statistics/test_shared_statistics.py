@@ -26,7 +26,14 @@ def test_adjustment_agrees_with_statsmodels_and_skips_gaps(ours, theirs):
 
 def test_copies_of_a_row_add_nothing_to_the_effective_size():
     hit, cluster = np.repeat([0, 1, 1, 0, 1], 4), np.repeat(np.arange(5), 4)
-    assert effective_size(hit, np.zeros(20, int), 1, cluster) == pytest.approx([5])
+    # Five clusters, less Korn and Graubard's allowance for so few: t is 2.776 on 4 degrees and 2.093 on 19.
+    expected = 5 * 4 / 5 * (2.093 / 2.776) ** 2
+    assert effective_size(hit, np.zeros(20, int), 1, cluster) == pytest.approx([expected], rel=1e-3)
+
+
+def test_one_cluster_counts_once_and_rows_that_stand_alone_count_in_full():
+    hit, level = np.tile([0, 1], 10), np.repeat([0, 1], 10)
+    assert effective_size(hit, level, 3, np.r_[[0] * 10, 1:11]).tolist() == [1, 10, 0]
 
 
 def test_auc_error_agrees_with_all_pairs_and_respects_clusters():
