@@ -7,6 +7,7 @@ from auditkit import Analysis, CannotCompute, Context, Options, Section, Verdict
 
 from .comparison import TITLE, comparison_section
 from .pictures import ellipse_section, posterior_section
+from .segments import segment_tables
 
 
 def _run(context: Context, options: Options) -> list[Section]:
@@ -16,8 +17,10 @@ def _run(context: Context, options: Options) -> list[Section]:
         with suppress(CannotCompute):
             found[criterion.name] = context.verdicts(criterion.name)
     pictures = {"ellipse": ellipse_section, "bayes": posterior_section}
+    compared = comparison_section(context, found)
+    compared.tables += segment_tables(context, found)
     return [
-        comparison_section(context, found),
+        compared,
         *(draw(context) for name, draw in pictures.items() if name in found),
     ]
 

@@ -25,7 +25,7 @@ from auditkit import (
     text,
 )
 
-from ...criteria.paper import POOLED
+from ...criteria.paper import NAMES, POOLED
 
 TITLE = "How far the criteria agree"
 
@@ -34,7 +34,7 @@ def comparison_section(context: Context, found: Mapping[str, Verdicts]) -> Secti
     """`found` holds the criteria that could be applied. The first gave the audit's verdicts."""
     names = list(found)
     guarantees = [criterion.guarantee for criterion in context.criteria if criterion.name in found]
-    pooled = [name for name, words in zip(names, guarantees, strict=True) if words.endswith(POOLED)]
+    pooled = [name for name in names if name in NAMES]
     cautions = _cautions(context) if pooled else []
     if len(names) == 1:
         alone = Finding(
@@ -108,12 +108,13 @@ def _headline(names: list[str], wins: Bools) -> Finding:
 def _cautions(context: Context) -> list[Finding]:
     """Where these data depart from what the paper's criteria assume."""
     evidence, cases, makers = context.evidence, context.cases, len(context.evidence.makers)
+    clustered = cases.unit is not None and len(cases.unit) < len(cases)
     cautions = {
         "There is only one [maker], so the pooled curve comes from the very [cases] that are judged against "
         "it. Criteria that use it take it as exact, though it is no surer than their own rates.": makers == 1,
         "Some outcomes are not known. Criteria that use the pooled curve count each of them against the "
         "verdict in question, both in the [maker]'s rates and in the curve.": evidence.counts.unknown.any(),
-        "Criteria that use the pooled curve ignore which rows belong together.": cases.cluster is not None,
+        "Criteria that use the pooled curve ignore which rows belong together.": clustered,
         "Criteria that use the pooled curve ignore the --within levels.": cases.within is not None,
     }
     return [Finding(words, support=len(cases)) for words, holds in cautions.items() if holds]

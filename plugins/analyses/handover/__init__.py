@@ -37,7 +37,9 @@ def handover(context: Context, options: HandoverOptions) -> list[Section]:
     if caseload.max() < floor:
         raise CannotCompute("No [maker] has as many [cases] as the audit's minimum.")
     by_cell = options.split == "cell"
-    protocol = (ByCell if by_cell else ByCluster)(context, options.held_out)
+    protocol = (
+        ByCell(context, options.held_out, criteria) if by_cell else ByCluster(context, options.held_out)
+    )
 
     experiments: list[Experiment] = []
     failed: list[tuple[str, int, str]] = []
@@ -66,7 +68,7 @@ def _share(context: Context, division: Division, verdicts: Verdicts | str, by_ce
     if isinstance(verdicts, str):
         raise CannotCompute(verdicts)
     rows, chance = np.flatnonzero(division.aside), flags_after(division, verdicts)
-    context.share(Handover(rows, division.held_out.score, chance, handed_over(verdicts), by_cell))
+    context.share(Handover(rows, division.score, chance, handed_over(verdicts), verdicts.point, by_cell))
     if not verdicts.judged.any():
         raise CannotCompute(
             "No [maker] could be judged on the [cases] kept for judging, so there is nobody to hand over. "

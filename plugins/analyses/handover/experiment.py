@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints, Verdicts
+from auditkit import Bools, Floats, Ints, OperatingPoints, Verdicts
 
 from ...statistics.rates import Estimate, Rates, change
 from .protocols import Division
@@ -20,11 +20,13 @@ class Handover:
     rows: Ints
     """The positions of the held-out cases, ascending."""
     score: Floats
-    """For each of them, from a machine that saw none of them."""
+    """For every case of the audit, from a machine that saw neither it nor a held-out one."""
     chance: Floats
-    """For each of them, the chance of a flag after the handover."""
+    """For each held-out case, the chance of a flag after the handover."""
     handed: Bools
     """For each maker, whether the machine took over."""
+    point: OperatingPoints
+    """For each maker, the rule by which it did."""
     by_cell: bool
     """Whether the split was the paper's, which looks at decisions and outcomes and so is biased."""
 

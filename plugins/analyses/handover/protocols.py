@@ -8,6 +8,7 @@ import numpy as np
 
 from auditkit import Bools, CannotCompute, Context, Evidence, Floats, RocCurve, Verdicts
 
+from ...criteria import paper
 from ...statistics.rates import Blocks
 from .rules import split_by_cell
 
@@ -77,8 +78,9 @@ class ByCluster:
 class ByCell:
     """Each maker's confusion cells are split 4:3:3, anew for each minimum caseload."""
 
-    def __init__(self, context: Context, held_out: float) -> None:
+    def __init__(self, context: Context, held_out: float, criteria: Sequence[str]) -> None:
         self._context = context
+        self._reads_scores = not paper.NAMES.issuperset(criteria)
         self._shares = [(1 - held_out) * FITTING_SHARE, (1 - held_out) * (1 - FITTING_SHARE), held_out]
 
     def divide(self, makers: Bools, *, everyone_held_out: bool = False) -> Division:
@@ -95,10 +97,11 @@ class ByCell:
         part[theirs] = split_by_cell(cell, self._shares, context.rng)
         fitting, validating, aside = part == 0, part == 1, part == 2
         _need_cases(fitting, validating, aside)
-        score = np.zeros(len(part))
+        score = np.full(len(part), np.nan)
         score[part > 0] = context.score(fitting, part > 0)
         # The paper's criteria read only counts. Any other must not meet scores fitted to these very cases.
-        score[fitting] = context.score(validating, fitting)
+        if self._reads_scores:
+            score[fitting] = context.score(validating, fitting)
         curve = RocCurve.from_scores(score[validating], evidence.outcome[validating])
         return Division(context, int(makers.sum()), fitting | validating, aside, score, curve)
 

@@ -98,14 +98,15 @@ def _headline(main: Experiment, *, biased: bool) -> Finding:
     elif _has_unknown(main):
         sentence = opening + (
             "On the rest, whatever the unknown outcomes were, the share of [events] caught changes by "
-            "{tpr_low} to {tpr_high} percentage points, and the false alarm rate by {fpr_low} to {fpr_high}."
+            "{tpr_low} to {tpr_high:point|points}, and the false alarm rate by {fpr_low} to "
+            "{fpr_high:point|points}."
         )
         for name, estimate in (("tpr", tpr), ("fpr", fpr)):
             values |= {f"{name}_low": points(estimate.lower), f"{name}_high": points(estimate.upper)}
     else:
         sentence = opening + (
-            "On the rest, the share of [events] caught changes by {tpr} percentage points and the false "
-            "alarm rate by {fpr}"
+            "On the rest, the share of [events] caught changes by {tpr:point|points} and the false "
+            "alarm rate by {fpr:point|points}"
         )
         sentence += ", both within chance." if all(e.lower <= 0 <= e.upper for e in (tpr, fpr)) else "."
         values |= {"tpr": estimate_column(points, tpr), "fpr": estimate_column(points, fpr)}
@@ -229,7 +230,7 @@ def _sweeps(experiments: Sequence[Experiment]) -> Table:
     results = [e.sweep[step] for e, step, _ in rows]
     return Table(
         "handover_sweep",
-        "The sweep from the lowest threshold allowed (step 0) to the highest",
+        "The sweep, from the threshold that flags most (step 0) to the one that flags fewest",
         {
             "criterion": label([e.criterion for e, _, _ in rows], "Criterion"),
             "min_cases": number([e.min_cases for e, _, _ in rows], "Minimum caseload"),

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from auditkit import Analysis, CannotCompute, Context, Ints, Options, Rows, Section, hookimpl
+from auditkit import Analysis, CannotCompute, Context, Options, Rows, Section, hookimpl
 
+from ...statistics.score_scale import ScoreScale
 from ..handover import Handover
 from .comparison_section import TITLE, comparison_section
 from .contest import hold_contest
@@ -57,11 +58,14 @@ def policies(context: Context, options: PolicyOptions) -> list[Section]:
                 "The [cases] were set aside by decision and outcome, as the paper does. That copies each "
                 "[maker]'s luck into them, so they cannot show whether a policy wins."
             )
-        tried = some(len(shared.rows))
-        held_out = Sample.of(evidence, shared.rows[tried], shared.score[tried])
         kept = np.ones(len(evidence.cases), dtype=bool)
         kept[shared.rows] = False
-        training = _training(context, np.flatnonzero(kept), some(len(kept) - len(shared.rows)))
+        tried = some(len(shared.rows))
+        # The audit's own fitted scores have seen held-out outcomes, and the handover's have not.
+        held_out, training = (
+            Sample.of(evidence, rows, shared.score[rows])
+            for rows in (shared.rows[tried], np.flatnonzero(kept)[some(len(kept) - len(shared.rows))])
+        )
         if min(training.support, held_out.support) < FEWEST_EVENTS:
             raise CannotCompute(
                 "Too few [cases] have the [event], or too few lack it, to fit a policy on some and try it on "
@@ -73,16 +77,9 @@ def policies(context: Context, options: PolicyOptions) -> list[Section]:
     handed = int(shared.handed.sum())
     sections = [informed, comparison_section(contest, training, held_out, handed, options.level, sampled)]
     if (winner := contest.winner(options.level)) != "humans":
-        lower_is_riskier = context.settings.score_direction == "lower" and not context.fits
-        rule = rule_section(winner, contest, everything, shared.handed, lower_is_riskier)
+        rule = rule_section(winner, contest, everything, shared, ScoreScale.of(context.settings))
         sections.append(replace(rule, assumptions=[_FITTED] * context.fits))
     return sections
-
-
-def _training(context: Context, kept: Ints, chosen: Rows) -> Sample:
-    # The audit's own fitted scores have seen held-out outcomes, so the kept cases are scored anew.
-    score = context.subset(kept).score[chosen] if context.fits else None
-    return Sample.of(context.evidence, kept[chosen], score)
 
 
 @hookimpl

@@ -130,8 +130,8 @@ def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate,
         return Finding(sentence, question=_QUESTION, support=support)
     return Finding(
         f"{_ADVICE[winner]} is recommended: with as many false alarms, the share of held-out [events] "
-        "caught changed by {gain} percentage points. Over every [case] that it was not fitted on, a cautious "
-        "figure for its gain is {assured}.",
+        "caught changed by {gain:point|points}. Over every [case] that it was not fitted on, a cautious "
+        "figure for its gain is {assured:point|points}.",
         {
             "gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])]),
             "assured": points(contest.assured(winner, level)),

@@ -14,7 +14,7 @@ LEVEL = 0.05
 
 _LIFT = (
     "Among [cases] with the same score, the [event] rate of those that {who} flagged, minus that of the "
-    "others, is {{lift}} percentage points."
+    "others, is {{lift:point|points}}."
 )
 _MEANINGS = np.array(
     [

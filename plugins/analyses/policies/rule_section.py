@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from auditkit import (
-    Bools,
     Column,
     Finding,
     Floats,
@@ -18,51 +17,70 @@ from auditkit import (
     rate,
 )
 
+from ...statistics.score_scale import ScoreScale
+from ..handover import Handover
 from .contest import Contest
 from .sample import Sample
 
 TITLE = "The recommended rule"
+_EXACT = "Thresholds are rounded here: apply those of {}.csv."
 
 
 def rule_section(
-    winner: str, contest: Contest, sample: Sample, handed: Bools, lower_is_riskier: bool
+    winner: str, contest: Contest, sample: Sample, handover: Handover, scale: ScoreScale
 ) -> Section:
     """The rule that was tried on the held-out cases, in the units of the user's own score."""
-    sign, side = (-1, "at or below") if lower_is_riskier else (1, "at or above")
     if winner == "handover":
-        finding = Finding(
-            "Let the machine decide the [cases] of the {handed:[maker]|[makers]} whom it beat in the "
-            "handover experiment, each at their own threshold (see makers.csv), and leave every other "
-            "decision as it is.",
-            {"handed": count(handed.sum())},
-            support=int(handed.sum()),
-        )
-        table = Table(
-            "handover_rule",
-            "The [makers] whose [cases] the machine would take",
-            {"maker": maker_id(sample.maker.names[handed])},
-            scope="maker",
-            sentences=("Under the recommended policy the machine would decide the [cases] of {maker}.",),
-            shown=False,
-        )
-        return Section(TITLE, part="policies", findings=[finding], tables=[table])
-    if winner == "machine":
-        rule = contest.machine_rule
-        values = {"threshold": number(sign * rule.threshold), "tie_share": rate(rule.share)}
-        sentence = f"Flag every [case] whose score is {side} {{threshold}}, whoever would have decided it."
-        if np.count_nonzero(sample.score == rule.threshold[0]) > 1 and rule.share[0] < 1:
-            sentence += " Of those exactly on it, flag only {tie_share}, chosen at random."
-        table = Table("machine_rule", "The rule", values, shown=False, support=sample.support)
-        return Section(
-            TITLE,
-            part="policies",
-            findings=[Finding(sentence, values, support=sample.support)],
-            tables=[table],
-        )
-    return _combined(contest, sample, sign, side)
+        return _handover(handover, sample, scale)
+    return _machine(contest, sample, scale) if winner == "machine" else _combined(contest, sample, scale)
 
 
-def _combined(contest: Contest, sample: Sample, sign: int, side: str) -> Section:
+def _handover(handover: Handover, sample: Sample, scale: ScoreScale) -> Section:
+    handed, point = handover.handed, handover.point
+    threshold, share, ceiling = point.threshold[handed], point.share[handed], point.ceiling[handed]
+    finding = Finding(
+        "Let the machine decide the [cases] of the {handed:[maker]|[makers]} whom it beat in the handover "
+        f"experiment, and leave every other decision as it is. It flags a score {scale.side} that [maker]'s "
+        "own threshold, which is in their dossier and in handover_rule.csv.",
+        {"handed": count(handed.sum())},
+        support=int(handed.sum()),
+    )
+    columns = {
+        "maker": maker_id(sample.maker.names[handed]),
+        "threshold": number(scale.sign * threshold),
+        "tie_share": rate(share),
+        "ties_end": number(scale.sign * ceiling),
+    }
+    said = columns | {
+        "on_it": rate(np.where((share < 1) & (ceiling == threshold), share, np.nan)),
+        "near_it": rate(np.where((share < 1) & (ceiling > threshold), share, np.nan)),
+    }
+    sentences = (
+        "Under the recommended policy the machine would decide the [cases] of {maker}, and flag those whose "
+        f"score is {scale.side} {{threshold}}. {_EXACT.format('handover_rule')}",
+        "Of those exactly on it, it would flag only {on_it}, chosen at random.",
+        "Of those from there to {ties_end}, it would flag only {near_it}, chosen at random.",
+    )
+    title = "The [makers] whose [cases] the machine would take"
+    tables = [
+        Table("handover_rule", title, columns, scope="maker", shown=False),
+        Table("own_handover", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
+    ]
+    return Section(TITLE, part="policies", findings=[finding], tables=tables)
+
+
+def _machine(contest: Contest, sample: Sample, scale: ScoreScale) -> Section:
+    rule = contest.machine_rule
+    values = {"threshold": number(scale.sign * rule.threshold), "tie_share": rate(rule.share)}
+    sentence = f"Flag every [case] whose score is {scale.side} {{threshold}}, whoever would have decided it."
+    if np.count_nonzero(sample.score == rule.threshold[0]) > 1 and rule.share[0] < 1:
+        sentence += " Of those exactly on it, flag only {tie_share}, chosen at random."
+    finding = Finding(f"{sentence} {_EXACT.format('machine_rule')}", values, support=sample.support)
+    table = Table("machine_rule", "The rule", values, shown=False, support=sample.support)
+    return Section(TITLE, part="policies", findings=[finding], tables=[table])
+
+
+def _combined(contest: Contest, sample: Sample, scale: ScoreScale) -> Section:
     _, maker, level = sample.cells()
     levels, by_level = np.arange(len(sample.level)), len(sample.level) > 1
 
@@ -73,19 +91,19 @@ def _combined(contest: Contest, sample: Sample, sign: int, side: str) -> Section
             ("flagged", "If the [maker] flagged it", thresholds[1]),
             ("passed", "If they did not", thresholds[0]),
         ):
-            actions = pd.Index(["Always flag", f"Flag {side} the threshold", "Never flag"])
+            actions = pd.Index(["Always flag", f"Flag {scale.side} the threshold", "Never flag"])
             action = pd.Categorical.from_codes(1 + (threshold == np.inf) - (threshold == -np.inf), actions)
             listed[f"if_{name}"] = label(action, heading)
-            listed[f"threshold_if_{name}"] = number(sign * threshold, "Threshold")
+            listed[f"threshold_if_{name}"] = number(scale.sign * threshold, "Threshold")
         return listed
 
-    combination, exact = contest.combination, "The CSV file holds the thresholds to full precision."
+    combination = contest.combination
     own = columns(combination.thresholds(contest.cut, level, maker), level)
     finding = Finding(
         "Let the [maker] decide first, without seeing the score. Then look up two thresholds: one for "
         "[cases] that they flagged, and one for those that they did not. Flag the [case] if its score is "
-        f"{side} the one that applies. Each [maker]'s own pair, which allows for how readily and how well "
-        "they flag, is in their dossier and in combined_rule.csv.",
+        f"{scale.side} the one that applies. Each [maker]'s own pair, which allows for how readily and "
+        "how well they flag, is in their dossier and in combined_rule.csv.",
         support=sample.support,
     )
     tables = [
@@ -94,14 +112,15 @@ def _combined(contest: Contest, sample: Sample, sign: int, side: str) -> Section
             "The rule for a [maker] with no record",
             {"n": count(np.bincount(sample.level.codes, minlength=len(levels)), shown=False)}
             | columns(combination.thresholds(contest.cut, levels), levels),
-            caption=exact,
+            caption=_EXACT.format("combined_rule_default"),
         ),
         Table(
             "combined_rule",
             "The recommended rule for this [maker]'s [cases]",
             {"maker": maker_id(pd.Categorical.from_codes(maker, pd.Index(sample.maker.names)), "[Maker]")}
             | own,
-            caption=f"The [maker] decides first, without seeing the score. It is no verdict. {exact}",
+            caption="The [maker] decides first, without seeing the score. It is no verdict. "
+            + _EXACT.format("combined_rule"),
             scope="maker",
         ),
     ]

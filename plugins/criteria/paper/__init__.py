@@ -92,6 +92,7 @@ _CRITERIA = (
         "machine, however many [cases] they have.",
     ),
 )
+NAMES = frozenset(judge.__name__ for judge, *_ in _CRITERIA)
 
 
 @hookimpl

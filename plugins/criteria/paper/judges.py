@@ -128,11 +128,10 @@ def _ends(corner: Corner, wins: Bools) -> tuple[Floats, Floats]:
 def _corner_verdicts(field: Contest, corner: Corner, statistic: Floats, **columns: Column) -> Verdicts:
     a, b = _ends(corner, corner.under)
     segment = field.rules(a), field.rules(b)
-    for end, position, rules in zip("ab", (a, b), segment, strict=True):
+    for end, position in (("a", a), ("b", b)):
         fpr, tpr = field.curve.rates(field.numbers(position))
         columns[f"fpr_at_{end}"] = rate(fpr, f"FPR at {end.upper()}", shown=False)
         columns[f"tpr_at_{end}"] = rate(tpr, f"TPR at {end.upper()}", shown=False)
-        columns[f"threshold_at_{end}"] = number(rules.threshold, f"Threshold at {end.upper()}", shown=False)
     finite = np.where(np.isfinite(statistic), statistic, np.nan)
     return field.verdicts(corner.under, finite, corner.middle, segment=segment, columns=columns)
 

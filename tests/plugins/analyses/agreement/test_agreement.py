@@ -4,6 +4,7 @@ import pytest
 
 import auditkit
 from auditkit.simulation import World, simulate
+from tests.plugins.analyses import auditing
 
 ROLES = {role: role for role in ("maker", "decision", "outcome", "score")}
 WORLD = World(makers=80, cases=300, caseload_spread=1, prevalence=0.25, auc=0.78, skill=0.8, skill_spread=0.4)
@@ -124,3 +125,16 @@ def test_with_nobody_to_judge_there_is_nothing_to_draw():
     )
     result = run(cases)
     assert not figures(result) and (result.table("agreement")["judged_by_both"] == 0).all()
+
+
+def test_a_segments_thresholds_are_in_the_users_units():
+    frame = simulate(World(makers=6, cases=1000, prevalence=0.3, auc=0.85, skill=0.3)).cases
+    higher, lower = (
+        auditing.run(
+            frame.assign(score=sign * frame["score"]), "agreement", criterion="ellipse", score_direction=way
+        ).table("segments")
+        for sign, way in ((1, "higher"), (-1, "lower"))
+    )
+    assert len(higher) == 6 and (higher["threshold_at_a"] < higher["threshold_at_b"]).all()
+    assert (lower["threshold_at_a"] == -higher["threshold_at_a"]).all()
+    assert (higher["flags"][0], lower["flags"][0]) == ("at or above", "at or below")

@@ -4,9 +4,10 @@ import pytest
 from scipy.special import expit
 
 import auditkit
-from auditkit import Analysis, RocCurve
+from auditkit import Analysis, Labels, RocCurve
 from auditkit.simulation import World, simulate
 from auditkit_plugins.analyses.policies.combination import fit_combination
+from auditkit_plugins.analyses.policies.contest import Contest
 from auditkit_plugins.analyses.policies.gains import gain_of_ranking, gain_of_rule
 from auditkit_plugins.analyses.policies.information import information
 from auditkit_plugins.analyses.policies.sample import Sample
@@ -186,3 +187,55 @@ def test_a_maker_can_lose_to_the_machine_and_still_add_information():
 def test_public_data(shared, name, settings, wins):
     table = policies(pd.read_csv(shared / "data" / f"{name}.csv"), **settings)
     assert table["recommended"].idxmax() == ("combined" if wins else "humans")
+
+
+def test_small_bins_and_a_sharp_score_make_no_information():
+    # Twenty levels leave few cases in a bin. Case mix and threshold differ, and the decisions know nothing.
+    rng, rejected = np.random.default_rng(0), []
+    for _ in range(20):
+        maker, level, score = (
+            rng.integers(50, size=20_000),
+            rng.integers(20, size=20_000),
+            rng.normal(size=20_000),
+        )
+        outcome = 1 * (rng.random(20_000) < expit(6 * score - 1 + rng.normal(size=50)[maker]))
+        flag = score + 0.2 * rng.normal(size=20_000) > rng.normal(0.5, 0.6, 50)[maker]
+        p = information(Sample(score, flag, outcome, Labels.of(maker), Labels.of(level), None))[1].p
+        rejected.extend(p[~np.isnan(p)] <= 0.05)
+    assert len(rejected) > 500 and np.mean(rejected) <= 0.05
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_recommended_handover_states_the_thresholds_that_were_tried(sign, monkeypatch):
+    monkeypatch.setattr(Contest, "winner", lambda self, level: "handover")
+    frame = simulate(MIXED.model_copy(update={"skill": 0.5, "score_levels": 12})).cases
+    frame["score"] *= sign
+    result, held = audit(frame, score_direction="higher" if sign > 0 else "lower")
+    rows = frame.iloc[held].merge(result.table("handover_rule").drop(columns="outcome"), how="left")
+    beyond = sign * (rows["score"] - rows["threshold"])
+    chance = np.select([beyond > 0, beyond == 0, beyond < 0], [1, rows["tie_share"], 0], rows["decision"])
+    table = result.table("policies").set_index("policy")
+    assert 0 < rows["tie_share"].min() < 1
+    assert table.loc["handover", "tp"] == pytest.approx(chance[rows["outcome"] == 1].sum())
+
+
+@pytest.mark.parametrize(
+    ("settings", "fits"),
+    [({}, 5 + 5 + 1), ({"preset": "paper", "criterion": ["bayes"]}, 5 + 1)],
+    ids=[
+        "the audit's folds, the kept cases' folds, the held-out cases",
+        "the audit's folds, the paper's fit",
+    ],
+)
+def test_the_machine_is_fitted_no_more_often_than_it_must_be(settings, fits):
+    calls = []
+
+    def first_feature(task, options):
+        calls.append(len(task.train))
+        return task.test["x1"].to_numpy()
+
+    scorer = auditkit.Scorer(name="counted", description="Counts its fits.", score=first_feature)
+    frame = simulate(MIXED.model_copy(update={"features": 1})).cases
+    roles = ROLES | {"score": (), "features": "x1", "outcome_affected": False, "scorer": "counted"}
+    auditkit.audit(frame, **roles, **settings, plugins=[scorer], analysis=["policies"], jobs=1)
+    assert len(calls) == fits
