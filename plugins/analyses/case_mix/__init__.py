@@ -23,22 +23,16 @@ from auditkit import (
 )
 
 from ...statistics.multiplicity import adjust
+from ...statistics.score_scale import ScoreScale
 from .mix import BANDS, Mix, departures
 from .saving import MAKERS, band_columns, pooled_tables
 
 _TITLE = "Case mix"
 _LEVEL = 0.05
-_ANSWERS = pd.Index(
-    [
-        "By the machine's score, this [maker]'s [cases] were riskier than everyone's, beyond chance.",
-        "By the machine's score, this [maker]'s [cases] were safer than everyone's, beyond chance.",
-        "By the machine's score, this [maker]'s [cases] do not clearly differ from everyone's.",
-    ]
-)
-_SENTENCES = (
-    "{mix} On average one of them ranks above {risk} of all [cases]; 50% is typical.",
-    "Of {known:[case]|[cases]} with a known outcome, {positives} had the [event]: {event_rate}, against "
-    "{overall_event_rate} for everyone.",
+_ANSWERS = (
+    "were riskier than {}, beyond chance",
+    "were safer than {}, beyond chance",
+    "do not clearly differ from {}",
 )
 
 
@@ -50,8 +44,17 @@ def _run(context: Context, options: Options) -> list[Section]:
     found = departures(mix, evidence)
     q, known = adjust(found.p), counts.positives + counts.negatives
     riskier, safer = (
-        (q <= _LEVEL) & (found.risk > found.everyone),
-        (q <= _LEVEL) & (found.risk < found.everyone),
+        (q <= _LEVEL) & side for side in (found.risk > found.typical, found.risk < found.typical)
+    )
+    others = "everyone's" if evidence.cases.within is None else "everyone's of the same kinds"
+    answers = pd.Index(
+        [f"By the machine's score, this [maker]'s [cases] {a.format(others)}." for a in _ANSWERS]
+    )
+    sentences = (
+        f"{{mix}} On average one of them ranks above {{risk}} of all [cases], against {{typical}} for "
+        f"{others}.",
+        "Of {known:[case]|[cases]} with a known outcome, {positives} had the [event]: {event_rate}, against "
+        f"{{typical_event_rate}} for {others}.",
     )
     columns = {
         "maker": maker_id(evidence.makers, "[Maker]"),
@@ -61,27 +64,30 @@ def _run(context: Context, options: Options) -> list[Section]:
         "risk": rate(
             found.risk.round(3), lower=found.lower.round(3), upper=found.upper.round(3), shown=False
         ),
+        "typical_risk": rate(found.typical.round(3), shown=False),
         "q": p_value(q.round(4), shown=False),
     }
     said = {
         "maker": columns["maker"],
-        "mix": text(pd.Categorical.from_codes(np.select([riskier, safer], [0, 1], 2), _ANSWERS)),
+        "mix": text(pd.Categorical.from_codes(np.select([riskier, safer], [0, 1], 2), answers)),
         "risk": columns["risk"],
+        "typical": columns["typical_risk"],
         "known": count(known),
         "positives": count(counts.positives),
         "event_rate": rate(ratio(counts.positives, known).round(4)),
-        "overall_event_rate": rate(np.full(len(known), round(mix.event_rate, 4))),
+        "typical_event_rate": rate(found.typical_event_rate.round(4)),
     }
     even = np.allclose(mix.counts.sum(axis=0) / counts.n.sum(), 1 / BANDS, atol=0.02)
     caption = "The machine's score sorts everyone's [cases] into five bands" + (
-        " of equal size, so a typical caseload has a fifth in each."
+        " of equal size, so each holds a fifth of them."
         if even
         else ". Tied scores share a band, so the bands differ in size."
     )
     finding = Finding(
-        "Of {makers:[maker]|[makers]}, {riskier} had [cases] that the machine rates riskier than everyone's, "
-        "beyond chance, and {safer} had safer ones. Where caseloads differ, raw rates of catches and false "
-        "alarms do not compare one [maker] with another. Each [maker]'s page shows their own mix.",
+        "Of {makers:[maker]|[makers]}, {riskier} had [cases] that the machine rates riskier than "
+        f"{others}, beyond chance, and {{safer}} had safer ones. Where caseloads differ, raw rates of "
+        "catches and false alarms do not compare one [maker] with another. Each [maker]'s page shows their "
+        "own mix.",
         {
             "makers": count(np.count_nonzero(counts.n)),
             "riskier": count(riskier.sum()),
@@ -90,9 +96,9 @@ def _run(context: Context, options: Options) -> list[Section]:
         support=int(np.count_nonzero(counts.n)),
     )
     tables = [
-        Table("own_mix", "", said, scope="maker", sentences=_SENTENCES, shown=False, exported=False),
+        Table("own_mix", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
         Table(MAKERS, "[Cases] by the machine's risk", columns, caption=caption, scope="maker"),
-        *pooled_tables(mix),
+        *pooled_tables(mix, ScoreScale.of(context.settings)),
     ]
     return [Section(_TITLE, part="verdicts", findings=[finding], tables=tables)]
 

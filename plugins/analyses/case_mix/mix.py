@@ -1,5 +1,6 @@
 """How risky each maker's cases are, in a form that can be saved without the cases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from auditkit import Evidence, Floats, Ints, ratio
+from auditkit import UNKNOWN, Evidence, Floats, Ints, ratio
 
 from ...statistics.intervals import Z95, effective_size
 from ...statistics.rates import Blocks
@@ -59,12 +60,7 @@ class Mix:
         ordered = np.sort(score[:: -(-len(score) // _MOST_SORTED)])
         quantiles = ordered[((np.arange(QUANTILES) + 0.5) / QUANTILES * len(ordered)).astype(np.intp)]
         band = banded(score, quantiles)
-        counts = np.zeros(makers * BANDS, dtype=np.int64)
-        for start in range(0, len(score), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            counts += np.bincount(
-                evidence.maker[rows].astype(np.intp) * BANDS + band[rows], None, len(counts)
-            )
+        counts = _tally(evidence.maker, makers, band)
         effective, unit = float(len(score)), evidence.cases.unit
         blocks = Blocks.of(evidence.outcome[:0])
         negatives, positives = (
@@ -76,9 +72,7 @@ class Mix:
             _, negatives, positives = blocks.sizes
         events = blocks.share(positives, negatives)
         error = float((events.upper - events.lower)[0] / (2 * Z95))
-        return cls(
-            quantiles.astype(float), counts.reshape(-1, BANDS), effective, float(events.least[0]), error
-        )
+        return cls(quantiles.astype(float), counts, effective, float(events.least[0]), error)
 
     def band_risks(self, reference: Floats) -> Floats:
         """The mean percentile, among the `reference` quantiles, of the scores in each band."""
@@ -92,31 +86,57 @@ class Mix:
 
 @dataclass(frozen=True)
 class Departures:
-    """Each maker's mean risk percentile against everyone's."""
+    """Each maker's mean risk percentile against that of everyone's cases in the same --within levels."""
 
     risk: Floats
     lower: Floats
     upper: Floats
-    everyone: float
+    typical: Floats
     p: Floats
+    typical_event_rate: Floats
+    """What everyone's event rates in those levels imply for the maker's known outcomes."""
 
 
 def departures(mix: Mix, evidence: Evidence) -> Departures:
-    """z = (risk - everyone's) n / √V, with V the larger of n s² and the clusters' squared totals."""
-    risk, values, cases = mix.risks(mix.quantiles), mix.band_risks(mix.quantiles), mix.counts.sum(axis=0)
-    everyone = float(np.average(values, weights=cases))
-    size, unit = mix.counts.sum(axis=1), evidence.cases.unit
-    variance = size * np.average((values - everyone) ** 2, weights=cases)
+    """z = (risk - typical) n / √V, with V the larger of Σ (its level's s²) and Σ (cluster's total)²."""
+    risk, values, size = mix.risks(mix.quantiles), mix.band_risks(mix.quantiles), mix.counts.sum(axis=1)
+    band, within, unit = banded(evidence.score, mix.quantiles), evidence.cases.within, evidence.cases.unit
+    known = evidence.counts.positives + evidence.counts.negatives
+    cases = mix.counts.sum(axis=0)[None] if within is None else _tally(within.codes, len(within), band)
+    mean, square = (ratio((cases * values**power).sum(axis=1), cases.sum(axis=1)) for power in (1, 2))
+    spread = np.maximum(square - mean**2, 0)
+    if within is None:
+        typical, variance, events = size * mean, size * spread, known * mix.event_rate
+    else:
+        _, quiet, caught = _tally(within.codes, len(within), evidence.outcome + np.int8(1)).T[:3]
+        event_rate = np.nan_to_num(ratio(caught, caught + quiet))
+        typical, variance, events = sums = np.zeros((3, len(size)))
+        for rows in _blocks(len(band)):
+            level, seen = within.codes[rows], evidence.outcome[rows] != UNKNOWN
+            terms = mean[level], spread[level], event_rate[level] * seen
+            sums += [np.bincount(evidence.maker[rows], term, len(size)) for term in terms]
     if unit is not None and _shares_units(evidence):
         # About everyone's mean, since the spread of a few clusters about their own says too little.
-        residual = (values - everyone)[banded(evidence.score, mix.quantiles)]
+        residual = values[band] - (mean if within is None else mean[within.codes])
         pair, pairs = pd.factorize(evidence.maker.astype(np.int64) * len(unit) + unit.codes)
         totals = np.bincount(pair, residual)
         variance = np.maximum(variance, np.bincount(np.asarray(pairs) // len(unit), totals**2, len(size)))
-    error = ratio(np.sqrt(variance), size)
+    error, typical = ratio(np.sqrt(variance * (variance > 1e-12 * size)), size), ratio(typical, size)
     lower, upper = (np.clip(risk + side * Z95 * error, 0, 1) for side in (-1, 1))
-    p = 2 * ndtr(-ratio(abs(risk - everyone), error))
-    return Departures(risk, lower, upper, everyone, p)
+    p = 2 * ndtr(-ratio(abs(risk - typical), error))
+    return Departures(risk, lower, upper, typical, p, ratio(events, known))
+
+
+def _blocks(cases: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, cases, _BLOCK))
+
+
+def _tally(owner: Ints, owners: int, band: Ints) -> Ints:
+    """Each owner's cases in each band."""
+    counts = np.zeros(owners * BANDS, dtype=np.int64)
+    for rows in _blocks(len(band)):
+        counts += np.bincount(owner[rows].astype(np.intp) * BANDS + band[rows], None, len(counts))
+    return counts.reshape(-1, BANDS)
 
 
 def _shares_units(evidence: Evidence) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditkit import Column, Table, count, number
 
+from ...statistics.score_scale import ScoreScale
 from .mix import BANDS, Mix, band_of
 
 MAKERS = "case_mix"
@@ -23,12 +24,14 @@ def band_columns(mix: Mix) -> dict[str, Column]:
     }
 
 
-def pooled_tables(mix: Mix) -> list[Table]:
+def pooled_tables(mix: Mix, scale: ScoreScale) -> list[Table]:
     """The rest of the mix. A quantile is one case's score, so neither table offers the public any support."""
     totals = {name: number(getattr(mix, name)) for name in ("effective", "event_rate", "event_rate_se")}
-    quantiles = {"score": number(mix.quantiles), "band": number(band_of(mix.quantiles) + 1)}
+    quantiles = {"score": number(scale.sign * mix.quantiles), "band": number(band_of(mix.quantiles) + 1)}
     return [
-        Table(_QUANTILES, "Evenly spaced quantiles of the score", quantiles, shown=False),
+        Table(
+            _QUANTILES, "Evenly spaced quantiles of the score, from the lowest risk", quantiles, shown=False
+        ),
         Table(_TOTALS, "The pooled mix", totals, shown=False, exported=False),
     ]
 
@@ -38,8 +41,10 @@ def saved_mix(tables: Mapping[str, Table], makers: pd.Index) -> Mix | None:
     if not tables.keys() >= {MAKERS, _QUANTILES, _TOTALS}:
         return None
     bands = tables[MAKERS].to_frame().astype({"maker": str}).set_index("maker")[_BAND_NAMES]
+    scores = tables[_QUANTILES].columns["score"].values
     return Mix(
-        quantiles=tables[_QUANTILES].columns["score"].values,
+        # They are saved in order of risk, so they fall where a lower score is riskier.
+        quantiles=scores if scores[0] <= scores[-1] else -scores,
         counts=bands.reindex(makers, fill_value=0).to_numpy(np.int64),
         **{name: float(column.values[0]) for name, column in tables[_TOTALS].columns.items()},
     )

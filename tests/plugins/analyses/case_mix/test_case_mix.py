@@ -9,6 +9,7 @@ from auditkit.simulation import World, simulate
 from auditkit_plugins.analyses.case_mix import mix as module
 from auditkit_plugins.analyses.case_mix.mix import Mix, departures
 from auditkit_plugins.analyses.case_mix.saving import saved_mix
+from tests.plugins.analyses.auditing import shown
 
 ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
 
@@ -65,3 +66,30 @@ def test_the_public_edition_holds_no_score_of_a_case():
     public = run(simulate(World(makers=30, cases=100)).cases, edition="public")
     (section,) = (s for s in public.results.sections if s.component == "case_mix")
     assert section.findings and not section.tables
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_cases_dealt_at_random_inside_unlike_courts_are_typical(rows):
+    cases = simulate(World(makers=60, cases=400, rows_per_patient=rows)).cases
+    court = cases["maker"].cat.codes % 3
+    cases = cases.assign(court=court, score=cases["score"] * 2.0**court)
+    more = {"cluster": "patient"} if rows > 1 else {}
+    assert (run(cases, **more).table("case_mix")["q"] <= 0.05).mean() > 0.5
+    inside = run(cases, within="court", **more)
+    table = inside.table("case_mix")
+    assert (
+        (table["risk_lower"] < table["typical_risk"]) & (table["typical_risk"] < table["risk_upper"])
+    ).mean() >= 0.9
+    assert np.allclose(
+        table["typical_risk"], table["risk"].groupby(np.arange(60) % 3).transform("mean"), atol=2e-3
+    )
+    said = shown(inside, "own_mix")["typical_event_rate"]
+    assert np.allclose(said[:3], cases.groupby("court")["outcome"].mean(), atol=1e-4)
+
+
+def test_quantiles_are_in_the_users_units_where_lower_is_riskier():
+    cases = simulate(World(makers=5, cases=200)).cases
+    higher, lower = run(cases), run(cases.assign(score=-cases["score"]), score_direction="lower")
+    assert (lower.table("score_quantiles")["score"] == -higher.table("score_quantiles")["score"]).all()
+    tables = {table.name: table for _, table in lower.results.tables()}
+    assert (saved_mix(tables, pd.Index(["D-1"])).quantiles == higher.table("score_quantiles")["score"]).all()
