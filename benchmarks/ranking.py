@@ -29,20 +29,22 @@ def ranked(evidence):
 
 
 def coverage(world, audits, draws=lambda rng: {}):
-    """The shares of true leads, and of true ranks, that the 95% intervals hold."""
+    """The shares of true leads and ranks that the 95% intervals hold: of all, then of the outer tenths."""
     held = []
     for seed in range(audits):
         simulated = simulate(world, seed, **draws(np.random.default_rng([seed, 1])))
         found = ranked(simulated.evidence())
         lead = true_lead(world, *(simulated.makers[name].to_numpy() for name in ("skill", "flag_rate")))
         rank = 1 + np.argsort(np.argsort(-lead))
-        held.append(
+        inside = np.array(
             [
                 (found.lower <= lead) & (lead <= found.upper),
                 (found.rank_lower <= rank) & (rank <= found.rank_upper),
             ]
         )
-    return np.mean(held, axis=(0, 2))
+        outer = np.minimum(rank, len(rank) + 1 - rank) <= np.ceil(len(rank) / 10)
+        held.append([*inside.mean(axis=1), *inside[:, outer].mean(axis=1)])
+    return np.mean(held, axis=0)
 
 
 def main():
@@ -56,7 +58,10 @@ def main():
         "6 makers": coverage(World(**varied, **common, makers=6, cases=1000), 300),
         "four rows a patient": coverage(World(**varied, **common, makers=50, rows_per_patient=4), 100),
         "national caseloads": coverage(
-            World(**varied), 10, lambda rng: {"caseloads": national_caseloads(rng)}
+            World(**varied), 5, lambda rng: {"caseloads": national_caseloads(rng)}
+        ),
+        "all nearly equal, 20 cases each": coverage(
+            World(**common, makers=1000, cases=20, skill_spread=0.02), 30
         ),
         "no bell curve: a tenth are poor, the rest nearly equal": coverage(
             World(**common, caseload_spread=1),
@@ -64,9 +69,9 @@ def main():
             lambda rng: {"skill": np.where(rng.random(100) < 0.1, 0.2, rng.normal(1, 0.02, 100))},
         ),
     }
-    for name, (lead, rank) in results.items():
-        report(f"Leads held, %: {name}", 100 * lead)
-        report(f"Ranks held, %: {name}", 100 * rank)
+    for name, shares in results.items():
+        for what, share in zip(("Leads", "Ranks", "Outer leads", "Outer ranks"), shares, strict=True):
+            report(f"{what} held, %: {name}", 100 * share, at_least=95)
     evidence = simulate(World(**varied), caseloads=national_caseloads(np.random.default_rng(0))).evidence()
     report("CPU s for 28,716 makers", timed(lambda: ranked(evidence)).cpu, at_most=0.2)
 

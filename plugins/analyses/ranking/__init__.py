@@ -45,56 +45,46 @@ def ranking(context: Context, options: Options) -> list[Section]:
         raise CannotCompute("Too few [makers] ever differed from the machine to show how much [makers] vary.")
     found, makers = posterior(own.estimate, own.precision, own.slack), len(evidence.makers)
     middle = (makers + 1) / 2
-    findings = [
-        Finding(
-            "Of {makers:[maker]|[makers]}, {top} can be placed in the better half with confidence and "
-            "{bottom} in the worse half. For the rest the data do not settle even that. A rank is never a "
-            "verdict.",
-            {
-                "makers": count(makers),
-                "top": count(np.count_nonzero(found.rank_upper < middle)),
-                "bottom": count(np.count_nonzero(found.rank_lower > middle)),
-            },
-            support=informed,
-        ),
-        Finding(
-            "A [maker]'s lead is how many more [events] they catch than the machine with as many flags, per "
-            "thousand [cases]. Beyond chance, leads differ between [makers] with a standard deviation of "
-            "{spread}.",
-            {
-                "spread": number(
-                    PER * found.spread[0], lower=PER * found.spread[1], upper=PER * found.spread[2]
-                )
-            },
-            support=informed,
-        ),
-    ]
+    finding = Finding(
+        "A [maker]'s lead is how many more [events] they catch than the machine with as many flags, per "
+        "thousand [cases]. Of {makers:[maker]|[makers]}, {top} can be placed in the better half with "
+        "confidence and {bottom} in the worse half. For the rest the data do not settle even that. A rank is "
+        "never a verdict.",
+        {
+            "makers": count(makers),
+            "top": count(np.count_nonzero(found.rank_upper < middle)),
+            "bottom": count(np.count_nonzero(found.rank_lower > middle)),
+        },
+        support=informed,
+    )
+    lead = np.where(own.precision > 0, found.mean, np.nan)
     columns = {
         "maker": maker_id(evidence.makers),
         "n": count(counts.n),
-        "lead": number(PER * found.mean, lower=PER * found.lower, upper=PER * found.upper),
+        "lead": number(PER * lead, lower=PER * found.lower, upper=PER * found.upper),
         "reliability": rate(found.reliability),
         "rank": count(found.rank, lower=found.rank_lower, upper=found.rank_upper),
         "makers": count(np.full(makers, makers)),
     }
     sentences = (
-        "Per thousand [cases], this [maker]'s lead over the machine is estimated at {lead} [events]; a "
-        "negative lead favours the machine. Their own record makes up {reliability} of that estimate. The "
-        "rest comes from their colleagues' records, so it is no evidence for or against them.",
+        "Per thousand [cases], this [maker]'s lead over the machine is estimated at {lead:[event]|[events]};"
+        " a negative lead favours the machine. Their own record makes up {reliability} of that estimate. The "
+        "rest comes from their colleagues' records, so it is no evidence for or against them. The range "
+        "holds all that their own record allows.",
         "Among {makers:[maker]|[makers]}, where 1 is the largest lead, their rank is about {rank}. Read the "
         "range in brackets, not the single number. A rank is never a verdict.",
     )
     table = Table("ranking", "Leads and ranks", columns, scope="maker", sentences=sentences, shown=False)
     assumption = (
-        "The ranking takes the [makers]' true leads to follow a bell curve, whatever their caseloads, so it "
-        "understates how far a truly exceptional [maker] stands out. A lead also depends on how common the "
-        "[event] is in a [maker]'s [cases] and on how often they flag."
+        "The estimates take the [makers]' true leads to follow a bell curve, so they understate how far a "
+        "truly exceptional [maker] stands out. The ranges do not rely on that. A lead also depends on how "
+        "common the [event] is in a [maker]'s [cases] and on how often they flag."
     )
     return [
         Section(
             TITLE,
             part="verdicts",
-            findings=findings,
+            findings=[finding],
             figures=[_figure(found)],
             tables=[table],
             assumptions=[assumption],

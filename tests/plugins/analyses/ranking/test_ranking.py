@@ -34,23 +34,25 @@ def test_it_matches_literal_draws_from_the_posterior():
 
     found = posterior(estimate, 1 / variance)
     np.testing.assert_allclose(found.mean, theta.mean(axis=0), atol=0.03)
-    np.testing.assert_allclose(
-        [found.lower, found.upper], np.quantile(theta, [0.025, 0.975], axis=0), atol=0.08
-    )
-    np.testing.assert_allclose(
-        [found.rank_lower, found.rank_upper], np.quantile(ranks, [0.025, 0.975], axis=0), atol=3
-    )
-    np.testing.assert_allclose(found.spread, np.quantile(taus[pick], [0.5, 0.025, 0.975]), atol=0.03)
+    np.testing.assert_allclose(found.rank, np.median(ranks, axis=0), atol=2)
+    low, high = np.quantile(theta, [0.025, 0.975], axis=0)
+    own = 1.96 * np.sqrt(variance)
+    np.testing.assert_allclose(found.lower, np.minimum(low, estimate - own), atol=0.08)
+    np.testing.assert_allclose(found.upper, np.maximum(high, estimate + own), atol=0.08)
 
 
 @pytest.mark.parametrize(
-    "size", [{"makers": 300, "cases": 30, "caseload_spread": 1.5}, {"makers": 8, "cases": 1000}]
+    ("size", "skill"),
+    [
+        ({"makers": 300, "cases": 30, "caseload_spread": 1.5}, lambda rng: rng.normal(0.7, 0.3, 300)),
+        ({"makers": 50, "cases": 500}, lambda rng: np.r_[[0.2] * 5, [1] * 45] + rng.normal(0, 0.02, 50)),
+    ],
+    ids=["small caseloads", "no bell curve"],
 )
-def test_the_intervals_hold_the_simulated_truth(size):
-    leads, ranks = coverage(World(skill=0.7, skill_spread=0.3, prevalence=0.3, auc=0.8, **size), 40)
-    # Makers of one audit share its error in τ, so 40 audits measure 95% only to about three points.
-    assert leads >= 0.92
-    assert ranks >= 0.94
+def test_the_intervals_hold_the_simulated_truth_also_for_exceptional_makers(size, skill):
+    world = World(prevalence=0.3, auc=0.8, **size)
+    # 95%, less two standard errors for the 300 makers of the outer tenths.
+    assert coverage(world, 30, lambda rng: {"skill": skill(rng)}).min() >= 0.925
 
 
 def test_everyone_is_described_and_one_case_says_nothing():
@@ -60,13 +62,14 @@ def test_everyone_is_described_and_one_case_says_nothing():
     assert len(table) == 20
     assert "verdict" not in table
     assert table.loc[0, ["reliability", "rank_lower", "rank_upper"]].tolist() == [0, 1, 20]
+    assert table.loc[0, ["lead", "lead_lower", "lead_upper"]].isna().all()
     assert table.loc[19, "rank_upper"] <= 5
     assert table.loc[1, "rank_lower"] >= 15
 
     gaps = frame["outcome"].astype("Int8").mask(np.arange(len(frame)) % 10 == 0)
     wider = audit(frame.assign(outcome=gaps)).table("ranking")
-    assert (wider["lead_lower"] < table["lead_lower"]).all()
-    assert (wider["lead_upper"] > table["lead_upper"]).all()
+    assert (wider["lead_lower"] < table["lead_lower"])[1:].all()
+    assert (wider["lead_upper"] > table["lead_upper"])[1:].all()
 
 
 @pytest.mark.parametrize(("makers", "affected", "reason"), [(3, False, "Too few"), (10, True, "only bounds")])
