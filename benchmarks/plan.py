@@ -61,34 +61,49 @@ def worlds(rng, many):
 
 def audits(rng):
     errors = {"the model": [], "a saved audit": [], "the dossiers": []}
-    for number, (world, traits, shortfall) in enumerate(worlds(rng, 12)):
+    for number, (world, traits, shortfall) in enumerate(list(worlds(rng, 24))):
         power, makers = (0.5, 0.8, 0.9)[number % 3], (1, 1, 1, 20)[number % 4]
         asked = {"shortfall": shortfall, "power": power, "makers": makers}
-        cases = planned(**asked, **traits)["cases"]
-        errors["the model"].append(power_of(world, cases, rng, 0.05 / makers) - power)
+        cases, rough = planned(**asked, **traits)[["cases", "rough"]]
+        errors["the model"].append((power_of(world, cases, rng, 0.05 / makers) - power, rough))
 
         world = varied(world, rows_per_patient=1 + 2 * (number % 2))
         pilot = audit_of(varied(world, skill=1, makers=100, cases=1000), rng)
-        needed = planned(pilot.results, **asked)["cases"]
-        errors["a saved audit"].append(power_of(world, needed, rng, 0.05 / makers) - power)
+        needed, rough = planned(pilot.results, **asked)[["cases", "rough"]]
+        errors["a saved audit"].append((power_of(world, needed, rng, 0.05 / makers) - power, rough))
 
         # Make makers as short as the median dossier says that it could have shown, and test them.
         control = {"level": 0.05 / makers, "multiplicity": "none"}
+        caseload = 2 * max(needed, planned(**asked | {"power": 0.8}, **traits)["cases"])
         told = audit_of(
-            varied(world, skill=1, makers=300, cases=int(2 * needed)), rng, set={"matched_workload": control}
+            varied(world, skill=1, makers=300, cases=int(caseload)), rng, set={"matched_workload": control}
         )
-        said = told.table("detectable")["detectable_shortfall"].fillna(np.inf).median()
-        skills = np.linspace(1, 0, 101)
-        short = varied(world, skill=np.interp(said, shortfall_of(world, skills), skills))
-        errors["the dossiers"].append(power_of(short, 2 * needed, rng, 0.05 / makers) - 0.8)
-        figures = ", ".join(f"{100 * gaps[-1]:+.1f}" for gaps in errors.values())
+        gap = rough = np.nan
+        if "detectable" in told.results.exported():
+            dossiers, skills = told.table("detectable"), np.linspace(1, 0, 101)
+            said, rough = (
+                dossiers["detectable_shortfall"].fillna(np.inf).median(),
+                dossiers["rough"].mean() > 0.5,
+            )
+            short = varied(world, skill=np.interp(said, shortfall_of(world, skills), skills))
+            gap = power_of(short, caseload, rng, 0.05 / makers) - 0.8
+        errors["the dossiers"].append((gap, rough))
+        figures = ", ".join(
+            f"{100 * gap:+.1f}{' (rough)' * bool(rough == 1)}" for *_, (gap, rough) in errors.values()
+        )
         print(
             f"{traits} shortfall {shortfall:.3f}, power {power}, {makers} makers, {cases:.0f} cases: "
             f"{figures}"
         )
-    for source, gaps in errors.items():
+    for source, results in errors.items():
+        gaps, rough = np.array([pair for pair in results if not np.isnan(pair[0])], dtype=float).T
         report(f"From {source}: worlds within 5 points, of {len(gaps)}", np.sum(np.abs(gaps) <= 0.05))
         report(f"From {source}: largest gap in power, points", 100 * np.abs(gaps).max(), at_most=5)
+        report(
+            f"From {source}: the same among the {np.sum(rough == 0)} not marked rough",
+            100 * np.abs(gaps[rough == 0]).max(initial=0),
+            at_most=5,
+        )
 
 
 def many_short(rng):

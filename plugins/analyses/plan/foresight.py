@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from auditkit import Bools, Finding, Floats, InputError, Results, Section, Table, count, points, rate
+from auditkit import Bools, Finding, Floats, InputError, Results, Section, Table, count, points, rate, yes_no
 
 from .hindsight import BASIS
 from .options import PlanOptions
@@ -16,7 +16,6 @@ from .signals import Signals
 
 SHORTFALLS = (0.05, 0.1, 0.15, 0.2)
 EFFECTS = (0.02, 0.05, 0.1)
-FEW_DISPUTES = 8
 _FROM_AUDIT = ("prevalence", "flag_rate", "auc", "shared_noise")
 _OF_AUDITS = {"shortfall", "makers", "short_makers", "multiplicity", *_FROM_AUDIT}
 _OF_TRIALS = {"effect", "base_rate", "shown_share"}
@@ -44,7 +43,7 @@ def _from_options(options: PlanOptions) -> Section:
         "that both see the risk through normal noise. A saved audit, if you have one, needs no such model.",
         {"prevalence": rate(options.prevalence), "flag_rate": rate(options.flag_rate)},
     )
-    disputes = replace(disputes, inflation=disputes.inflation * options.design_effect)
+    disputes = replace(disputes, design=options.design_effect)
     return _audit(disputes, options.prevalence, options.makers, 0, options, basis)
 
 
@@ -92,10 +91,12 @@ def _audit(
     others = max(found, (options.short_makers - 1) * options.power)
     level = level_for_one(options.level, options.multiplicity, makers, others)
     cases = cases_needed(disputes, level, options.power)
+    rough = disputes.times(cases).few
     columns = {
         "shortfall": points(options.shortfall or SHORTFALLS, "Shortfall, points"),
         "cases": count(cases, "[Cases] for each [maker]"),
         "events": count(np.ceil(cases * prevalence), "Of which [events]"),
+        "rough": yes_no(rough, "Rough", shown=bool(rough.any())),
     }
     finding = Finding(
         "A shortfall is how much smaller a share of the [events] a [maker] catches than the machine with as "
@@ -104,9 +105,9 @@ def _audit(
         {"power": rate(options.power), "makers": count(makers)},
     )
     caption = "A gap is a shortfall too large to occur with this machine. " * bool(np.isnan(cases).any())
-    rarer = disputes.events * np.minimum(1, 1 / disputes.rate - 1)
-    if (rarer * cases / disputes.inflation < FEW_DISPUTES).any():
-        caption += "The smallest caseloads rest on a handful of [cases], so their power is only rough."
+    caption += "A rough caseload rests on a handful of [cases], so its power may be well off." * bool(
+        rough.any()
+    )
     table = Table("audit_plan", "Cases needed", columns, caption=caption.strip())
     return Section("The [cases] that an audit needs", findings=[finding, basis], tables=[table])
 

@@ -18,10 +18,10 @@ from auditkit import (
     rate,
     ratio,
     text,
+    yes_no,
 )
 
 from ...criteria.lenient import BenchmarkVerdicts
-from ...criteria.matched.comparison import by_maker
 from .options import PlanOptions
 from .power import level_for_one
 from .record import Record, detectable_gain
@@ -50,27 +50,29 @@ def hindsight(context: Context, options: PlanOptions) -> list[Section]:
         events = np.where(
             events + failures.against_human.machine <= failures.n - failures.flags, events, np.nan
         )
-        shortfall, of = ratio(events, failures.n), "[cases]"
+        shortfall, of, rough = ratio(events, failures.n), "[cases]", np.zeros(len(events), dtype=bool)
     else:
-        events = detectable_gain(evidence.once(by_maker), counts, level, options.power)
+        events, rough = detectable_gain(evidence, level, options.power)
         shortfall, of = np.minimum(ratio(events, counts.positives), 1), "known [events]"
 
-    events, shortfall = events[open_], shortfall[open_]
+    events, shortfall, rough = events[open_], shortfall[open_], rough[open_]
     columns = {
         "maker": maker_id(evidence.makers[open_]),
         "n": count(counts.n[open_]),
         "detectable_events": count(np.ceil(events)),
         "detectable_shortfall": rate(shortfall),
+        "rough": yes_no(rough),
         "power": rate(np.full(len(events), options.power)),
         "level": number(np.full(len(events), level)),
     }
     blind = "On these [cases] no shortfall, however large, was likely to lead to a verdict."
-    said = columns | {"blind": text(np.array([None, blind])[np.isnan(events).astype(int)])}
+    few = "That chance is only rough, because a handful of [cases] would have settled the test."
+    said = columns | {"remark": text(np.array([None, blind, few])[np.isnan(events) + 2 * rough])}
     sentences = (
         "Had this [maker] been expected to miss {detectable_events} more [events] than the machine, which is "
         f"{{detectable_shortfall}} of their {of}, the audit would have had a chance of {{power}} of saying "
         "so. A smaller shortfall could easily have gone unnoticed.",
-        "{blind}",
+        "{remark}",
     )
     tables += [
         Table("detectable", "The shortfall that could have been shown", columns, scope="maker", shown=False),
@@ -97,7 +99,7 @@ def _typical(shortfall: Floats, of: str, power: float) -> Finding:
 def _basis(context: Context) -> Table:
     """What `auditkit plan` reads from a saved audit."""
     evidence, verdicts = context.evidence, context.verdicts()
-    pooled = Record.of(evidence.once(by_maker), evidence.counts).pooled()
+    pooled = Record.of(evidence).pooled()
     totals = vars(pooled) | {"tested": verdicts.judged.sum(), "found": verdicts.machine_wins.sum()}
     # Undeclared, so that the public edition drops it rather than rounding it.
     columns = {name: Column(None, total) for name, total in totals.items()}

@@ -1,15 +1,17 @@
 """The power of the matched-workload test, and the size of a trial."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from auditkit import Floats
+from auditkit import Bools, Floats
 
 from ...statistics.multiplicity import Multiplicity
+
+FEW_DISPUTES = 12
 
 
 @dataclass(frozen=True)
@@ -23,24 +25,42 @@ class Disputes:
     rate: Floats
     """Their outcome rate, (a + b) / 2m."""
     inflation: Floats
-    """The test's variance V as a multiple of Fisher's, (a + b)(1 - rate). Clusters raise it."""
+    """The test's variance V as a multiple of Fisher's, F = (a + b)(1 - rate), on independent cases."""
+    edge: float
+    """π, the outcome rate beside the machine's cut."""
+    design: Floats | float = 1.0
+    """How many times clusters raise V further."""
 
     def times(self, cases: float | Floats) -> "Disputes":
         """On this many times as many cases."""
-        return Disputes(self.gain * cases, self.events * cases, self.rate, self.inflation)
+        return replace(self, gain=self.gain * cases, events=self.events * cases)
+
+    @property
+    def few(self) -> Bools:
+        """Where a handful of independent cases settle the test, so that its power moves in steps."""
+        rarer = self.events * np.minimum(1, 1 / self.rate - 1)
+        return np.asarray(rarer / (self.inflation * self.design) < FEW_DISPUTES)
 
     def power(self, level: float | Floats) -> Floats:
         """The chance that p_machine is at or below `level`.
 
-        The gain must pass both 1 + z√F, for Fisher's test, and 1/2 + z√V. A high gain raises the estimate
-        of V as well, which by the delta method narrows the spread of gain - z√V.
+        The gain must pass both 1 + z√F, for Fisher's test, and 1/2 + z√V. A high gain raises the estimates
+        of F and V as well, which by the delta method narrows the spread of its lead over each hurdle.
         """
         z, fisher = -ndtri(level), self.events * (1 - self.rate)
-        variance = fisher * self.inflation
-        hurdle = np.maximum(1 + z * np.sqrt(fisher), 0.5 + z * np.sqrt(variance))
-        skew = (self.rate**3 + (1 - self.rate) ** 3) * self.inflation / variance
-        narrowing = np.clip(1 - skew * z * (self.gain / np.sqrt(variance) - z / 4), 0.25, 1)
-        return np.asarray(ndtr((self.gain - hurdle) / np.sqrt(variance * narrowing)))
+        variance, quiet = fisher * self.inflation * self.design, fisher / self.rate
+
+        def lead(margin: float, spread: Floats, centre: Floats | float, scale: Floats | float) -> Floats:
+            """In standard errors. A disputed case adds scale × (y - centre)² to the estimate of `spread`."""
+            step = z * scale / (2 * np.sqrt(spread))
+            by_event, by_quiet = step * (1 - centre) ** 2, step * centre**2
+            covariance = self.gain * (by_event * (1 - self.edge) + by_quiet * self.edge)
+            own = self.events * by_event**2 + quiet * by_quiet**2
+            narrowed = np.maximum(variance + self.design * (own - 2 * covariance), variance / 4)
+            return np.asarray((self.gain - margin - z * np.sqrt(spread)) / np.sqrt(narrowed))
+
+        leads = lead(1, fisher, self.rate, 1), lead(0.5, variance, self.edge, self.design)
+        return np.asarray(ndtr(np.minimum(*leads)))
 
 
 def least(enough: Callable[[Floats], ArrayLike], low: ArrayLike, high: ArrayLike, steps: int = 40) -> Floats:

@@ -1,14 +1,15 @@
 """Carries what an audit saw over to a maker who falls further short."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from auditkit import Counts, Floats, ratio
+from auditkit import Bools, Evidence, Floats, ratio
 
-from ...criteria.matched.comparison import Comparison
+from ...criteria.matched.comparison import by_maker
+from ...statistics.intervals import effective_size
 from .power import Disputes, least
 from .signals import Signals
 
@@ -30,9 +31,12 @@ class Record:
     events: Floats
     """a + b."""
     variance: Floats
+    repeats: Floats = field(default_factory=lambda: np.zeros(1))
+    """The positives, times the design effect of catching them."""
 
     @classmethod
-    def of(cls, comparison: Comparison, counts: Counts) -> Self:
+    def of(cls, evidence: Evidence) -> Self:
+        comparison, counts = evidence.once(by_maker), evidence.counts
         low, high = comparison.against_machine, comparison.against_human
         # Each side fills only the other's disputed cases with the event.
         gain = low.machine_only - high.human_only
@@ -46,17 +50,19 @@ class Record:
             disputed=2 * comparison.differing * known,
             events=low.machine_only + high.human_only,
             variance=np.minimum(low.variance, high.variance),
+            repeats=counts.positives * _design_of_catching(evidence),
         )
 
     def pooled(self) -> "Record":
         """All makers as one."""
-        return Record(*(getattr(self, field.name).sum(keepdims=True) for field in fields(self)))
+        return Record(*(values.sum(keepdims=True) for values in vars(self).values()))
 
     def if_short(self) -> Callable[[Floats], Disputes]:
         """Each maker's disputes as a function of their true gain.
 
         A worse maker also differs from the machine more. How much more comes from the normal model that
-        matches all the makers together, and is added to each maker's own counts.
+        matches all the makers together, and is added to each maker's own counts. Near-equals dispute single
+        rows of a cluster, whereas a shortfall loses whole ones, so added disputes are clustered like catches.
         """
         whole = {name: float(value[0]) for name, value in vars(self.pooled()).items()}
         n, positives = whole["n"], max(whole["positives"], 0.5)
@@ -87,18 +93,31 @@ class Record:
             more_events, more_disputed, inflation = expected(gain)
             events = np.maximum(self.events + base * (more_events - events_now), np.maximum(gain, 1e-9))
             disputed = np.maximum(self.disputed + self.n * (more_disputed - disputed_now), events + gain)
-            return Disputes(gain, events, np.minimum(events / disputed, 0.999), design * inflation)
+            added = np.clip(1 - self.events / events, 0, 1)
+            clustered = design + added * np.maximum(whole["repeats"] / positives - design, 0)
+            return Disputes(
+                gain, events, np.minimum(events / disputed, 0.999), inflation, model.edge, clustered
+            )
 
         return disputes
 
 
-def detectable_gain(comparison: Comparison, counts: Counts, level: float, power: float) -> Floats:
+def detectable_gain(evidence: Evidence, level: float, power: float) -> tuple[Floats, Bools]:
     """The smallest true gain that would reach `level` with this power, whatever the unknown outcomes.
 
-    NaN where even a maker who caught nothing would probably not reach it.
+    NaN where even a maker who caught nothing would probably not reach it. Also where the figure is rough.
     """
-    record = Record.of(comparison, counts)
+    record = Record.of(evidence)
     disputes, most = record.if_short(), np.maximum(record.machine_caught, 0.5)
-    filling = record.gain - comparison.against_machine.gain
-    gain = least(lambda gain: disputes(gain).power(level) >= power, 0, most, 12) + filling
-    return np.where(gain <= most, gain, np.nan)
+    filling = record.gain - evidence.once(by_maker).against_machine.gain
+    gain = least(lambda gain: disputes(gain).power(level) >= power, 0, most, 12)
+    possible = gain + filling <= most
+    return np.where(possible, gain + filling, np.nan), possible & disputes(gain).few
+
+
+def _design_of_catching(evidence: Evidence) -> float:
+    unit = evidence.cases.unit
+    if unit is None or not len(rows := np.flatnonzero(evidence.outcome == 1)):
+        return 1.0
+    cluster = evidence.maker[rows].astype(np.int64) * len(unit) + unit.codes[rows]
+    return len(rows) / float(effective_size(evidence.flag[rows], np.zeros_like(rows), 1, cluster)[0])

@@ -70,7 +70,7 @@ class Signals:
         rate, rho = events / (events + quiet), self.machine
         beside_cut = ndtr((ndtri(self.prevalence) - rho * ndtri(self.flag_rate)) / np.sqrt(1 - rho**2))
         inflation = 1 + (rate - beside_cut) ** 2 / (rate * (1 - rate))
-        return Disputes(self.prevalence * shortfall, events, rate, inflation)
+        return Disputes(self.prevalence * shortfall, events, rate, inflation, float(beside_cut))
 
     @cached_property
     def _liability(self) -> Floats:

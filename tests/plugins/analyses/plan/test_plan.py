@@ -6,6 +6,7 @@ from auditkit.simulation import CourtWorld, World, simulate, simulate_court
 from auditkit_plugins.analyses.plan.power import level_for_one, trial_cases
 from auditkit_plugins.statistics.multiplicity import adjust
 from benchmarks.plan import ROLES, audit_of, planned, power_of, shortfall_of, varied
+from tests.plugins.analyses.auditing import run, shown
 
 TRAITS = {"prevalence": 0.25, "flag_rate": 0.3, "auc": 0.82, "shared_noise": 0.4}
 WORLD = World(**TRAITS, skill=0.55, threshold_spread=0)
@@ -71,3 +72,12 @@ def test_a_trials_size_is_the_textbooks():
         planned(effect=0.02, **more)["cases"] for more in ({}, {"cluster_size": 21, "icc": 0.1})
     )
     assert clustered / plain == pytest.approx(3, rel=0.01)
+
+
+def test_a_dossier_says_when_a_handful_of_cases_settle_its_figure():
+    world = World(prevalence=0.3, flag_rate=0.3, auc=0.9, threshold_spread=0)
+    frame = simulate(world, caseloads=[3000] + [90] * 20).cases
+    result = run(frame, "plan", set={"matched_workload": {"multiplicity": "none"}})
+    told = shown(result, "own_detectable").set_index("maker")
+    assert not told["rough"]["D-01"] and told["rough"].mean() > 0.5
+    assert (told["remark"].str.contains("only rough", na=False) == told["rough"]).all()
