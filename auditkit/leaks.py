@@ -11,10 +11,12 @@ from .randomness import split
 
 LEAK_AUC = 0.97
 """A feature that reaches this alone, on held-out cases, nearly determines the outcome."""
-REPEAT_AUC = 0.9
-"""Rows with identical features that foretell one another this well are taken to be one case, repeated."""
+REPEAT_AGREEMENT = 0.6
+"""Rows with identical features whose outcomes correlate this well are taken to be one case, repeated.
+Separate cases reach it only where the features have an AUC of about 0.94."""
 _FEWEST_PATTERNS = 100
-"""Fewer distinct rows of features are kinds of case, and no single cases."""
+"""Fewer repeated sets of features are kinds of case, and no single cases."""
+_FEWEST_OF_EACH = 10
 _SAMPLE = 25_000
 """The most cases that are looked at, of those with the event and of those without."""
 _FOLDS = 10
@@ -47,18 +49,26 @@ def refuse_leaks(
 
 
 def refuse_repeats(features: pd.DataFrame, name: str, outcome: Ints, rng: np.random.Generator) -> None:
-    """Raise InputError if the rows, which were said to be independent, look like copies of fewer cases."""
-    if features.empty or not (outcome == 0).any() or not (outcome == 1).any():
+    """Raise InputError if the rows, which were said to be independent, look like copies of fewer cases.
+
+    The measure is the correlation of two rows' outcomes, 1 - mean(k (n - k) / (n (n - 1))) / (p (1 - p)),
+    over the sets of features with n > 1 rows and k events. Each set counts once, since the common ones mix
+    many cases and the rare ones are what a model learns by heart.
+    """
+    if features.empty:
         return
     known = outcome != UNKNOWN
-    pattern, patterns = pd.factorize(pd.util.hash_pandas_object(features, index=False).to_numpy()[known])
-    if len(patterns) < _FEWEST_PATTERNS:
+    pattern = pd.factorize(pd.util.hash_pandas_object(features, index=False).to_numpy()[known])[0]
+    sizes = np.bincount(pattern)
+    n, k = sizes[sizes > 1], np.bincount(pattern, outcome[known])[sizes > 1]
+    if len(n) < _FEWEST_PATTERNS or min((k / n).sum(), (1 - k / n).sum()) < _FEWEST_OF_EACH:
         return
-    auc = _held_out_auc(pattern, outcome[known], split(len(pattern), None, [1] * _FOLDS, rng))
-    if auc >= REPEAT_AUC:
+    rate = (k / n).mean()
+    agreement = 1 - (k / n * (n - k) / (n - 1)).mean() / (rate * (1 - rate))
+    if agreement >= REPEAT_AGREEMENT:
         raise InputError(
-            f"The {len(pattern):,} rows have only {len(patterns):,} different sets of features, and rows "
-            f"that share one nearly always share {name!r} (AUC {auc:.3f}). If several makers saw the same "
+            f"The {len(pattern):,} rows have only {len(sizes):,} different sets of features, and rows that "
+            f"share one mostly share {name!r} (correlation {agreement:.2f}). If several makers saw the same "
             "case, a model would be tested on cases that it had learnt, and beat them unfairly. Name the "
             "case's id with --case, or the patient's with --cluster. If every row is a separate case, "
             "--case says that too."

@@ -80,3 +80,19 @@ def test_public_data(shared):
     check("umpires.csv", ["plate_x", "plate_z", "stand", "game_pk", "case"], "case")
     with pytest.raises(InputError, match=r"The feature 'caseType455' \(AUC 1.000\) alone"):
         check("viper.csv", ["caseType455", "reader_score", "modalityID", "caseID", "case"], "caseID")
+
+
+def test_repeated_cases_are_found_behind_two_coarse_features(shared):
+    frame = pd.read_csv(shared / "data" / "compas.csv")
+    features = frame[["age", "priors_count"]].astype(float)
+    with pytest.raises(InputError, match="--case"):
+        machine(features, frame["outcome"]).check_features()
+    once = ~frame["case"].duplicated().to_numpy()
+    machine(features[once], frame["outcome"][once]).check_features()
+
+
+def test_a_few_cases_that_were_read_twice_are_found():
+    rng, case = np.random.default_rng(6), np.r_[:N, :300]
+    features = {f"x{j}": rng.normal(size=N)[case] for j in range(3)}
+    with pytest.raises(InputError, match="--case"):
+        machine(features, (rng.random(N) < 0.3)[case]).check_features()
