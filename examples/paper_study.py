@@ -6,7 +6,10 @@ defect; a machine with an AUC of 0.68. Township doctors are made less skilled, a
 
 It audits the same records twice: by the paper's protocol as printed, and by auditkit's defaults.
 
-    python examples/paper_study.py --out study [--quick] [--features 300]
+    python examples/paper_study.py --out study
+    python examples/paper_study.py --out fitted --quick --features 8
+
+The paper fits 100 trees on 300 features. At full size, --features 300 --trees 100 takes hours.
 """
 
 import argparse
@@ -65,9 +68,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True, help="the folder for the two audits")
     parser.add_argument("--quick", action="store_true", help="60 doctors, and no PDF")
-    parser.add_argument(
-        "--features", type=int, default=0, help="fit the machine on this many features (slow)"
-    )
+    parser.add_argument("--features", type=int, default=0, help="fit the machine on this many features")
+    parser.add_argument("--trees", type=int, default=10, help="in the paper's forest; the paper has 100")
     parser.add_argument("--seed", type=int, default=0)
     chosen = parser.parse_args(arguments)
 
@@ -91,6 +93,7 @@ def main(arguments: list[str] | None = None) -> None:
             group="province",
             regress=["gdp", "township"],
             preset=preset,
+            set={"random_forest": {"trees": chosen.trees}},
             seed=chosen.seed,
             title=title,
             maker_word="doctor",

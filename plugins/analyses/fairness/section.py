@@ -147,7 +147,7 @@ def _headline(humans: Sequence[Gaps], everyone: int) -> Finding:
         return Finding(sentence, question=_QUESTION, support=everyone)
     return Finding(
         "No clear gap was shown in how often the [makers] flag, catch [events] or raise false alarms. "
-        "The [cases] do not rule out gaps of up to {ceiling} percentage points.",
+        "The [cases] do not rule out gaps of up to {ceiling:point|points}.",
         {"ceiling": points(max(gap.ceiling for gap in gaps))},
         question=_QUESTION,
         rests_on=rests_on,
@@ -165,11 +165,11 @@ def _gap(found: Gaps, measure: str, gap: Gap) -> Finding:
     sentence = f"By {{attribute}}, the [makers]' {_NAMES[measure]} is "
     if np.isnan(gap.size.value[0]):
         sentence += (
-            "higher for {higher} than for {lower} by at least {gap} percentage points, whatever the unknown "
+            "higher for {higher} than for {lower} by at least {gap:point|points}, whatever the unknown "
             "outcomes were."
         )
         return Finding(sentence, values | {"gap": points(gap.size.lower)}, support=gap.fewest)
-    sentence += "{high} for {higher} and {low} for {lower}: a gap of {gap} percentage points."
+    sentence += "{high} for {higher} and {low} for {lower}: a gap of {gap:point|points}."
     high, low = gap.rates.value
     values |= {"high": rate(high), "low": rate(low), "gap": estimate_column(points, gap.size)}
     return Finding(sentence, values, support=gap.fewest)

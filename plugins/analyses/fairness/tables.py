@@ -81,6 +81,7 @@ def group_table(parts: Sequence[Breakdown], grouping: str, group: Labels, eviden
         columns | _columns(parts, _IN_DOSSIERS, order),
         caption=_DOSSIER_CAPTION + BOUNDS_CAPTION * has_unknown(parts),
         scope="group",
+        overview=False,
     )
 
 

@@ -58,8 +58,8 @@ def describe(groupings: Mapping[str, GroupTotals], makers: Verdicts) -> Section:
             "is about the group as a whole, and is no verdict on any one of them.",
             "Groups are compared with the machine, not with one another. The gain also depends on how "
             "common the [event] is in a group, and how often its [makers] flag.",
-            "Matching a small caseload slightly favours the [maker], so a group of many small caseloads "
-            "needs a longer lead over the machine than its interval suggests.",
+            "Matching a small caseload slightly favours the [maker], so the machine's gain over a group of "
+            "many small caseloads is understated. Its interval and its verdict allow for that.",
         ],
     )
 

@@ -7,9 +7,8 @@ import numpy as np
 from auditkit import Bools, Counts, Evidence, Floats, Ints, Labels, Texts, Verdict
 
 from ...criteria.matched import ErrorControl
-from ...criteria.matched.comparison import compare, match
+from ...criteria.matched.comparison import CELL_ALLOWANCE, compare, match
 from ...statistics.membership import Membership
-from ...statistics.multiplicity import adjust
 from ...statistics.rates import Estimate
 
 
@@ -56,9 +55,7 @@ def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTot
     }
     tested = ~np.logical_or.reduce(list(insufficient.values()))
     p_machine, p_human = comparison.p_machine(), comparison.p_human()
-    q_machine, q_human = (
-        adjust(np.where(tested, p, np.nan), control.multiplicity) for p in (p_machine, p_human)
-    )
+    q_machine, q_human = control.q_values(p_machine, tested), control.q_values(p_human, tested)
     wins = [q_machine <= control.level, q_human <= control.level]
     verdicts = [Verdict.insufficient, Verdict.machine_better, Verdict.human_better]
     reasons = [
@@ -68,11 +65,14 @@ def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTot
         "Neither lead is clear. That does not show that the two are equal.",
     ]
     first = np.select([*insufficient.values(), *wins], list(range(len(reasons) - 1)), len(reasons) - 1)
+    lower, upper = comparison.interval()
+    # What matching gives each maker adds up over a group, faster than its standard error does.
+    upper = upper + CELL_ALLOWANCE * np.maximum(comparison.cells - 1, 0)
     return GroupTotals(
         names=group.names,
         members=members,
         counts=counts,
-        gain=Estimate(comparison.against_machine.gain, comparison.against_human.gain, *comparison.interval()),
+        gain=Estimate(comparison.against_machine.gain, comparison.against_human.gain, lower, upper),
         p_machine=p_machine,
         p_human=p_human,
         q_machine=q_machine,

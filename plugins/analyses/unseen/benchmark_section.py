@@ -109,7 +109,7 @@ def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Sectio
         "[cases].",
         "Flagging the same share of the most lenient colleagues' [cases], the machine would have had a "
         "failure rate between {machine_min} and {machine_max}, depending on outcomes that were not seen. "
-        "Allowing for chance too, the [maker]'s rate minus the machine's is {excess} percentage points.",
+        "Allowing for chance too, the [maker]'s rate minus the machine's is {excess:point|points}.",
     )
     table = Table("failure_rates", "Failure rates", columns, scope="maker", sentences=sentences, shown=False)
     lenient = len(np.unique(evidence.maker[rows]))

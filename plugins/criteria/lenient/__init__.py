@@ -9,7 +9,6 @@ from pydantic import Field
 
 from auditkit import CannotCompute, Criterion, Evidence, Ints, Verdicts, hookimpl, ratio, split
 
-from ...statistics.multiplicity import adjust
 from ..matched import ErrorControl, matched_workload
 from .assignment import AssignmentCheck, check_assignment
 from .bounds import Failures, compare_failures
@@ -72,9 +71,7 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
     short = n - flags < FEWEST_PASSED
     tested = evidence.eligible & comparable & ~short
     p_machine, p_human = (np.where(comparable, p, np.nan) for p in (failures.p_machine(), failures.p_human()))
-    q_machine, q_human = (
-        adjust(np.where(tested, p, np.nan), options.multiplicity) for p in (p_machine, p_human)
-    )
+    q_machine, q_human = options.q_values(p_machine, tested), options.q_values(p_human, tested)
     return BenchmarkVerdicts.decide(
         evidence,
         machine_wins=q_machine <= options.level,

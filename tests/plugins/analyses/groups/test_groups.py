@@ -85,3 +85,10 @@ def test_jensens_picture_needs_no_group_but_does_need_two_makers(cases):
     assert "percentage points fewer events" in said(run(cases, "jensen"), "jensen")
     assert "would not fall below" in said(run(cases.assign(score=cases["outcome"]), "jensen"), "jensen")
     assert "needs two" in section(run(cases[cases["maker"] == "D-01"], "jensen"), "jensen").reason
+
+
+def test_the_interval_holds_no_gain_for_many_small_caseloads_that_equal_the_machine():
+    frame = simulate(World(makers=10_000, cases=10, prevalence=0.3, auc=0.85)).cases
+    groups = run(frame.assign(region=frame["maker"].cat.codes % 10), "groups", group="region").table("groups")
+    assert groups["gain"].sum() < 0
+    assert ((groups["gain_lower"] < 0) & (groups["gain_upper"] > 0)).all()
