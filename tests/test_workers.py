@@ -30,7 +30,7 @@ def run(context, options):
 
 @auditkit.hookimpl
 def auditkit_analyses():
-    yield auditkit.Analysis(name="dying", description="Kills the first worker to reach its fourth piece.", run=run)
+    yield auditkit.Analysis(name="dying", description="Kills one worker midway.", run=run)
 """
 
 

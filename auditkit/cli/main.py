@@ -51,7 +51,9 @@ def main(argv: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, PluginError, OSError) as error:
-        print(f"auditkit: {error}", file=sys.stderr)
+        from .console import plain
+
+        print(plain(f"auditkit: {error}"), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("auditkit: interrupted.", file=sys.stderr)

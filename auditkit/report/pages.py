@@ -16,6 +16,8 @@ from ..results.figures import Scope
 from ..results.formatting import VERDICT_WORDS, Formatter
 from ..results.record import Results
 from ..results.words import Words
+from ..settings.model import Assertions, Methods, Roles
+from ..settings.reading import Reading
 from .cells import Cells
 from .dossiers import Dossiers
 from .outline import Outline, is_roster
@@ -36,6 +38,23 @@ def overrides(folder: str | None) -> dict[str, str]:
     if not found:
         raise InputError(f"--templates {folder} holds none of: {', '.join(names)}.")
     return found
+
+
+def _chosen(settings: dict[str, Any]) -> list[str]:
+    """The settings that bear on the results and are not the defaults, as they would be typed."""
+    typed = []
+    for group in (Roles, Assertions, Reading, Methods):
+        for name, field in group.model_fields.items():
+            value, flag = settings.get(name), f"--{name.rstrip('_').replace('_', '-')}"
+            if isinstance(value, dict):
+                typed += [
+                    f"{flag} {owner}.{option}={v}" for owner in value for option, v in value[owner].items()
+                ]
+            elif isinstance(value, list):
+                typed += [f"{flag} {item}" for item in value]
+            elif value is not None and value != field.default:
+                typed.append(f"{flag} {('no', 'yes')[value] if isinstance(value, bool) else value}")
+    return typed
 
 
 class Pages:
@@ -59,7 +78,7 @@ class Pages:
             "Audit of [makers] against a machine" if results.criterion else "Trial of machine assistance"
         )
         words = Words(results.settings)
-        self._jinja.filters["words"] = lambda text: Markup(words(str(escape(text))))
+        self._jinja.filters["words"] = words
         self._jinja.globals |= {
             "results": results,
             "settings": results.settings,
@@ -85,6 +104,7 @@ class Pages:
             chapters=outline.chapters(paper),
             assumptions=outline.assumptions(),
             tallies=tallies,
+            chosen=_chosen(self.results.settings),
             on_demand=len(self._files["maker"]) < len(self.owners("maker")),
             dossier_files={} if paper else self._files,
         )

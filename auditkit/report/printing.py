@@ -1,14 +1,16 @@
 """Turns pages into PDF with WeasyPrint."""
 
 import contextlib
+import gc
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, Self
 
-from ..workers import Workers
+from ..workers import Effort, Workers
 
 _MISSING_LIBRARIES = 3
 
@@ -27,14 +29,21 @@ class NoPrinter(OSError):
 def print_page(style: str, page: str) -> bytes:
     """One tagged PDF. Only data: URLs are opened, so nothing that a page names is fetched or read."""
     weasyprint, fetcher, fonts, sheet = _press(style)
-    document = weasyprint.HTML(string=page, url_fetcher=fetcher)
-    return bytes(document.write_pdf(stylesheets=[sheet], font_config=fonts, pdf_tags=True))
+    collecting = gc.isenabled()
+    # Layout makes millions of objects that all live to the end, so collecting meanwhile frees nothing.
+    gc.disable()
+    try:
+        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
+        return bytes(document.write_pdf(stylesheets=[sheet], font_config=fonts, pdf_tags=True))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def print_many(pages: list[str], style: str, workers: Workers) -> list[bytes]:
     """Many PDFs, over all workers."""
-    effort = "processes" if len(pages) > 8 else "light"
-    return workers.map(partial(print_page, style), pages, "Printing dossiers", effort)  # type: ignore[arg-type]
+    effort: Effort = "processes" if len(pages) > 8 else "light"
+    return workers.map(partial(print_page, style), pages, "Printing dossiers", effort)
 
 
 @cache
@@ -80,10 +89,6 @@ class Printer:
 
 
 if __name__ == "__main__":
-    import gc
-    import os
-
-    # Layout makes millions of objects that all live until the end.
     gc.disable()
     try:
         print_page("", "<p>Warming up")
@@ -91,4 +96,4 @@ if __name__ == "__main__":
         sys.exit(_MISSING_LIBRARIES)
     sys.stdout.buffer.write(print_page(*json.load(sys.stdin.buffer)))
     sys.stdout.flush()
-    os._exit(0)
+    os._exit(0)  # Freeing the layout would keep the owner waiting.

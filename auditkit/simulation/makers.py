@@ -72,7 +72,7 @@ class Simulated:
     """maker, caseload, skill, flag_rate, case_mix; and region."""
 
     def evidence(self) -> Evidence:
-        """The cases as a criterion takes them, without the reading that a real source needs."""
+        """The cases as a criterion takes them, without the reading or the sorting that a real source gets."""
         frame, outcome = self.cases, self.cases["outcome"].to_numpy()
         decision = frame["decision"].to_numpy()
         cases = Cases(

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pandas as pd
 import pytest
@@ -95,3 +96,11 @@ def test_simulate_never_replaces_a_file_unasked(cli, tmp_path):
     arguments = ["simulate", "--makers=3", "--cases=10", "--out", tmp_path / "cases.csv"]
     assert [cli(*arguments)[0], cli(*arguments)[0], cli(*arguments, "--overwrite")[0]] == [0, 2, 0]
     assert len(pd.read_csv(tmp_path / "cases.csv")) == 30
+
+
+def test_progress_is_shown_only_in_a_terminal(cli, clinic_file, tmp_path, monkeypatch):
+    arguments = ["run", clinic_file, *FLAGS, *QUICK_FLAGS, "--out", tmp_path / "out", "--overwrite"]
+    assert cli(*arguments)[2] == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "Writing the report" in cli(*arguments)[2]

@@ -15,7 +15,8 @@ class Note(auditkit.Options):
 
 @auditkit.hookimpl
 def auditkit_analyses():
-    yield auditkit.Analysis(name="note", description="A note.", options=Note, run=lambda *_: [auditkit.Section("Note")])
+    run = lambda *_: [auditkit.Section("Note")]
+    yield auditkit.Analysis(name="note", description="A note.", options=Note, run=run)
 """
 
 

@@ -9,6 +9,7 @@ import auditkit
 from auditkit import Axis, Figure, Layer, Panel
 from auditkit.report.drawing import Drawing
 from auditkit.report.ownership import file_stems
+from auditkit.report.pages import Pages
 from tests.conftest import QUICK, ROLES
 from tests.report.conftest import AWKWARD_IDS
 
@@ -97,3 +98,19 @@ def test_words_logo_and_templates_are_the_users(clinic, tmp_path):
     assert "12 doctors, who decided 5,013 pregnancies" in words_of(folder / "index.html")
     assert not re.search(r"\[(maker|case|event)s?\]|decision maker", page.partition("<script>")[0], re.I)
     assert auditkit.verify(folder, clinic, templates=tmp_path)
+
+
+def test_the_report_shows_the_settings_that_chose_the_rows(clinic, tmp_path):
+    settings = {"where": "score > 0.01", "date": "day", "from_": "2026Q1", "seed": 7}
+    folder = auditkit.audit(clinic.assign(day="2026-02-03"), **ROLES, **QUICK, **settings).write(
+        tmp_path / "out"
+    )
+    said = words_of(folder / "index.html")
+    assert all(part in said for part in ("Dated from 2026Q1", "--where score > 0.01", "--seed 7"))
+
+
+def test_words_from_a_strangers_folder_stay_text(clinic):
+    results = auditkit.audit(clinic, **ROLES, **QUICK).results
+    results.settings["maker_word"] = "<marquee>"
+    page = Pages(results).report()
+    assert "&lt;marquee&gt;" in page and "<marquee>" not in page

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit import Floats, Layer, Tone, Verdict, Verdicts
+from auditkit import Floats, Layer, Texts, Tone, Verdict, Verdicts
 
 _MARKS: dict[Verdict, tuple[str, Tone]] = {
     Verdict.insufficient: ("Insufficient evidence", "muted"),
@@ -13,7 +13,9 @@ _MARKS: dict[Verdict, tuple[str, Tone]] = {
 }
 
 
-def by_verdict(x: Floats, y: Floats, makers: "pd.Categorical[str]", verdicts: Verdicts) -> list[Layer]:
+def by_verdict(
+    x: Floats, y: Floats, makers: "Texts | pd.Categorical[str]", verdicts: Verdicts
+) -> list[Layer]:
     """One layer for each verdict that was given, with the findings drawn on top."""
     layers = []
     for verdict, (name, tone) in _MARKS.items():
