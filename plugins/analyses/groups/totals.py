@@ -7,7 +7,7 @@ import numpy as np
 from auditkit import Bools, Counts, Evidence, Floats, Ints, Labels, Texts, Verdict
 
 from ...criteria.matched import ErrorControl
-from ...criteria.matched.comparison import CELL_ALLOWANCE, compare, match
+from ...criteria.matched.comparison import compare, match
 from ...statistics.membership import Membership
 from ...statistics.rates import Estimate
 
@@ -66,8 +66,6 @@ def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTot
     ]
     first = np.select([*insufficient.values(), *wins], list(range(len(reasons) - 1)), len(reasons) - 1)
     lower, upper = comparison.interval()
-    # What matching gives each maker adds up over a group, faster than its standard error does.
-    upper = upper + CELL_ALLOWANCE * np.maximum(comparison.cells - 1, 0)
     return GroupTotals(
         names=group.names,
         members=members,

@@ -17,7 +17,7 @@ from auditkit import (
     yes_no,
 )
 
-from .makers_table import own_units
+from ...statistics.score_scale import ScoreScale
 
 
 def criteria_section(context: Context) -> Section:
@@ -35,7 +35,7 @@ def criteria_section(context: Context) -> Section:
             "criterion": label(pd.Categorical([criterion.name]).repeat(len(makers))),
             "statistic": number(found.statistic),
             "machine_wins": yes_no(found.machine_wins),
-            "threshold": number(own_units(context, found.point.threshold)),
+            "threshold": number(ScoreScale.of(context.settings).sign * found.point.threshold),
             "tie_share": number(found.point.share),
             "verdict": verdict(found.names),
         }

@@ -25,6 +25,7 @@ from auditkit import (
 )
 
 from ...criteria.matched.comparison import by_maker
+from ...statistics.score_scale import ScoreScale
 from .rates import maker_rates
 
 WATCH_LEVEL = 0.05
@@ -44,11 +45,6 @@ def on_watch(verdicts: Verdicts) -> Bools:
     if verdicts.p_machine is None:
         return np.zeros(len(verdicts.verdict), dtype=bool)
     return np.asarray((verdicts.p_machine <= WATCH_LEVEL) & (verdicts.names == "inconclusive"))
-
-
-def own_units(context: Context, threshold: Floats) -> Floats:
-    """A threshold on the scale of the user's score. Where lower is riskier, it flags at or below."""
-    return -threshold if context.settings.score and context.settings.score_direction == "lower" else threshold
 
 
 def makers_table(context: Context) -> Table:
@@ -88,7 +84,7 @@ def makers_table(context: Context) -> Table:
         "q_human": chance("q_human", "q, human"),
         "watch": yes_no(on_watch(verdicts), "Watch", shown=tested),
         "reason": text(verdicts.reason, shown=False),
-        "threshold": number(own_units(context, verdicts.point.threshold), shown=False),
+        "threshold": number(ScoreScale.of(context.settings).sign * verdicts.point.threshold, shown=False),
         "tie_share": number(verdicts.point.share, shown=False),
     }
     if counts.unknown.any():

@@ -72,14 +72,18 @@ class Comparison:
         sides = (self.against_machine, self.against_human)
         return np.asarray(np.maximum(*(side.human_only + side.machine_only for side in sides)))
 
+    @property
+    def allowance(self) -> Floats:
+        """What matching gives the human. It adds up over cells faster than the standard error does."""
+        return np.asarray(CELL_ALLOWANCE * np.maximum(self.cells - 1, 0))
+
     def p_machine(self) -> Floats:
         side = self.against_machine
         return _p_value(side.machine_only, side.human_only, self.differing, side.variance)
 
     def p_human(self) -> Floats:
         side = self.against_human
-        allowance = CELL_ALLOWANCE * np.maximum(self.cells - 1, 0)
-        p = _p_value(side.human_only, side.machine_only, self.differing, side.variance, allowance)
+        p = _p_value(side.human_only, side.machine_only, self.differing, side.variance, self.allowance)
         return np.minimum(2 * p, 1) if self.few_scores else p
 
     def interval(self, z: float = Z95) -> tuple[Floats, Floats]:
@@ -89,7 +93,7 @@ class Comparison:
             score = m * newcombe(side.machine_only, m, side.human_only, m, z)[end]
             normal = side.gain + (2 * end - 1) * z * np.sqrt(side.variance)
             ends.append((np.fmin, np.fmax)[end](score, normal))
-        return ends[0], ends[1]
+        return ends[0], ends[1] + self.allowance
 
     def can_reach(self, level: float) -> Bools:
         """Whether the most lopsided split of round(a + b) would be significant."""
