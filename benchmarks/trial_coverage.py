@@ -14,7 +14,7 @@ from tests.plugins.estimators.oracle import AT_LEAST, WORLDS, coverage
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--all", action="store_true", help="run all five worlds, not the first two")
+    parser.add_argument("--all", action="store_true", help="run every world, not the first two")
     parser.add_argument(
         "--each", action="store_true", help="print every estimand, not the range of each estimator"
     )
@@ -24,10 +24,11 @@ def main():
         if arguments.each:
             print(found.round(3).to_string())
         for estimator, own in found.groupby(level="estimator", sort=False):
-            title, most = f"{name}: {estimator} ({len(own)} estimands)", None if estimator in AT_LEAST else 98
+            title, cautious = f"{name}: {estimator} ({len(own)} estimands)", estimator.startswith(AT_LEAST)
+            most = None if cautious else 98
             report(f"{title}, lowest coverage, %", 100 * own["covered"].min(), at_least=92)
             report(f"{title}, highest coverage, %", 100 * own["covered"].max(), at_most=most)
-            if estimator not in AT_LEAST:
+            if not cautious:
                 report(f"{title}, largest bias, points", 100 * own["bias"].abs().max())
 
 

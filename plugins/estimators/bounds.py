@@ -9,7 +9,7 @@ from .export import estimates_tables
 from .methods.bounds import Bounds, as_estimates, bound
 from .methods.means import Measured
 from .methods.trial import Trial
-from .wording import assumptions, rests_on, strata_defined
+from .wording import MANY, assumptions, rests_on, strata_defined
 
 TITLE = "Who gained, with the fewest assumptions"
 QUESTION = "Did it help?"
@@ -23,6 +23,10 @@ _VERDICTS = {
     (-1, 0): "No, safe [cases] were decided worse",
     (0, -1): "No, [cases] at risk were decided worse",
     (-1, -1): "No, both safe [cases] and those at risk were decided worse",
+}
+_PERHAPS_WORSE = {
+    (1, -1): "Safe [cases] were decided better, and those at risk perhaps worse",
+    (-1, 1): "[Cases] at risk were decided better, and safe ones perhaps worse",
 }
 
 
@@ -57,24 +61,34 @@ def _answer(trial: Trial, found: Bounds) -> Finding:
     if trial.affected:
         first, second = found.spared.difference, found.events.difference
         text = (
-            "Showing it changed the share of [cases] that got the most lenient decision and had no [event] "
-            "by {first:points}, and the share with the [event] by {second}."
+            "The share of [cases] with the most lenient decision and no [event] changed by {first:points}, "
+            "and the share with the [event] by {second}."
         )
-        signs = (first.sign[0], -second.sign[0])
     else:
         first, second = found.effects[0], -found.effects[-1]
         text = (
             "Showing it changed how often [cases] without the [event] got the most lenient decision by "
             "{first:points}, and how often those with it got the strictest by {second}."
         )
-        signs = (first.sign[0], second.sign[0])
+    plain, strict = _helped(trial, found), _helped(trial, bound(trial, trial.everyone, trial.alpha(2)))
+    verdict = _VERDICTS[strict]
+    if plain != strict:
+        # Caution about a harm must not turn a trade-off into good news.
+        verdict = _PERHAPS_WORSE[plain] if sum(strict) > 0 and -1 in plain else verdict + MANY
     return Finding(
-        f"{_VERDICTS[signs]}. {text}",
+        f"{verdict}. {text}",
         {"first": stated(first), "second": stated(second)},
         question=QUESTION,
         rests_on=rests_on(trial, scores=False),
         support=fewest,
     )
+
+
+def _helped(trial: Trial, found: Bounds) -> tuple[int, int]:
+    """For safe cases and for those at risk: 1 if clearly decided better, -1 if worse, and otherwise 0."""
+    if trial.affected:
+        return found.spared.difference.sign[0], -found.events.difference.sign[0]
+    return found.effects[0].sign[0], -found.effects[-1].sign[0]
 
 
 def _table(trial: Trial, found: Bounds) -> Table:

@@ -21,7 +21,7 @@ from .display import CHANGE, dossier_tables, forest, largest_subgroups, listed, 
 from .methods.arms import contrast
 from .methods.means import ALPHA, Grouping, Measured
 from .methods.trial import Trial
-from .wording import ARMS, RANDOMISED, decision_name
+from .wording import ARMS, MANY, RANDOMISED, decision_name
 
 TITLE = "Decisions with and without the recommendation"
 
@@ -74,17 +74,19 @@ def _answer(trial: Trial) -> Finding:
     if strict.sign[:levels].any():
         verdict, clearest = "Yes", int(np.argmax(np.maximum(strict.lower, -strict.upper)[:levels]))
     elif strict.sign.any():
-        verdict = "Yes, though not clearly how strict they were overall"
+        verdict = "Yes, in who was flagged, but not clearly in how many"
     elif plain.sign.any():
-        verdict = "Not clearly, given how many shares were compared"
+        verdict = "Not clearly" + MANY
     values = {
         "decision": label([decision_name(trial, clearest)]),
         "change": stated(plain[clearest : clearest + 1]),
     }
-    text = "Showing it changed the share of [cases] given decision {decision} by {change:points}"
+    text = (
+        "Showing the recommendation changed the share of [cases] given decision {decision} by {change:points}"
+    )
     if trial.advised is not None:
         values["agreement"] = stated(plain[-1:])
-        text += ", and agreement with it by {agreement}"
+        text += ", and the share that agreed with it by {agreement}"
     return Finding(
         f"{verdict}. {text}.",
         values,

@@ -22,9 +22,9 @@ from auditkit import (
 from .display import listed, stated, support, trial_of
 from .export import estimates_tables
 from .methods.bounds import bound
-from .methods.diagnostics import balance, spillover, thin_overlap
+from .methods.diagnostics import balance, even_allocation, spillover, thin_overlap
 from .methods.estimates import Estimates
-from .methods.means import ALPHA, Measured
+from .methods.means import ALPHA, REFUTED, Measured
 from .methods.trial import Trial
 from .wording import decision_name
 
@@ -41,8 +41,9 @@ class DiagnosticsOptions(Options):
 def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
     trial = trial_of(context)
     section = Section(TITLE, part="trial")
+    checks = _allocation(trial)
     if trial.design.covariates:
-        _balance(trial, section)
+        checks["the arms' [cases] differed before any decision was made"] = _balance(trial, section)
         if trial.affected:
             section.findings.append(_overlap(trial))
     section.findings += _covariates(trial)
@@ -53,12 +54,13 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
         except CannotCompute as reason:
             section.findings.append(Finding(str(reason), support=support(trial.everyone)))
         else:
+            checks["showing it on one day moved decisions on the next"] = found.p
             verdict = "There are signs of spillover" if found.p <= ALPHA else "There is no sign of spillover"
             text = (
-                f"{verdict}: on every second day, decisions were {{change}} levels stricter after a day with "
-                "every [case] shown than after one with none (p = {p})."
+                f"{verdict} from one day to the next (p = {{p}}). After a day with every [case] shown rather "
+                "than none, the mean decision moved by {change} of a level, where above 0 is stricter."
             )
-            values = {"change": number(found.coefficient), "p": p_value(found.p)}
+            values = {"change": number(round(found.coefficient, 2)), "p": p_value(found.p)}
             section.findings.append(Finding(text, values, support=found.cases))
             estimates = Estimates()
             for name, value in (("spillover_statistic", found.coefficient**2), ("spillover_p", found.p)):
@@ -66,10 +68,27 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
                     name, trial.everyone, Measured.point(np.array([value]), *np.full((3, 1), np.nan))
                 )
             section.tables += estimates_tables("diagnostics", trial, estimates)
+    if failed := [fault for fault, p in checks.items() if p * len(checks) < REFUTED]:
+        text = f"No: {', and '.join(failed)}. Every answer about the trial may be biased by that."
+        question = "Did the trial pass its checks?"
+        section.findings.insert(0, Finding(text, question=question, support=support(trial.everyone)))
     return [section]
 
 
-def _balance(trial: Trial, section: Section) -> None:
+def _allocation(trial: Trial) -> dict[str, float]:
+    """If strict makers were shown it more often, their strictness would pass for its effect."""
+    if trial.cluster is not None:
+        return {}
+    kinds = {"[makers]": [trial.makers] if trial.makers else [], "groups": trial.groups}
+    return {
+        f"some {kind} were shown it more often than others": min(map(even_allocation, own)) * len(own)
+        for kind, own in kinds.items()
+        if own
+    }
+
+
+def _balance(trial: Trial, section: Section) -> float:
+    """Describe the balance, and return its smallest adjusted p-value."""
     found, design = balance(trial), trial.design
     names, worst = [str(covariate) for covariate in design.covariates], int(found.p.argmin())
     if found.p[worst] > ALPHA:
@@ -101,6 +120,7 @@ def _balance(trial: Trial, section: Section) -> None:
         "p_holm": p_value(found.p),
     }
     section.tables.append(Table("balance", "Covariate balance", columns, shown=False))
+    return float(found.p.min())
 
 
 def _overlap(trial: Trial) -> Finding:
@@ -129,12 +149,6 @@ def _covariates(trial: Trial) -> Iterator[Finding]:
     if covariates is not None and (gappy := covariates.columns[covariates.isna().any()]).size:
         text = "These have gaps, which the models treat as a value of their own: {names}."
         yield Finding(text, {"names": listed(gappy)}, support=len(trial))
-    if covariates is None and trial.affected:
-        text = (
-            "No covariates were given, so the principal scores assume that decisions tell nothing of the "
-            "risk. That is rarely so: go by the bounds."
-        )
-        yield Finding(text, support=len(trial))
 
 
 def _ranges(trial: Trial) -> Finding:
@@ -145,7 +159,7 @@ def _ranges(trial: Trial) -> Finding:
             "recommendation acts other than through the decision, or the decision acts other than as stated."
         )
         return Finding(text, {"outcomes": listed(refuted)}, support=support(trial.everyone))
-    text = "No stratum's share has an empty range, which would have refuted the assumptions."
+    text = "The arms do not differ in any way that the assumptions behind the bounds rule out."
     return Finding(text, support=support(trial.everyone))
 
 

@@ -31,7 +31,7 @@ from .methods.fairness import gaps
 from .methods.means import Measured
 from .methods.principal import Strata
 from .options import several
-from .principal_score import stratum_support
+from .principal_score import cautions, stratum_support
 from .wording import assumptions, rests_on, stratum_word
 
 TITLE = "The best decision for each [case]"
@@ -64,10 +64,11 @@ def optimal_decision(context: Context, options: DecisionOptions) -> list[Section
         estimates.add("utility", trial.everyone, values[name], arm=arm)
         estimates.add("rule_minus_makers", trial.everyone, (rule.utility - makers).measured(), arm=arm)
     findings = [
+        *cautions(strata),
         Finding(
             "With a cost of {strict} for needless strictness and {lenient} for an [event], the best rule "
             "is stricter than the most lenient decision in {flagged} of {n:[case]|[cases]}. Its mean "
-            "utility is {rule}, against "
+            "utility, where the right decision is worth 1, is {rule}, against "
             "{without} for [makers] without the recommendation and {shown} with it.",
             {
                 "strict": label([f"{options.cost_strict:g}"]),

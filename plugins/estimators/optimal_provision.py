@@ -1,15 +1,18 @@
 """For which cases the recommendation should be shown."""
 
+import numpy as np
+
 from auditkit import Context, Estimator, Finding, Options, Section, Table, count, label, rate
 
 from .display import stated, support
 from .export import estimates_tables
 from .methods.decision_rule import forecast
+from .methods.estimates import Estimates
 from .methods.means import Measured
 from .methods.principal import Strata
 from .methods.provision import Provision, provision
 from .methods.trial import Trial
-from .wording import assumptions, rests_on
+from .wording import MANY, assumptions, rests_on
 
 TITLE = "When to show the recommendation"
 
@@ -26,12 +29,16 @@ def optimal_provision(context: Context, options: ProvisionOptions) -> list[Secti
     trial = strata.trial
     fold = trial.folds(context.rng)
     found = provision(strata, forecast(strata, fold), fold, options.use_protected)
+    estimates = Estimates()
+    for name, value in found.values.items():
+        estimates.add(name, trial.everyone, value.measured())
     findings = [_answer(trial, found)]
     if 0 < found.picked < len(trial):
+        standing = "held up" if _holds_up(trial, found) else "did not clearly beat both always and never"
         findings.append(
             Finding(
                 "The short rule that fits best shows it for {picked} of {n:[case]|[cases]}: where {rule}. "
-                "The table says whether such a rule holds up on [cases] it was not learnt from.",
+                f"On [cases] that they were not learnt from, such rules {standing}.",
                 {
                     "picked": count(found.picked),
                     "n": count(len(trial)),
@@ -45,19 +52,26 @@ def optimal_provision(context: Context, options: ProvisionOptions) -> list[Secti
             TITLE,
             part="trial",
             findings=findings,
-            tables=[_table(trial, found), *estimates_tables("optimal_provision", trial, found.estimates)],
+            tables=[_table(trial, found), *estimates_tables("optimal_provision", trial, estimates)],
             assumptions=assumptions(trial, scores=True),
         )
     ]
 
 
+def _holds_up(trial: Trial, found: Provision) -> bool:
+    """Whether a selective rule, out of fold, beats both showing always and showing never."""
+    gains = (
+        found.values[name].measured(trial.alpha(1)) for name in ("rule_minus_never", "rule_minus_always")
+    )
+    return 0 < found.picked < len(trial) and all(gain.sign[0] > 0 for gain in gains)
+
+
 def _answer(trial: Trial, found: Provision) -> Finding:
-    """A selective rule is named only if, out of fold, it beats both showing always and showing never."""
     always, over_never, over_always = (
-        found.estimates.get(name, trial.everyone)
+        found.values[name].measured()
         for name in ("always_minus_never", "rule_minus_never", "rule_minus_always")
     )
-    if over_never.sign[0] > 0 and over_always.sign[0] > 0 and 0 < found.picked < len(trial):
+    if _holds_up(trial, found):
         text = (
             "Show it where {rule}. Such a rule raised the share of right decisions by {never:points} over "
             "never showing it, and by {always} over always."
@@ -68,9 +82,9 @@ def _answer(trial: Trial, found: Provision) -> Finding:
             "always": stated(over_always),
         }
     else:
-        verdict = ("The trial cannot say", "Show it for every [case]", "Show it for no [case]")[
-            always.sign[0]
-        ]
+        sign = found.values["always_minus_never"].measured(trial.alpha(1)).sign[0]
+        verdict = ("The trial cannot say", "Show it for every [case]", "Show it for no [case]")[sign]
+        verdict += MANY if sign != always.sign[0] else ""
         text = (
             f"{verdict}. Always showing it changed the share of right decisions by {{always:points}}, and no "
             "short rule clearly beat both always and never."
@@ -80,15 +94,15 @@ def _answer(trial: Trial, found: Provision) -> Finding:
         text,
         values,
         question="Who should see it?",
-        rests_on=rests_on(trial, scores=True),
+        rests_on=rests_on(trial, scores=trial.k > 1),
         support=support(trial.everyone),
     )
 
 
 def _table(trial: Trial, found: Provision) -> Table:
     def column(*names: str | None) -> Measured:
-        blank = found.estimates.get("value_never", trial.everyone).only(trial.shown[:1] & False)
-        return Measured.join([found.estimates.get(name, trial.everyone) if name else blank for name in names])
+        blank = Measured.point(*np.full((4, 1), np.nan))
+        return Measured.join([found.values[name].measured() if name else blank for name in names])
 
     return Table(
         "provision",

@@ -10,12 +10,13 @@ from .display import forest, listed, stated, subgroup_names
 from .export import estimates_tables
 from .methods.estimates import Estimates
 from .methods.fairness import Gaps, gaps
-from .methods.means import ALPHA, Grouping, Measured
+from .methods.means import Grouping, Measured
 from .methods.principal import Strata
-from .principal_score import stratum_support
-from .wording import ARMS, assumptions, rests_on, stratum_name, stratum_word
+from .principal_score import doubt, stratum_support
+from .wording import ARMS, MANY, assumptions, rests_on, stratum_name, stratum_word
 
 TITLE = "Fairness among [cases] of equal risk"
+QUESTION = "Did it make decisions fairer?"
 Found = dict[tuple[Grouping, int], Gaps]
 
 
@@ -62,8 +63,11 @@ def principal_fairness(context: Context, options: FairnessOptions) -> list[Secti
 
 
 def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
-    """The verdict allows for the number of attributes and strata that were looked at."""
-    strict = Measured.join([measured.change(ALPHA / len(found)) for measured in found.values()])
+    """The verdict allows for the number of outcomes, attributes and strata that were looked at."""
+    if why := doubt(strata):
+        rests = rests_on(strata.trial, scores=True)
+        return Finding(f"The trial cannot say. {why}", question=QUESTION, rests_on=rests, support=fewest)
+    strict = Measured.join([measured.change(strata.trial.alpha(len(found))) for measured in found.values()])
     narrowed, widened = (strict.sign < 0).any(), (strict.sign > 0).any()
     if widened:
         verdict, clearest = (
@@ -76,16 +80,16 @@ def _answer(strata: Strata, found: Found, fewest: int) -> Finding:
         verdict, clearest = "Not clearly", (np.abs(strict.value) / (strict.upper - strict.lower)).argmax()
     (grouping, stratum), measured = list(found.items())[clearest]
     if not strict.sign.any() and measured.change().sign[0]:
-        verdict = "Not clearly, given how many gaps were compared"
+        verdict = "Not clearly" + MANY
     return Finding(
-        f"{verdict}. The clearest change was in the gap by {{attribute}} among {{stratum}} [cases]: "
-        "{change:points}.",
+        f"{verdict}. The clearest change was among {{stratum}} [cases], where the gap by {{attribute}} "
+        "moved by {change:points}.",
         {
             "attribute": label([grouping.name]),
             "stratum": label([stratum_word(strata.trial, stratum)]),
             "change": stated(measured.change()),
         },
-        question="Did it make decisions fairer?",
+        question=QUESTION,
         rests_on=rests_on(strata.trial, scores=True),
         support=fewest,
     )

@@ -22,6 +22,7 @@ from auditkit import (
 
 from .display import CHANGE, dossier_tables, forest, listed, stated, subgroup_names, support, trial_of
 from .export import estimates_tables
+from .methods.arms import contrast
 from .methods.estimates import Estimates, Key
 from .methods.means import Grouping, Measured
 from .methods.models import Link
@@ -104,14 +105,36 @@ def stratum_support(strata: Strata, grouping: Grouping | None = None, levels: Ro
     return int(sizes[sizes > 0].min())
 
 
+def doubt(strata: Strata) -> str:
+    """Why no answer should rest on these scores. Empty where nothing speaks against them."""
+    if strata.trial.affected and strata.trial.cases.covariates is None:
+        return "Without covariates, the model cannot tell which [cases] are of equal risk."
+    if strata.contradicted:
+        return (
+            "The model of the outcome does not fit the difference between the arms, so the recommendation "
+            "or the [makers] may know of risks that the covariates miss."
+        )
+    return ""
+
+
+def cautions(strata: Strata) -> list[Finding]:
+    """What must be read before any figure that rests on the scores."""
+    if not (why := doubt(strata)):
+        return []
+    text = f"{why} The figures here may be far off: go by the bounds."
+    return [Finding(text, support=support(strata.trial.everyone))]
+
+
 def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
     trial, fewest = strata.trial, support(strata.trial.everyone)
+    yield from cautions(strata)
     yield Finding(strata_defined(trial), support=fewest)
     if Key("prevented", trial.everyone) in estimates.entries:
+        seen = _whole(-contrast(trial.everyone, trial.event).difference, len(trial))
         yield Finding(
-            "Showing it for every [case], rather than for none, would have prevented {prevented:[events]}. "
-            "A number below 0 means more [events].",
-            {"prevented": stated(estimates.get("prevented", trial.everyone), kind=_whole)},
+            "By the model, showing it for every [case] rather than for none would have prevented "
+            "{prevented:[events]}. The arms alone put that at {seen}. A number below 0 means more [events].",
+            {"prevented": _whole(estimates.get("prevented", trial.everyone)), "seen": seen},
             rests_on=rests_on(trial, scores=True),
             support=fewest,
         )
@@ -139,9 +162,9 @@ def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
         yield Finding(text, {"thin": listed(thin)})
 
 
-def _whole(values: object, heading: str, lower: object, upper: object) -> Column:
-    value, least, most = np.rint(np.array([values, lower, upper], dtype=float))
-    return number(value, heading, lower=least, upper=most)
+def _whole(measured: Measured, times: int = 1) -> Column:
+    value, least, most = np.rint(times * np.array([measured.value, measured.lower, measured.upper]))
+    return number(value, lower=least, upper=most)
 
 
 def _thin(strata: Strata) -> list[str]:

@@ -130,7 +130,7 @@ def _preferences(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Iter
                 f"{other if sign > 0 else one} did better at costs from {{from_{number}}} to {{to_{number}}}"
             )
         found = ", and ".join(clauses) or "neither did clearly better at any cost from 0.01 to 100"
-        yield Finding(f"Between {one} and {other}, {found}.", values, support=fewest)
+        yield Finding(f"{opening(one)} against {other}: {found}.", values, support=fewest)
 
 
 def _figure(trial: Trial, pairs: dict[tuple[str, str], Comparison]) -> Figure:

@@ -17,6 +17,8 @@ UNCONFOUNDED = (
     "outcome holds for all groups and [makers]."
 )
 FIXED = "The outcome would have been the same whatever the decision."
+MANY = ", allowing for the number of comparisons"
+"""Follows a verdict that is more cautious than the 95% intervals beside it."""
 
 
 def assumptions(trial: Trial, *, scores: bool) -> list[str]:
@@ -32,7 +34,9 @@ def rests_on(trial: Trial, *, scores: bool) -> str:
         return "random assignment, and an outcome that the decision cannot change"
     if scores:
         return "random assignment, and [makers] seeing no risk that the covariates miss"
-    return "random assignment, and stricter decisions never causing the [event]"
+    return (
+        "random assignment, the tool acting only through decisions, and strictness never causing the [event]"
+    )
 
 
 def strata_defined(trial: Trial) -> str:
@@ -52,7 +56,7 @@ def stratum_word(trial: Trial, stratum: int) -> str:
     """What stands before [cases] in a sentence."""
     if stratum in (0, trial.k + 1):
         return "risky" if stratum else "safe"
-    return "preventable" if trial.k == 1 else f"preventable (by {decision_name(trial, stratum)})"
+    return "preventable" if trial.k == 1 else f"preventable (by decision {decision_name(trial, stratum)})"
 
 
 def stratum_name(trial: Trial, stratum: int) -> str:

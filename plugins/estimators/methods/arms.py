@@ -36,11 +36,19 @@ class Share:
         total = self.estimate.grouping.total
         return ratio(total(self.weight) ** 2, total(self.weight**2))
 
+    @cached_property
+    def freedom(self) -> Floats:
+        """(Σ w²)² / Σ w⁴: unequal weights rest the variance on that few cases. Infinite for a plain share."""
+        squares, total = self.weight**2, self.estimate.grouping.total
+        if (squares == self.weight).all():
+            return np.full(self.estimate.grouping.levels, np.inf)
+        return ratio(total(squares) ** 2, total(squares**2))
+
     def measured(self, alpha: float = ALPHA, freedom: Floats | None = None) -> Measured:
         """With Wilson's interval at that size, which stays honest for rare events and few cases."""
         p, se = self.estimate.value, np.sqrt(self.estimate.variance)
-        t = critical(self.estimate.freedom if freedom is None else freedom, alpha)
-        return Measured.point(p, se, *wilson(p * self.size, self.size, t))  # type: ignore[arg-type]
+        t = critical(np.minimum(self.estimate.freedom if freedom is None else freedom, self.freedom), alpha)
+        return Measured.point(p, se, *wilson(p * self.size, self.size, t))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from auditkit import Bools, CannotCompute, Floats
 
 from .arms import Contrast, arms, contrast, share
 from .estimates import Estimates
-from .means import Grouping, Measured
+from .means import ALPHA, Grouping, Measured
 from .trial import Trial
 
 
@@ -25,7 +25,7 @@ class Bounds:
     """Where a share's range is empty by more than chance. No effect is given there."""
 
 
-def bound(trial: Trial, grouping: Grouping) -> Bounds:
+def bound(trial: Trial, grouping: Grouping, alpha: float = ALPHA) -> Bounds:
     """Bound each effect by its identified numerator over the range of its stratum's share.
 
         ace_safe  =  ΔP(D=0, Y=0) / P(safe)     max_z P(D=0, Y=0 | z) <= P(safe)  <= min_z P(Y=0 | z)
@@ -37,9 +37,9 @@ def bound(trial: Trial, grouping: Grouping) -> Bounds:
     """
     clear, unknown = ~trial.event & ~trial.unknown, trial.unknown
     lenient, strict = trial.decision == 0, trial.decision == trial.k
-    spared = contrast(grouping, clear & lenient, unknown & lenient)
-    futile = contrast(grouping, trial.event & strict, unknown & strict)
-    events, calm = contrast(grouping, trial.event, unknown), contrast(grouping, clear, unknown)
+    spared = contrast(grouping, clear & lenient, unknown & lenient, alpha)
+    futile = contrast(grouping, trial.event & strict, unknown & strict, alpha)
+    events, calm = (contrast(grouping, hit, unknown, alpha) for hit in (trial.event, clear))
     safe, risky = (
         _range(spared if trial.affected else calm, calm),
         _range(futile if trial.affected else events, events),
@@ -55,11 +55,12 @@ def bound(trial: Trial, grouping: Grouping) -> Bounds:
             del shares[1], effects[1]
     else:
         seen = [
-            share(grouping, stratum, np.ones(len(trial), bool)).measured() for stratum in (clear, trial.event)
+            share(grouping, stratum, np.ones(len(trial), bool)).measured(alpha)
+            for stratum in (clear, trial.event)
         ]
         seen += [
-            arms(grouping, lenient, clear).difference(),
-            -arms(grouping, strict, trial.event).difference(),
+            arms(grouping, lenient, clear).difference(alpha),
+            -arms(grouping, strict, trial.event).difference(alpha),
         ]
         shares, effects = ([Measured.between(m, m) for m in half] for half in (seen[:2], seen[2:]))
     shares, effects = ([measured.only(~refuted) for measured in found] for found in (shares, effects))

@@ -34,17 +34,17 @@ class Design:
     """Left out, as the others already hold what they say."""
 
 
-def design(rows: int, covariates: pd.DataFrame | None, protected: Mapping[str, Labels]) -> Design:
-    """Code the protected attributes and then the covariates.
+def design(rows: int, covariates: pd.DataFrame | None, categories: Mapping[str, Labels]) -> Design:
+    """Code the categories, such as protected attributes, and then the covariates.
 
     A category gives an indicator for each of its 30 commonest levels after the first, and a gap is a
     level. A gap in a number becomes the mean, with an indicator beside it.
     """
     columns: dict[Covariate, Floats] = {}
-    for name, labels in protected.items():
+    for name, labels in categories.items():
         columns |= _indicators(name, labels.codes, list(labels.names))
     for heading, values in () if covariates is None else covariates.items():
-        if heading not in protected:
+        if heading not in categories:
             columns |= _coded(str(heading), values)
 
     x = np.array(list(columns.values()), dtype=float).reshape(len(columns), rows)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import chdtrc, stdtr
 
 from auditkit import CannotCompute, Floats, Ints
 
 from ...statistics.multiplicity import adjust
 from .likelihood import sum_by
-from .means import Measured
+from .means import Grouping, Measured
 from .models import decision_chances
 from .trial import Trial
 
@@ -33,6 +33,14 @@ def balance(trial: Trial) -> Balance:
     difference = Measured.join([estimate.measured() for estimate in estimates])
     t = np.abs(difference.value) / np.maximum(difference.se, 1e-12)
     return Balance(difference, adjust(2 * stdtr([e.freedom[0] for e in estimates], -t), "holm"))
+
+
+def even_allocation(grouping: Grouping) -> float:
+    """The p-value of Pearson's test that cases had the same chance of being shown at every level."""
+    without, shown = grouping.arm_sizes
+    size, chance = (without + shown)[without + shown > 0], float(grouping.shown.mean())
+    statistic = ((shown[without + shown > 0] - size * chance) ** 2 / size).sum() / (chance * (1 - chance))
+    return float(chdtrc(len(size) - 1, statistic)) if len(size) > 1 else 1.0
 
 
 def thin_overlap(trial: Trial) -> Ints:

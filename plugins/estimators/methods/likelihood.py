@@ -54,11 +54,12 @@ class Optimum:
         """
         pull = np.zeros((units + len(self.theta), len(self.theta)))
         for part, derivatives in self.scores:
+            present, own = np.unique(unit[part.rows], return_inverse=True)
             scores = [
-                sum_by(unit[part.rows], units, derivative, index.matrix)
+                sum_by(own, len(present), derivative, index.matrix)
                 for index, derivative in zip(part.indices, derivatives, strict=True)
             ]
-            pull[:units] += np.hstack(scores) @ np.vstack([self.inverse[i.positions] for i in part.indices])
+            pull[present] += np.hstack(scores) @ np.vstack([self.inverse[i.positions] for i in part.indices])
         pull[:units] *= np.sqrt(units / (units - 2))
         pull[units:] = np.sqrt(WEAK_RIDGE) * self.inverse
         return pull

@@ -19,6 +19,8 @@ from .fitted import Fit, Fitted, known
 from .likelihood import sum_by
 
 ALPHA = 0.05
+REFUTED = 0.01
+"""The p-value below which the data is taken to contradict an assumption."""
 
 
 @dataclass(frozen=True)

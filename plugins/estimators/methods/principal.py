@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import compress, pairwise
 from operator import add
 
@@ -15,12 +15,9 @@ from .bounds import require_unrefuted
 from .covariates import Covariate
 from .estimates import Estimates
 from .fitted import Fitted, known
-from .means import Estimate, Grouping, Measured
+from .means import REFUTED, Estimate, Grouping, Measured
 from .models import Link, chance_below, fit_outcome
 from .trial import Trial
-
-REFUTED = 0.01
-"""The p-value below which the data is taken to contradict ordered thresholds."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,22 @@ class Strata:
         """Σ_r e_r payoff[case, r], with a column for each of the trial's strata."""
         terms: list[Fitted] = [w * column for w, column in zip(self.weights.values(), payoff.T, strict=True)]
         return sum(terms[1:], terms[0])
+
+    @cached_property
+    def contradicted(self) -> bool:
+        """Whether the scores misstate ΔP(Y=1) or ΔP(D=0, Y=1), which the arms give with no model.
+
+        They do when the recommendation tells makers of a risk that the covariates miss.
+        """
+        trial = self.trial
+        if not trial.affected:
+            return False
+        missed = known(trial.event) - self.expected(1.0 * (trial.decision[:, None] < np.array(trial.strata)))
+        differences = (
+            trial.everyone.mean(error, trial.shown) - trial.everyone.mean(error, ~trial.shown)
+            for error in (missed, missed * (trial.decision == 0))
+        )
+        return any(difference.measured(REFUTED / 2).sign[0] for difference in differences)
 
     def present(self, grouping: Grouping, stratum: int) -> Bools:
         """Where each arm is expected to hold at least one case of the stratum."""

@@ -8,7 +8,8 @@ import numpy as np
 from auditkit import Bools, Floats, Ints
 
 from .arms import augmented
-from .estimates import Estimates
+from .fitted import Fitted, known
+from .means import Estimate
 from .models import decision_chances
 from .principal import Strata, right_decisions
 from .shallow_rule import ShallowRule, Splits
@@ -23,7 +24,8 @@ class Provision:
     picked: int
     """The cases for which it shows the recommendation."""
     by_fold: tuple[ShallowRule, ...]
-    estimates: Estimates
+    values: dict[str, Estimate]
+    """The share of right decisions under each policy, and differences between policies."""
 
 
 def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool = False) -> Provision:
@@ -31,7 +33,7 @@ def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool =
 
     P(D | Z, x) is an ordered probit in each arm, and in each stratum too where strata are seen. `model`
     follows the sign of that gain, and `rule` is the shallow rule nearest to it. Both are scored out of
-    fold, by augmented weighting of Σ_r e_r 1{D=r}. Each fold learns from the two after it: if two folds
+    fold, by augmented weighting of 1{D=R}. Each fold learns from the two after it: if two folds
     learnt from each other, their errors would be correlated and the intervals too short.
     """
     trial, x, levels = strata.trial, strata.trial.design.x, strata.trial.k + 1
@@ -54,7 +56,7 @@ def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool =
         expected[:, test], by_rule[test] = right[:, test], rule.picks(x[test])
         rules.append(rule)
 
-    was_right = strata.expected(suits[trial.decision].astype(float))
+    was_right = _was_right(strata)
     never, always = (
         augmented(arm, was_right, mu, arm.mean()) for arm, mu in zip(trial.sides, expected, strict=True)
     )
@@ -64,11 +66,22 @@ def provision(strata: Strata, chances: Floats, fold: Ints, use_protected: bool =
         values[f"value_{name}"] = never + gain * picked
         values[f"{name}_minus_never"] = gain * picked
         values[f"{name}_minus_always"] = gain * (picked - 1.0)
-    estimates = Estimates()
-    for name, value in values.items():
-        estimates.add(name, trial.everyone, trial.everyone.mean(value).measured())
+    means = {name: trial.everyone.mean(value) for name, value in values.items()}
     rule = learn(np.ones(len(trial), bool))[1]
-    return Provision(rule, int(rule.picks(x).sum()), tuple(rules), estimates)
+    return Provision(rule, int(rule.picks(x).sum()), tuple(rules), means)
+
+
+def _was_right(strata: Strata) -> Fitted:
+    """1{D=R} = 1{D=0, Y=0} + 1{Y=0} - 1{R=0} - 1{0 < R < D}, with scores for the last two terms only.
+
+    Scores alone cannot see a tool that knows more than the covariates, and may call it harmful. Here
+    1{R=0} cancels between policies, so with two decisions their differences need no scores at all.
+    """
+    trial = strata.trial
+    if not trial.affected:
+        return known(trial.decision == trial.k * trial.event)
+    unseen = np.array(trial.strata) < np.maximum(trial.decision, 1)[:, None]
+    return known(~trial.event * (1.0 + (trial.decision == 0))) - strata.expected(1.0 * unseen)
 
 
 def _unprotected(trial: Trial) -> list[int]:

@@ -20,9 +20,9 @@ from .bounds import require_unrefuted
 from .estimates import Estimates
 from .fitted import Fit, Fitted, known
 from .likelihood import Part, maximise
-from .means import Estimate, Grouping
+from .means import REFUTED, Estimate, Grouping
 from .models import Ladder, chance_below, cut_index, fit_outcome, joint
-from .principal import REFUTED, aim, share_of
+from .principal import aim, share_of
 from .trial import Trial
 
 Standing = Literal["fits", "tied", "refuted", "failed"]

@@ -44,9 +44,8 @@ class ShallowRule:
         return picked
 
     def words(self, design: Design) -> str:
-        return ", or ".join(
-            " and ".join(condition.words(design) for condition in leaf) for leaf in self.leaves
-        )
+        leaves = (" and ".join(condition.words(design) for condition in leaf) for leaf in self.leaves)
+        return ", or where ".join(leaves)
 
 
 class Splits:

@@ -10,7 +10,7 @@ from auditkit import UNKNOWN, Bools, CannotCompute, Cases, Ints, Labels, split
 from .covariates import Design, design
 from .fitted import Fit
 from .likelihood import Optimum
-from .means import Grouping
+from .means import ALPHA, Grouping
 
 FOLDS = 5
 
@@ -43,7 +43,7 @@ class Trial:
             raise CannotCompute("Every [case] got the same decision, in both arms.")
         # Where a decision can change the outcome, only the most lenient shows what would have happened.
         self.flag: Bools = self.decision > 0 if self.affected else cases.flag
-        self.advised: Bools | None = None if cases.recommendation is None else cases.recommendation > 0
+        self.advised: Bools | None = _advised(cases, self.flag)
 
         self.cluster: Labels | None = _cluster(cases, self.shown)
         self.unit: Ints = np.arange(len(cases)) if self.cluster is None else self.cluster.codes
@@ -58,6 +58,10 @@ class Trial:
     @property
     def strata(self) -> list[int]:
         return list(range(self.k + 2)) if self.affected else [0, self.k + 1]
+
+    def alpha(self, comparisons: int) -> float:
+        """The level for each comparison behind an answer, so that its answers for all outcomes share 5%."""
+        return ALPHA / (comparisons * len(self.cases.outcomes))
 
     @cached_property
     def everyone(self) -> Grouping:
@@ -95,7 +99,12 @@ class Trial:
 
     @cached_property
     def design(self) -> Design:
-        return design(len(self), self.cases.covariates, self.cases.protected)
+        """Where the strata are seen, it serves only to forecast them, and the recommendation helps that."""
+        categories = dict(self.cases.protected)
+        if not self.affected and self.advised is not None:
+            advice = np.array(["no flag", "a flag"], dtype=object)
+            categories["the recommendation"] = Labels(self.advised.astype(np.int8), advice)
+        return design(len(self), self.cases.covariates, categories)
 
     def fit(self, optimum: Optimum) -> Fit:
         return Fit(optimum, self.design.x, optimum.influence(self.unit, self.everyone.units))
@@ -126,24 +135,33 @@ class Trial:
         return Grouping(name, labels, self.shown, self.cluster)
 
 
+def _advised(cases: Cases, flag: Bools) -> Bools | None:
+    """Whether the machine would flag. On the decision's own scale it is cut where the decision is."""
+    if (advice := cases.recommendation) is None:
+        return None
+    if advice.max() == len(cases.decision_levels) - 1 and flag.any():
+        return np.asarray(advice >= cases.decision[flag].min())
+    return advice > 0
+
+
 def _cluster(cases: Cases, shown: Bools) -> Labels | None:
     """What was randomised or repeats, with no unused name. None where each row stands alone.
 
     Makers or days that never mix the arms were assigned whole, whether or not the user said so, and
-    treating their cases as independent would make every interval too short.
+    treating their cases as independent would make every interval too short. So they are the cluster,
+    unless each lies inside one that was declared.
     """
 
     def repeated(codes: Ints) -> Labels | None:
         distinct, unit = np.unique(codes, return_inverse=True)
         return Labels(unit, distinct.astype(object)) if len(distinct) < len(codes) else None
 
-    if cases.cluster is not None:
-        return repeated(cases.cluster.codes)
+    found = None if cases.cluster is None else cases.cluster.codes
     for codes in (None if cases.maker is None else cases.maker.codes, cases.day):
-        if (
-            codes is not None
-            and not np.isin(codes[shown], codes[~shown]).any()
-            and (whole := repeated(codes))
-        ):
-            return whole
+        if codes is None or np.isin(codes[shown], codes[~shown]).any() or not (whole := repeated(codes)):
+            continue
+        if found is None or len(np.unique(found.astype(np.int64) * len(whole) + whole.codes)) > len(whole):
+            found = codes
+    if found is not None:
+        return repeated(found)
     return None if cases.case is None else repeated(cases.case.codes)

@@ -1,5 +1,7 @@
 """The true value of each estimand, counted from potential outcomes, and how often intervals hold it."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -34,6 +36,11 @@ WORLDS = {
     "fixed outcome, 16 makers": (
         TrialWorld(cases=1600, makers=16, assignment="maker", cluster_share=0.1, levels=2, prevention=0),
         ("itt", "principal_score", "principal_fairness", "systems"),
+    ),
+    # With no cluster share the makers are alike, so the truth for each is that for all.
+    "subgroups": (
+        TrialWorld(cases=2000, makers=20, minority=0.15, cluster_share=0, levels=2),
+        ("subgroups", "itt", "bounds", "principal_score", "sensitivity", "systems"),
     ),
 }
 COSTS = Costs(strict=1, lenient=1)
@@ -71,6 +78,14 @@ class Truth:
         self.d = [potential[f"decision_{z}"].to_numpy() for z in (0, 1)]
         self.b = (self.simulated.cases["community"] == "B").to_numpy()
         self.value = cache(self._value)
+
+    @cached_property
+    def minority(self):
+        """The same for community B alone."""
+        own, whole = copy(self), self.simulated
+        own.simulated = replace(whole, cases=whole.cases[self.b], potential=whole.potential[self.b])
+        own.r, own.d, own.value = self.r[self.b], [d[self.b] for d in self.d], cache(own._value)
+        return own
 
     def change(self, hit, among=slice(None)):
         return hit(self.d[1])[among].mean() - hit(self.d[0])[among].mean()
@@ -146,43 +161,47 @@ def checks(frame, truth, estimators, rng):
     """(estimator, estimand, what was measured, the true value) for one trial."""
     world = truth.world
     cluster = None if world.assignment == "case" else world.assignment
-    trial = as_trial(frame, cluster=cluster, affected=world.prevention != 0)
+    maker = "maker" if "subgroups" in estimators else None
+    trial = as_trial(frame, cluster=cluster, affected=world.prevention != 0, maker=maker)
     everyone, fold = trial.everyone, trial.folds(rng)
+    # For each grouping that is checked: what it is called, the level, and that level's truth.
+    checked = {everyone: ("", 0, truth)}
+    if maker:
+        checked = {
+            trial.protected[0]: (", by group", 1, truth.minority),
+            trial.makers: (", by maker", 0, truth),
+        }
 
     def listed(estimator, estimates):
         for key, measured in estimates:
-            if key.grouping is everyone:
-                scale = len(trial) if key.estimand == "prevented" else 1
+            if key.grouping in checked:
+                kind, level, own = checked[key.grouping]
+                scale = np.add(*key.grouping.arm_sizes)[level] if key.estimand == "prevented" else 1
                 name = f"{key.estimand} d={key.decision} r={key.stratum}"
-                yield (
-                    estimator,
-                    name,
-                    measured,
-                    scale * truth.value(key.estimand, key.decision, key.stratum),
-                    scale,
-                )
+                value = scale * own.value(key.estimand, key.decision, key.stratum)
+                yield estimator + kind, name, measured[level : level + 1], value, scale
 
     if "itt" in estimators:
         yield from listed("itt", intention_to_treat(trial))
     if "bounds" in estimators:
-        yield from listed("bounds", as_estimates(trial, {everyone: bound(trial, everyone)}))
+        yield from listed("bounds", as_estimates(trial, {g: bound(trial, g) for g in checked}))
     if "sensitivity" in estimators:
         yield from listed("sensitivity", sensitivity(trial, [world.confounding]).estimates)
     if "systems" in estimators:
         terms = compare_systems(trial, fit_nuisance(trial, fold), trial.shown.mean())
         bounded = "systems, machine alone" if trial.affected else "systems"
-        for estimator, name, arm, found in [
-            ("systems", "assisted", None, terms.assisted_minus_alone(everyone)),
-            ("systems", "simple", None, plain_difference(trial, everyone)),
-            *((bounded, f"machine less arm {z}", z, terms.machine_minus(z, everyone)) for z in (0, 1)),
-        ]:
-            fn, fp = truth.value("errors", arm=arm)
-            for part, measured, value in (
-                ("fn", found.fn, fn),
-                ("fp", found.fp, fp),
-                ("loss", found.loss(1), fn + fp),
-            ):
-                yield estimator, f"{name} {part}", measured, value, 1
+        for grouping, (kind, level, own) in checked.items():
+            compared = [("systems", "simple", None, plain_difference(trial, grouping))]
+            if grouping is not trial.makers:
+                compared.append(("systems", "assisted", None, terms.assisted_minus_alone(grouping)))
+                compared += [
+                    (bounded, f"machine less {z}", z, terms.machine_minus(z, grouping)) for z in (0, 1)
+                ]
+            for estimator, name, arm, found in compared:
+                fn, fp = own.value("errors", arm=arm)
+                parts = {"fn": (found.fn, fn), "fp": (found.fp, fp), "loss": (found.loss(1), fn + fp)}
+                for part, (measured, value) in parts.items():
+                    yield estimator + kind, f"{name} {part}", measured[level : level + 1], value, 1
     if "principal_score" not in estimators:
         return
     strata = principal_scores(trial)
@@ -209,7 +228,7 @@ def checks(frame, truth, estimators, rng):
             "rule_minus_never": truth.rule_gain(found.by_fold, trial.design),
         }
         for name, value in values.items():
-            yield "optimal_provision", name, found.estimates.get(name, everyone), value, 1
+            yield "optimal_provision", name, found.values[name].measured(), value, 1
 
 
 def coverage(world, estimators, trials, population):

@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal, ttest_ind
 
 from auditkit import UNKNOWN, CannotCompute, Labels
 from auditkit.simulation import TrialWorld, simulate_trial
-from auditkit_plugins.estimators.methods.arms import arms, contrast
+from auditkit_plugins.estimators.methods.arms import arms, contrast, share
 from auditkit_plugins.estimators.methods.bounds import bound
 from auditkit_plugins.estimators.methods.covariates import design
 from auditkit_plugins.estimators.methods.decision_rule import Costs, best_decisions, forecast
@@ -184,7 +184,10 @@ def test_the_best_decision_follows_the_costs():
     [
         ("(age > 6) * (town == 'b') - 0.4", {"age > 6 and town is b", "town is b and age > 6"}),
         ("(age <= 2) - 0.5", {"age ≤ 2"}),
-        ("((age <= 2) | (town == 'b')) - 0.5", {"age ≤ 2, or town is b", "town is b, or age ≤ 2"}),
+        (
+            "((age <= 2) | (town == 'b')) - 0.5",
+            {"age ≤ 2, or where town is b", "town is b, or where age ≤ 2"},
+        ),
         ("age + 1", {""}),
     ],
 )
@@ -233,3 +236,15 @@ def test_spillover_is_not_tested_when_makers_keep_their_arm():
     frame = cases(assignment="maker")
     with pytest.raises(CannotCompute, match="differ from"):
         spillover(as_trial(frame, cluster="maker"), frame["day"].to_numpy(), 199, np.random.default_rng(0))
+
+
+def test_a_share_that_rests_on_a_few_heavy_cases_has_few_degrees_of_freedom():
+    trial = as_trial(cases(cases=200))
+    heavy = np.where(np.arange(200) < 4, 1, 1e-3)
+    weighted, plain = (share(trial.everyone, np.arange(200) % 2 == 0, w) for w in (heavy, trial.shown))
+    assert plain.freedom[0] == np.inf
+    assert weighted.freedom[0] == pytest.approx(4, abs=0.01)
+    # Wilson's lower end for a share of one half is (1 - t / √(n + t²)) / 2, and t is 2.776 at 4 degrees.
+    assert weighted.measured().lower[0] == pytest.approx(
+        (1 - 2.776 / np.sqrt(weighted.size[0] + 2.776**2)) / 2, abs=1e-3
+    )
