@@ -28,6 +28,8 @@ from .results.columns import (
     yes_no,
 )
 from .results.figures import Axis, Figure, Layer, Panel, Tone, group_key
+from .results.formatting import SMALL_COUNT
+from .results.public import FEWEST_MAKERS, makers_behind
 from .results.record import Results
 from .results.sections import Finding, Section, Table
 from .scoring import ScoringTask
@@ -37,6 +39,8 @@ from .verdicts import Verdict, Verdicts
 from .workers import Workers
 
 __all__ = [
+    "FEWEST_MAKERS",
+    "SMALL_COUNT",
     "UNKNOWN",
     "Adapter",
     "Analysis",
@@ -87,6 +91,7 @@ __all__ = [
     "hookimpl",
     "label",
     "maker_id",
+    "makers_behind",
     "number",
     "open_audit",
     "p_value",

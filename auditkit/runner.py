@@ -37,7 +37,7 @@ def run(source: AnySource, settings: Settings, registry: Registry, workers: Work
     # Arrow keeps what the reading freed, and nothing after it allocates through Arrow.
     pa.default_memory_pool().release_unused()
     if settings.edition == "public":
-        check_publishable(loaded.cases.maker)
+        check_publishable(loaded.cases)
     used: dict[str, Component] = {adapter.name: adapter for adapter in loaded.adapters}
     placed = [(0, section) for section in loaded.sections]
     criterion = {}

@@ -78,7 +78,7 @@ def _by_maker(account: Account) -> list[Table]:
         "Rows used and left out",
         columns(slice(None)),
         scope="maker",
-        sentences=("Of {rows:row|rows} in the records, {used} {used:?was|were} used.",),
+        sentences=("Of {rows:row|rows} in the records, {used} {used:?was|were} used.",) * bool(left.any()),
         shown=bool(left.any()),
     )
     if not left.any():

@@ -1,6 +1,7 @@
 """Lays out a figure's panels as SVG. What all dossiers share is drawn once."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -60,7 +61,7 @@ class _Canvas:
             lines = max(len(name) for _, name in self.y_ticks)
             plot_height = min(max(len(self.y_ticks), 2) * max(9 * self.lane_count + 8, 5 + 13 * lines), 760)
         self.y_label = _wrapped(panel.y.label, int((plot_height + 30) / _LETTER), 2)
-        widest = max((len(line) for _, name in self.y_ticks for line in name), default=0)
+        widest = max((_letters(line) for _, name in self.y_ticks for line in name), default=0)
         self.left, self.right = 14 * len(self.y_label) + 14 + _LETTER * widest, width - 16.0
         self.title = _wrapped(panel.title, int(width / _LETTER) - 4, 2)
         self.top = 10.0 + 15 * len(self.title)
@@ -241,8 +242,15 @@ def _spacing(values: Floats) -> float:
     return float(steps.min()) if len(steps) else 1.0
 
 
+def _letters(text: str) -> float:
+    """How many average characters the text is as wide as."""
+    return sum(1.85 if unicodedata.east_asian_width(c) in "WF" else 1.2 if c.isupper() else 1 for c in text)
+
+
 def _wrapped(text: str, width: int, lines: int) -> list[str]:
-    return textwrap.wrap(text, max(width, 4), max_lines=lines, placeholder="…")
+    """At most that many lines, the last ending in an ellipsis if some text is left over."""
+    wrapped = textwrap.wrap(text, max(round(width * len(text) / (_letters(text) or 1)), 4))
+    return wrapped if len(wrapped) <= lines else [*wrapped[: lines - 1], f"{wrapped[lines - 1][:-1]}…"]
 
 
 def _lines(lines: list[str], x: float, y: float, anchor: str = "middle", extra: str = "") -> list[str]:

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats
-from ..cases import Labels
+from ..arrays import Bools, Floats, Ints
+from ..cases import Cases, Labels
 from ..errors import InputError
 from .columns import Column, Kind
 from .figures import Figure, Layer, group_key
@@ -26,23 +26,50 @@ COUNT_STEP = 20
 FEWEST_MAKERS = 3
 """With fewer, a pooled figure tells one maker about the other."""
 _NAMES = (Kind.LABEL, Kind.GROUP)
+_WHOLE_NUMBER = r"(?<![\w.])\d+(?!\w|\.\d|%)"
+"""In prose, it may be a count, which cannot be rounded there."""
 
 
-def check_publishable(maker: Labels | None) -> None:
-    """Refuse cases whose pooled figures would be about a single maker."""
-    if maker is not None and len(maker) < FEWEST_MAKERS:
+def check_publishable(cases: Cases) -> None:
+    """Refuse cases whose pooled figures, overall or for a protected category, would be a single maker's."""
+    if (maker := cases.maker) is None:
+        return
+    if len(maker) < FEWEST_MAKERS:
         raise InputError(
             f"A public edition needs at least {FEWEST_MAKERS} makers: with {len(maker)}, "
             "every figure would be about a single maker."
         )
+    for attribute, labels in cases.protected.items():
+        published = np.bincount(labels.codes, minlength=len(labels)) > SMALL_COUNT
+        lone = published & (makers_behind(labels.codes, len(labels), maker) < FEWEST_MAKERS)
+        if lone.any():
+            raise InputError(
+                f"Fewer than {FEWEST_MAKERS} makers have cases whose {attribute} is "
+                f"{labels.names[lone][0]!r}, so a public edition would give their own figures. Merge that "
+                "category with another."
+            )
+
+
+def makers_behind(level: Ints, levels: int, maker: Labels) -> Ints:
+    """How many makers have a case in each level."""
+    pairs = pd.unique(level.astype(np.int64) * len(maker) + maker.codes)
+    return np.bincount(pairs // len(maker), minlength=levels)
 
 
 def public_edition(results: Results) -> Results:
     """What of these results may be published."""
     small = _small_groups(table for _, table in results.tables())
-    sections = [_section(section, small) for section in results.sections]
-    kept = [s for s in sections if s.findings or s.figures or s.tables or s.reason or s.assumptions]
+    sections = [(section, _section(section, small)) for section in results.sections]
+    kept = [
+        left
+        for whole, left in sections
+        if _has_content(left) or (left.assumptions and not _has_content(whole))
+    ]
     return replace(results.without_names(), sections=kept)
+
+
+def _has_content(section: Section) -> bool:
+    return bool(section.findings or section.figures or section.tables or section.reason)
 
 
 def _supported(item: Finding | Figure | Table) -> bool:
@@ -65,7 +92,8 @@ def _finding(finding: Finding) -> Finding | None:
         return None
     values = _coarse_columns(finding.values, np.zeros(1, dtype=bool))
     lost = (v.kind is not Kind.COUNT and pd.isna(v.values[0]) for v in values.values())
-    return None if any(lost) else replace(finding, values=values, support=None)
+    text = " ".join(said for said in re.split(r"(?<=\.) ", finding.text) if "dossier" not in said)
+    return None if any(lost) or not text else replace(finding, text=text, values=values, support=None)
 
 
 def _figure(figure: Figure) -> Figure | None:
@@ -105,7 +133,16 @@ def _table(table: Table, small_groups: set[str]) -> Table | None:
     few = np.zeros(len(next(iter(declared.values()))), dtype=bool)
     if makers is not None and makers.kind is Kind.COUNT:
         few = makers.values <= SMALL_COUNT
-    return replace(table, columns=_coarse_columns(declared, few), sentences=(), support=None)
+    columns = _coarse_columns(declared, few)
+    if makers is not None and few.any() and (many := makers.values > SMALL_COUNT).any():
+        # The totals less the other rows would give the few makers' own counts, so one more row loses its.
+        beside = np.arange(len(few)) == np.where(many, makers.values, np.inf).argmin()
+        counts = [name for name, column in columns.items() if column.kind is Kind.COUNT and name != "makers"]
+        columns |= {name: _coarse(columns[name], beside) for name in counts}
+    numbers = [column.values for column in columns.values() if column.shown and not column.is_text]
+    ends = [column.lower for column in columns.values() if column.shown and column.lower is not None]
+    blank = bool(numbers) and bool(np.isnan([*numbers, *ends]).all())
+    return replace(table, columns=columns, sentences=(), support=None, shown=table.shown and not blank)
 
 
 def _small_groups(tables: Iterable[Table]) -> set[str]:
@@ -135,9 +172,13 @@ def _coarse_columns(columns: dict[str, Column], withheld: Bools) -> dict[str, Co
     given_back = [tells & (rates[name].values % 1 > 0) for name, tells in telling.items()]
 
     def hidden(name: str, column: Column) -> Bools:
-        if column.kind is Kind.COUNT:
-            return np.asarray(withheld | (counts[name] <= SMALL_COUNT))
         small = [(behind > 0) & (behind <= SMALL_COUNT) for behind in basis(column)]
+        if column.kind is Kind.COUNT:
+            own = withheld | (counts[name] <= SMALL_COUNT)
+            return np.asarray(np.logical_or.reduce([own, *(small if column.basis else [])]))
+        if column.kind is Kind.TEXT:
+            numbered = column.values.categories.map(lambda said: bool(re.search(_WHOLE_NUMBER, said)))
+            small.append(np.isin(column.values.codes, np.flatnonzero(numbered)))
         reasons = [withheld, telling.get(name, withheld), *small, *([] if column.is_text else given_back)]
         return np.asarray(np.logical_or.reduce(reasons))
 

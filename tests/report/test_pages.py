@@ -114,3 +114,12 @@ def test_words_from_a_strangers_folder_stay_text(clinic):
     results.settings["maker_word"] = "<marquee>"
     page = Pages(results).report()
     assert "&lt;marquee&gt;" in page and "<marquee>" not in page
+
+
+def test_wide_letters_in_a_figures_label_wrap_inside_it():
+    labels = Axis("", categories=("汉" * 60,))
+    figure = Figure("f", "F", "", [Panel(Axis("x"), labels, [Layer("points", [1], [0])])])
+    lines = re.findall(r'<text x="([\d.]+)"[^>]*>(汉+…?)<', Drawing(figure).panels()[0])
+    # A Chinese character is as wide as the type is high, 11.5 pixels, and the text ends at x.
+    assert all(11.5 * len(line) <= float(x) for x, line in lines)
+    assert len(lines) == 2 and lines[1][1].endswith("…")

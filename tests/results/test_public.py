@@ -21,6 +21,7 @@ from auditkit import (
     maker_id,
     number,
     rate,
+    text,
 )
 from auditkit.results.public import public_edition
 from auditkit.results.record import Results
@@ -145,3 +146,84 @@ def test_a_rate_that_would_give_a_small_count_away_is_withheld():
 def test_what_cannot_be_made_safe_is_refused(clinic, rows, extra, message):
     with pytest.raises(auditkit.InputError, match=message):
         auditkit.audit(clinic[:rows], **ROLES, **QUICK, **extra, edition="public")
+
+
+def test_the_tally_of_groups_does_not_give_a_hidden_groups_verdict(folder):
+    page = (folder / "index.html").read_text("utf-8")
+    assert "groups by" not in page
+    assert pd.read_csv(folder / "tables/groups.csv")["verdict"].notna().all()
+
+
+def test_no_page_points_to_what_this_edition_lacks(folder):
+    for path in folder.rglob("*.html"):
+        said = re.sub(r"<(style|script).*?</\1>|<[^>]+>", "", path.read_text("utf-8"), flags=re.DOTALL)
+        assert not re.search("dossier|Each mark is", said), path
+
+
+def test_the_caseload_of_the_one_maker_with_a_verdict_cannot_be_had_by_subtraction():
+    table = Table("t", "T", {"makers": count([1, 30, 60]), "cases": count([5000, 3000, 6000])})
+    frame = published(table)[0].tables[0].to_frame()
+    np.testing.assert_array_equal(frame, [[np.nan, np.nan], [40, np.nan], [60, 6000]])
+
+
+def test_a_count_written_as_text_is_withheld():
+    notes = text(["Only 3 were seen.", "F1 is below 95%, or 0.95."])
+    (section,) = published(
+        Table("t", "T", {"n": count([50, 50]), "note": notes}, support=50),
+        Finding("{why}", {"why": text(["Only 3."])}, support=50),
+    )
+    assert not section.findings
+    assert section.tables[0].columns["note"].values.categories.tolist() == ["F1 is below 95%, or 0.95."]
+
+
+@pytest.fixture(scope="module")
+def one_weak_maker():
+    """Thirty makers who follow the score, but for the first, who flags the safest cases."""
+    rng = np.random.default_rng(0)
+    maker, score = np.repeat(np.arange(30), 300), rng.random(9000)
+    decision = np.where(maker == 0, score < 0.3, score > 0.7)
+    community = rng.choice(["A", "B"], 9000).astype(object)
+    community[np.flatnonzero(decision)[::150][:8]] = "Rare"
+    community[np.flatnonzero(~decision)[::400][:12]] = "Rare"
+    columns = {"maker": maker, "decision": decision, "outcome": rng.random(9000) < score, "score": score}
+    return pd.DataFrame(columns | {"community": community, "trained": maker % 2, "region": maker // 15})
+
+
+def test_nothing_tells_what_handing_over_one_maker_would_change(one_weak_maker):
+    roles = ROLES | {"protected": "community", "regress": "trained"}
+    chosen = {"criterion": ["matched_workload"], "analysis": ["handover", "fairness", "regressions"]}
+    inside, outside = (
+        auditkit.audit(one_weak_maker, **roles, **chosen, edition=e) for e in ("internal", "public")
+    )
+    assert inside.table("handover")["handed_over"][0] == 1
+    assert outside.table("handover").filter(regex="_after|_change").isna().all().all()
+    assert set(outside.table("fairness")["policy"]) == {"humans", "machine"}
+    # One maker of 15 is beaten, and the OLS coefficient is that share.
+    assert "regressions" in inside.results.exported()
+    assert not [table for _, table in outside.results.tables() if table.name.startswith("regression")]
+
+
+def test_an_impact_ratio_does_not_give_back_the_rate_of_a_withheld_category(one_weak_maker):
+    audit = auditkit.audit(
+        one_weak_maker,
+        **ROLES,
+        protected="community",
+        criterion=["matched_workload"],
+        analysis=["fairness"],
+        edition="public",
+    )
+    rows = audit.table("fairness").query("policy == 'humans'").set_index("category")
+    # Rare, with 8 flags in 20 cases, is the most flagged category.
+    assert rows["flag_rate"].isna().to_dict() == {"A": False, "B": False, "Rare": True}
+    assert rows["impact_ratio"].isna().all() and rows["impact_ratio_unflagged"].notna().any()
+
+
+def test_a_protected_category_is_never_one_makers_own(one_weak_maker):
+    rows = one_weak_maker.assign(
+        language=lambda t: np.where(t["maker"].isin([0, 15, 16, 17]), "Welsh", "English")
+    )
+    settings = ROLES | {"criterion": ["matched_workload"], "analysis": ["fairness"], "edition": "public"}
+    audit = auditkit.audit(rows, **settings, protected="language", group="region")
+    assert set(audit.table("fairness_groups")["group"]) == {"1"}
+    with pytest.raises(auditkit.InputError, match="language is 'Welsh'"):
+        auditkit.audit(rows[rows["maker"] < 16], **settings, protected="language")

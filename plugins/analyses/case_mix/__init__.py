@@ -86,8 +86,7 @@ def _run(context: Context, options: Options) -> list[Section]:
     finding = Finding(
         "Of {makers:[maker]|[makers]}, {riskier} had [cases] that the machine rates riskier than "
         f"{others}, beyond chance, and {{safer}} had safer ones. Where caseloads differ, raw rates of "
-        "catches and false alarms do not compare one [maker] with another. Each [maker]'s page shows their "
-        "own mix.",
+        "catches and false alarms do not compare one [maker] with another. Each dossier shows its own mix.",
         {
             "makers": count(np.count_nonzero(counts.n)),
             "riskier": count(riskier.sum()),

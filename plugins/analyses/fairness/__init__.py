@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from auditkit import (
+    SMALL_COUNT,
     Analysis,
     CannotCompute,
     Context,
@@ -21,6 +22,7 @@ from ...criteria.matched.comparison import machine_weight
 from ..handover import Handover
 from .breakdown import Attribute, Sample, by_owner, overall
 from .categories import UNRECORDED, with_intersections
+from .publishing import has_lone_category, publishable
 from .section import TITLE, describe
 from .tables import group_table, maker_table
 
@@ -44,23 +46,33 @@ def fairness(context: Context, options: FairnessOptions) -> list[Section]:
         raise CannotCompute(
             "Each protected attribute has too many different values. Put them in bands first."
         )
+    assert cases.maker is not None
+    public = context.settings.edition == "public"
+    if public:
+        attributes = [a for a in attributes if not (a.crossed and has_lone_category(a, cases.maker)[0])]
     samples = [Sample(slice(None), {"humans": evidence.flag, "machine": machine_weight(evidence)})]
     no_handover = " ".join(section.reason for section in context.sections("handover"))
     handover: Handover | None = None if no_handover else context.shared("handover")
+    if public and handover is not None and handover.handed.sum() <= SMALL_COUNT:
+        handover, no_handover = None, "Few [makers] or none would be handed over, so it would tell of them."
     own = list(samples)
     if handover is not None:
         rows, theirs = handover.rows, handover.handed[evidence.maker[handover.rows]]
         samples.append(Sample(rows, {"humans_held_out": evidence.flag[rows], "handover": handover.chance}))
         own.append(Sample(rows[theirs], {"handover": handover.chance[theirs]}))
 
-    by_group = samples if handover is not None and handover.handed.any() else samples[:1]
+    by_group = samples if handover is not None and handover.handed.any() and not public else samples[:1]
     least, single = options.min_cases, [attribute for attribute in attributes if not attribute.crossed]
     results = [result for a in attributes for result in overall(evidence, samples, a, least, len(single))]
+    if public:
+        results = [(publishable(part), gaps) for part, gaps in results]
     tables = []
     for name, group in cases.groups.items():
-        if parts := [part for a in attributes for part in by_owner(evidence, by_group, a, least, group)]:
+        parts = [part for a in attributes for part in by_owner(evidence, by_group, a, least, group)]
+        if public:
+            parts = [publishable(p, has_lone_category(p.attribute, cases.maker, group)) for p in parts]
+        if parts:
             tables.append(group_table(parts, name, group, evidence))
-    assert cases.maker is not None
     if parts := [part for a in single for part in by_owner(evidence, own, a, least, cases.maker)]:
         tables.append(maker_table(parts, evidence.makers))
     return [describe(results, tables, handover, no_handover, too_fine)]

@@ -77,6 +77,8 @@ def _finding(grouping: str, totals: GroupTotals, *, first: bool) -> Finding:
     elif len(totals.names) == 1:
         sentence = "By {grouping} there is only one group, so there are none to compare. {why}"
         values = {"grouping": values["grouping"], "why": text(totals.reason)}
+    elif tally[Verdict.machine_better] == len(totals.names):
+        sentence = "The machine is better in every one of the {groups} groups by {grouping}."
     elif not tally[[Verdict.machine_better, Verdict.human_better]].any():
         sentence = "None of {groups} groups by {grouping} shows a clear lead for either side."
     else:
@@ -95,7 +97,8 @@ def _finding(grouping: str, totals: GroupTotals, *, first: bool) -> Finding:
         values,
         question="In which groups does the machine catch more?" if first else "",
         rests_on="each [maker] applies one threshold to all their [cases]",
-        support=totals.everyone,
+        # The tally, less the groups that are published, would give the verdict on a small one.
+        support=int(totals.makers().min()),
     )
 
 
@@ -116,12 +119,12 @@ def _table(grouping: str, totals: GroupTotals, makers: Verdicts) -> Table:
         "unknown": count(counts.unknown, "Outcome unknown", shown=bool(unknown.any())),
         "machine_tp": count(np.where(unknown, np.nan, counts.tp + gain.value), shown=False),
         "gain": estimate_column(count, gain, "More caught by the machine"),
-        "gain_per_1000": estimate_column(number, scaled, shown=False),
+        "gain_per_1000": estimate_column(number, scaled, basis=("n", "gain"), shown=False),
         **{
             name: p_value(getattr(totals, name), shown=False)
             for name in ("p_machine", "p_human", "q_machine", "q_human")
         },
-        "verdict": verdict(np.array([v.name for v in Verdict])[totals.verdict], "Verdict"),
+        "verdict": verdict(np.array([v.name for v in Verdict])[totals.verdict], "Verdict", basis=("n",)),
         "reason": text(totals.reason, shown=False),
         "makers_machine_better": count(totals.makers(makers.machine_wins), shown=False),
         "makers_human_better": count(totals.makers(makers.human_wins), shown=False),

@@ -60,7 +60,10 @@ def handover(context: Context, options: HandoverOptions) -> list[Section]:
                 failed.append((criterion, minimum, verdicts))
             else:
                 experiments.append(try_handover(division, verdicts, criterion, minimum, options.steps))
-    return [describe(experiments, failed, papers_held_out)]
+    # The comparison of policies includes the handover, and answers for both on the first page.
+    chosen = context.settings.analysis
+    compared = (not chosen or "policies" in chosen) and not by_cell and not context.evidence.flags_unseen
+    return [describe(experiments, failed, papers_held_out, first_page=not compared)]
 
 
 def _share(context: Context, division: Division, verdicts: Verdicts | str, by_cell: bool) -> None:

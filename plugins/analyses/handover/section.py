@@ -1,6 +1,7 @@
 """The handover experiments as a section of the report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,13 +41,18 @@ _BIAS = (
 
 
 def describe(
-    experiments: Sequence[Experiment], failed: Sequence[tuple[str, int, str]], by_cell: Evidence | None
+    experiments: Sequence[Experiment],
+    failed: Sequence[tuple[str, int, str]],
+    by_cell: Evidence | None,
+    *,
+    first_page: bool,
 ) -> Section:
     """The first experiment is the headline. `by_cell` is the held-out cases of the paper's split."""
     main = experiments[0]
     swept = [experiment for experiment in experiments if experiment.sweep]
     note = BOUNDS_CAPTION if _has_unknown(main) else ""
-    findings = [_headline(main, biased=by_cell is not None), _counts(main)]
+    headline = _headline(main, biased=by_cell is not None)
+    findings = [replace(headline, question=_QUESTION * first_page), _counts(main)]
     if by_cell is not None:
         findings.insert(1, Finding(_BIAS, support=main.makers))
     if swept and swept[0].best_step is not None:
@@ -115,7 +121,7 @@ def _headline(main: Experiment, *, biased: bool) -> Finding:
         if biased
         else "future [cases] being like the past ones"
     )
-    return Finding(sentence, values, question=_QUESTION, rests_on=rests_on, support=_support(main))
+    return Finding(sentence, values, rests_on=rests_on, support=_support(main))
 
 
 def _counts(main: Experiment) -> Finding:
@@ -155,7 +161,11 @@ def _best_f1(experiment: Experiment, best: int) -> Finding:
 
 
 def _tallies(results: Sequence[Performance], names: Sequence[str], suffix: str = "") -> dict[str, Column]:
-    return {name + suffix: count([r.counts[name] for r in results], shown=False) for name in names}
+    # What a handover changes tells of those handed over, so the public edition must know how few they are.
+    basis = () if suffix == "_before" else ("handed_over",)
+    return {
+        name + suffix: count([r.counts[name] for r in results], basis=basis, shown=False) for name in names
+    }
 
 
 def _stacked(estimates: Sequence[dict[str, Estimate]], name: str) -> Estimate:

@@ -66,7 +66,7 @@ def comparison_section(
 
     columns = {
         "policy": label(list(POLICIES), shown=False),
-        "description": text(list(POLICIES.values()), "Policy"),
+        "description": text(list(POLICIES.values()), "Policy", basis=()),
         "makers": count(list(makers.values()), shown=False),
         **{name: tally(name) for name in ("n", "positives", "negatives", "tp", "fp")},
         "tpr": estimate_column(rate, tpr, "[Events] caught"),
@@ -105,10 +105,7 @@ def comparison_section(
     return Section(
         TITLE,
         part="policies",
-        findings=[
-            _recommendation(contest, winner, level, gain, min(held_out.support, makers[winner])),
-            basis,
-        ],
+        findings=[_recommendation(winner, gain, min(held_out.support, makers[winner])), basis],
         figures=[_figure(contest, held_out, tpr, fpr, makers["handover"])] if complete else [],
         tables=[*tables, _sources(contest, held_out)] if complete else tables,
         assumptions=_ASSUMPTIONS,
@@ -121,7 +118,7 @@ def _estimate(gains: list[Gain]) -> Estimate:
     return Estimate.envelope([Estimate(*row[:, None]) for row in ends])
 
 
-def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate, support: int) -> Finding:
+def _recommendation(winner: str, gain: Estimate, support: int) -> Finding:
     if winner == "humans":
         sentence = (
             "No change is recommended. Neither a handover, the machine alone nor a combination of the two "
@@ -129,13 +126,9 @@ def _recommendation(contest: Contest, winner: str, level: float, gain: Estimate,
         )
         return Finding(sentence, question=_QUESTION, support=support)
     return Finding(
-        f"{_ADVICE[winner]} is recommended: with as many false alarms, the share of held-out [events] "
-        "caught changed by {gain:point|points}. Over every [case] that it was not fitted on, a cautious "
-        "figure for its gain is {assured:point|points}.",
-        {
-            "gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])]),
-            "assured": points(contest.assured(winner, level)),
-        },
+        f"{_ADVICE[winner]} is recommended. Tried on [cases] kept aside, it raised the share of [events] "
+        "caught by {gain:point|points}, with no more false alarms.",
+        {"gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])])},
         question=_QUESTION,
         rests_on="[cases] and decisions staying as they were",
         support=support,

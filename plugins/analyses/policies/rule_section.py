@@ -41,7 +41,7 @@ def _handover(handover: Handover, sample: Sample, scale: ScoreScale) -> Section:
     finding = Finding(
         "Let the machine decide the [cases] of the {handed:[maker]|[makers]} whom it beat in the handover "
         f"experiment, and leave every other decision as it is. It flags a score {scale.side} that [maker]'s "
-        "own threshold, which is in their dossier and in handover_rule.csv.",
+        "own threshold. Each is in their dossier and in handover_rule.csv.",
         {"handed": count(handed.sum())},
         support=int(handed.sum()),
     )
@@ -87,14 +87,14 @@ def _combined(contest: Contest, sample: Sample, scale: ScoreScale) -> Section:
     def columns(thresholds: Floats, level: Ints) -> dict[str, Column]:
         kinds = pd.Categorical.from_codes(level, pd.Index(sample.level.names))
         listed = {"level": label(kinds, "Kind of [case]")} if by_level else {}
-        for name, heading, threshold in (
-            ("flagged", "If the [maker] flagged it", thresholds[1]),
-            ("passed", "If they did not", thresholds[0]),
+        for name, heading, whose, threshold in (
+            ("flagged", "If the [maker] flagged it", "Threshold if flagged", thresholds[1]),
+            ("passed", "If they did not", "Threshold if not", thresholds[0]),
         ):
             actions = pd.Index(["Always flag", f"Flag {scale.side} the threshold", "Never flag"])
             action = pd.Categorical.from_codes(1 + (threshold == np.inf) - (threshold == -np.inf), actions)
             listed[f"if_{name}"] = label(action, heading)
-            listed[f"threshold_if_{name}"] = number(scale.sign * threshold, "Threshold")
+            listed[f"threshold_if_{name}"] = number(scale.sign * threshold, whose)
         return listed
 
     combination = contest.combination

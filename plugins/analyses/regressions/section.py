@@ -50,7 +50,7 @@ class Study:
 def describe(study: Study) -> Section:
     """Findings come from the logits of the first panel."""
     (criterion, main), *others = study.panels.items()
-    tried, fewest = links(main), support(main)
+    tried, fewest = links(main), support(main, study.makers)
     found = [link for link in tried if link.found]
     controlled = study.control != "none" or np.ptp(study.makers.caseload) == 0
     beaten = study.makers.machine_better
@@ -84,7 +84,7 @@ def describe(study: Study) -> Section:
             (f"Panel {ascii_uppercase[position % 26]} ({name}): " if others else "")
             + "[Makers] whom the machine beats, by their attributes",
             "Each cell is a coefficient, with its t statistic in brackets. A positive one means that the "
-            "machine is better more often; a t between -2 and 2 is within chance, or a wider range when "
+            "machine is better more often; a t between −2 and 2 is within chance, or a wider range when "
             "errors are clustered by few groups. OLS gives a change in the share of [makers], and only "
             "describes. The findings rest on the logit, which gives a change in log odds.",
             panel,
@@ -100,9 +100,11 @@ def describe(study: Study) -> Section:
             layout("regression_gain", "The machine's gain per [case], by attributes", caption, study.gains)
         )
     tables += _notes(study, [*main, *study.gains], fewest)
-    tables.append(coefficients("regressions", [(criterion, r) for r in (*main, *study.gains)]))
+    tables.append(coefficients("regressions", [(criterion, r) for r in (*main, *study.gains)], fewest))
     if others:
-        tables.append(coefficients("regression_panels", [(name, r) for name, panel in others for r in panel]))
+        # The other criteria's verdicts are not counted here, so their panels are never published.
+        rest = [(name, r) for name, panel in others for r in panel]
+        tables.append(coefficients("regression_panels", rest, 0))
     return Section(
         TITLE,
         part="regressions",
@@ -125,8 +127,8 @@ def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool
     rests_on = "[makers] being independent; a link is not a cause" if tried else ""
     allowing = ", allowing for caseloads" if controlled else ""
     if found := [link for link in tried if link.found]:
-        sentence, values = _odds(found[0])
-        sentence += allowing + "."
+        sentence, values = _direction(found[0], beaten)
+        sentence = f"Yes{allowing}. {sentence}"
         if len(found) > 1:
             sentence += " {others:other link was|other links were} found too."
             values["others"] = number(len(found) - 1)
@@ -143,13 +145,11 @@ def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool
     return Finding(sentence, values, rests_on=rests_on, support=fewest)
 
 
-def _odds(link: Link) -> tuple[str, dict[str, Column]]:
-    estimate, lower, upper = link.odds
-    values = {"term": label([link.term]), "odds": number(estimate, lower=lower, upper=upper)}
-    if link.is_quantity:
-        sentence = "Each {step} more of {term} multiplies the odds that the machine is better by {odds}"
-        return sentence, values | {"step": number(link.step)}
-    return "For [makers] with {term}, the odds that the machine is better are multiplied by {odds}", values
+def _direction(link: Link, beaten: Bools) -> tuple[str, dict[str, Column]]:
+    if not link.is_quantity:
+        return _sides(link.design, link.position, beaten)
+    often = "more" if link.odds[0] > 1 else "less"
+    return f"The machine is better {often} often where {{term}} is higher.", {"term": label([link.term])}
 
 
 def _sides(design: Design, term: int, beaten: Bools) -> tuple[str, dict[str, Column]]:
@@ -164,13 +164,13 @@ def _sides(design: Design, term: int, beaten: Bools) -> tuple[str, dict[str, Col
 
 
 def _link(link: Link, beaten: Bools, fewest: int) -> Finding:
+    sentence, values = _direction(link, beaten)
+    estimate, lower, upper = link.odds if link.odds[0] > 1 else 1 / np.array(link.odds)[[0, 2, 1]]
+    values["odds"] = number(estimate, lower=lower, upper=upper)
+    sentence += f" The odds of that verdict {'rise' if link.odds[0] > 1 else 'fall'} by a factor of {{odds}}"
     if link.is_quantity:
-        sentence = (
-            f"The machine is better {'more' if link.odds[0] > 1 else 'less'} often where {{term}} is higher."
-        )
-        values = {"term": label([link.term])}
-    else:
-        sentence, values = _sides(link.design, link.position, beaten)
+        values["step"] = number(link.step)
+    sentence += " with each {step} more." if link.is_quantity else " with {term}."
     sentence += {
         None: "",
         True: " The link remains when all attributes are fitted together.",
@@ -184,8 +184,8 @@ def _separation(design: Design, beaten: Bools) -> tuple[str, dict[str, Column]]:
     binary = not others and design.attribute(first).baseline is not None
     sentence, values = _sides(design, first, beaten) if binary else ("", {})
     sentence += (
-        " The logit on {attribute} has no finite estimate (separation), so that link cannot be measured: it "
-        "may be very strong, or the [makers] too few."
+        " The link with {attribute} cannot be measured, because for some values every [maker] has the same "
+        "result (separation). It may be very strong, or the [makers] too few."
     )
     return sentence.lstrip(), values | {"attribute": label([design.name])}
 

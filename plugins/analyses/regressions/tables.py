@@ -6,23 +6,32 @@ import numpy as np
 
 from auditkit import Column, Table, count, label, number, p_value, text
 
-from .models import CONSTANT, Regression
+from .models import CONSTANT, Makers, Regression
 
 _MODELS = {"ols": "OLS", "logit": "Logit"}
 _SIDE_BY_SIDE = 6
 """The most regressions that get a column each."""
 
 
-def support(regressions: Sequence[Regression]) -> int:
-    """The fewest makers behind a term: those in the regression, or on one side of a yes-or-no term."""
+def support(regressions: Sequence[Regression], makers: Makers) -> int:
+    """The fewest makers with, or without, a verdict: in a regression, or on one side of a yes-or-no term.
+
+    A coefficient is a share of these, or a ratio of them, and would give a small one back.
+    """
     sizes = []
     for design in (regression.design for regression in regressions):
-        ones = design.x[:, design.tested].astype(bool).sum(axis=0)
-        sizes += [*ones, *(len(design.x) - ones[ones < len(design.x)])]
+        beaten = makers.machine_better[design.rows]
+        sides = [
+            design.sides(j, makers.machine_better)
+            for j in design.tested
+            if design.attribute(j).baseline is not None
+        ]
+        for some, of, others, rest in [(beaten.sum(), len(beaten)) * 2, *sides]:
+            sizes += [some, of - some, others, rest - others]
     return int(min(sizes))
 
 
-def coefficients(name: str, regressions: Sequence[tuple[str, Regression]]) -> Table:
+def coefficients(name: str, regressions: Sequence[tuple[str, Regression]], fewest: int) -> Table:
     """A row for each term of each criterion's regressions. One with no fit keeps its rows, and says why."""
     rows = [(criterion, r, term) for criterion, r in regressions for term in r.design.terms]
     blocks = [
@@ -52,7 +61,7 @@ def coefficients(name: str, regressions: Sequence[tuple[str, Regression]]) -> Ta
             "note": text([r.note or None for _, r, _ in rows]),
         },
         shown=False,
-        support=support([r for _, r in regressions]),
+        support=fewest,
     )
 
 
@@ -77,17 +86,23 @@ def layout(name: str, title: str, caption: str, regressions: Sequence[Regression
         alone = (r.design for r in regressions if not r.design.joint)
         sizes = {design.terms[j]: str(len(design.x)) for design in alone for j in design.tested}
         table["alone"] = text([sizes.get(line, "") for line in lines], "[Makers], each alone")
-    return Table(name, title, table, caption=caption, exported=False, support=support(regressions))
+    # No support: the public edition cannot round numbers that are already text.
+    return Table(name, title, table, caption=caption, exported=False)
+
+
+def _coefficient(estimate: float, t: float) -> str:
+    """Three digits with no exponent, and the t statistic."""
+    digits = np.format_float_positional(round(estimate, 12) + 0.0, 3, unique=False, fractional=False).rstrip(
+        "."
+    )
+    return (digits + (f" ({t:z.2f})" if np.isfinite(t) else "")).replace("-", "−")
 
 
 def _cells(regression: Regression) -> dict[str, str]:
     design, fit = regression.design, regression.fit
     if fit is None:
         return {design.terms[j]: "no estimate" for j in design.tested} | {"Observations": str(len(design.x))}
-    printed = [
-        f"{estimate:#.3g}".rstrip(".") + (f" ({t:.2f})" if np.isfinite(t) else "")
-        for estimate, t in zip(fit.estimate, fit.t, strict=True)
-    ]
+    printed = [_coefficient(estimate, t) for estimate, t in zip(fit.estimate, fit.t, strict=True)]
     cells = {design.terms[j]: printed[j] for j in design.tested}
     cells |= {"Constant": printed[design.terms.index(CONSTANT)], "Observations": str(len(design.x))}
     controls = len(design.terms) - len(design.tested) - 1

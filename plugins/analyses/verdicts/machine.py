@@ -87,7 +87,8 @@ def _curve_figures(context: Context, among: str) -> list[Figure]:
     marks = by_verdict(counts.fpr, counts.tpr, makers, context.verdicts())
     panels = [Panel(x, y, [*line, *marks])]
     # The public edition draws no maker, and the close-up's edges would tell of the outermost ones.
-    if context.settings.edition == "internal":
+    internal = context.settings.edition == "internal"
+    if internal:
         panels += _close_up(evidence.curve, x, y, line[1], marks)
     own = Layer(
         "points",
@@ -106,9 +107,10 @@ def _curve_figures(context: Context, among: str) -> list[Figure]:
     return [
         Figure(
             "roc",
-            "The [makers] and the machine's curve",
-            "Each mark is one [maker], and the line is what the machine does as its threshold moves. "
-            f"Higher and further left is better. {pooled}{among}",
+            "The [makers] and the machine's curve" if internal else "The machine's curve",
+            "The line is what the machine does as its threshold moves. Higher and further left is better."
+            + f" Each mark is one [maker]. {pooled}" * internal
+            + among,
             panels,
             # A curve's steps are single cases, so it is published only when each tenth of it holds many.
             support=int(min(counts.positives.sum(), counts.negatives.sum()) // 10),

@@ -154,8 +154,9 @@ def dossier_tables(context: Context, makers: Table) -> list[Table]:
         ),
         "On {n:[case]|[cases]}, {maker} flagged {flags}. The outcome of {unknown} is not known. " + bounds,
         (
-            "Each flagged {differing:[case]|[cases]} that the other did not. Among those, the [maker] found "
-            "{human_only:[event]|[events]} and the machine {machine_only}, so the machine's gain is {gain}."
+            "The [maker] and the machine each flagged {differing:[case]|[cases]} that the other did not. "
+            "Among those, the [maker] caught {human_only:[event]|[events]} and the machine {machine_only}, "
+            "so the machine's gain is {gain}."
         ),
         "{reason} {meaning}",
         (

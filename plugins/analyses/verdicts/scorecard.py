@@ -88,8 +88,10 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
 
     found = (
         "The machine did better than {machine_better:[maker]|[makers]}, and {human_better} did better than"
-        " the machine. The result is inconclusive for {inconclusive}, and {insufficient} had too little"
-        " evidence to test."
+        " the machine."
+    )
+    rest = (
+        " The result is inconclusive for {inconclusive}, and {insufficient} had too little evidence to test."
     )
     follows = (
         "A verdict for the machine is grounds to review that [maker]'s work with them, not proof of fault."
@@ -97,6 +99,8 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
     watched = {}
     # These sentences would tell the public edition's reader whether a withheld count is zero.
     if settings.edition == "internal":
+        if not (verdicts.machine_wins | verdicts.human_wins).any():
+            found = "No [maker] was shown to be better or worse than the machine."
         if not verdicts.machine_wins.any():
             follows = (
                 "This audit gives no grounds to review anyone. It does not show that all equal the machine."
@@ -116,7 +120,7 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
             in_dossiers=True,
             support=machine.findings[0].support if machine.findings else cases,
         ),
-        Finding(found, tally, question="What was found?", support=cases),
+        Finding(found + rest, tally, question="What was found?", support=cases),
         Finding(
             f"{criterion.guarantee}{sure}", level, question="How sure is it?", in_dossiers=True, support=cases
         ),

@@ -109,8 +109,8 @@ class _Setting:
         if evidence.flags_unseen:
             raise CannotCompute(
                 "No flagged [case] has a known outcome, so no [maker] has a true or false positive rate to "
-                "set against the machine's curve. If [cases] reach [makers] at random, say so with "
-                "--random-assignment, and lenient_benchmark can judge them."
+                "set against the machine's curve. Only lenient_benchmark can judge them, and only where "
+                "[cases] reach [makers] at random."
             )
         curve = evidence.curve
         if evidence.counts.unknown.any() and evidence.reference_curve is None:

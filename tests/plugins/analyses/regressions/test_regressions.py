@@ -38,13 +38,13 @@ def study(township_skill=0.0, township_cases=120, makers=300):
             98,
             161,
             ["0.103 (2.44)", "0.402 (12.63)", "563", "0.011"],
-            ["0.417 (2.43)", "-0.399 (-3.05)", "563", ""],
+            ["0.417 (2.43)", "−0.399 (−3.05)", "563", ""],
         ),
         (
             96,
             160,
             ["0.108 (2.56)", "0.393 (12.39)", "563", "0.012"],
-            ["0.439 (2.55)", "-0.433 (-3.30)", "563", ""],
+            ["0.439 (2.55)", "−0.433 (−3.30)", "563", ""],
         ),
     ],
 )
@@ -78,7 +78,7 @@ def test_a_planted_effect_is_found_and_matches_statsmodels():
             [fit.params["township"], fit.bse["township"], 300]
         )
     assert said(run(frame, "regressions", regress="township"), "regressions").startswith(
-        "For decision makers with township=1"
+        "Yes, allowing for caseloads. The machine is better than 73 of 135 decision makers with township=1"
     )
 
 
