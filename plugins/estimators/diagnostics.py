@@ -60,7 +60,7 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
                 f"{verdict} from one day to the next (p = {{p}}). After a day with every [case] shown rather "
                 "than none, the mean decision moved by {change} of a level, where above 0 is stricter."
             )
-            values = {"change": number(round(found.coefficient, 2)), "p": p_value(found.p)}
+            values = {"change": number(found.coefficient), "p": p_value(found.p)}
             section.findings.append(Finding(text, values, support=found.cases))
             estimates = Estimates()
             for name, value in (("spillover_statistic", found.coefficient**2), ("spillover_p", found.p)):
