@@ -44,10 +44,17 @@ def run(source: AnySource, settings: Settings, registry: Registry, workers: Work
     for number, inquiry in enumerate(inquiries(loaded.cases, settings, registry, workers)):
         if settings.audits_makers:
             criterion[inquiry.outcome] = _decide(inquiry)
+        # What belongs to no outcome must not lose the cases that lack the first.
+        whole = (
+            inquiry
+            if inquiry.cases is loaded.cases
+            else Inquiry(loaded.cases, inquiry.outcome, settings, registry, workers)
+        )
         for step in steps:
             if step.per_outcome or number == 0:
-                placed += [(step.order, section) for section in inquiry.sections(step.name)]
-        used |= inquiry.used
+                sections = (inquiry if step.per_outcome else whole).sections(step.name)
+                placed += [(step.order, section) for section in sections]
+        used |= inquiry.used | whole.used
     placed.sort(key=lambda entry: (get_args(Part).index(entry[1].part), entry[0], entry[1].component))
     return Results(
         settings=saved_form(settings, registry),

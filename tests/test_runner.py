@@ -48,6 +48,17 @@ def test_dropping_is_done_for_each_outcome_alone(clinic):
     )
 
 
+def test_what_belongs_to_no_outcome_sees_the_cases_that_lack_the_first(clinic):
+    clinic["other"] = clinic["outcome"].mask(np.arange(len(clinic)) % 10 == 0)
+    seen = []
+    once = analysis("once", lambda context, _: seen.append(len(context.cases)) or [], per_outcome=False)
+    settings = (
+        ROLES | QUICK | {"outcome": ["other", "outcome"], "analysis": "once", "missing_outcomes": "drop"}
+    )
+    auditkit.audit(clinic, **settings, plugins=[once])
+    assert seen == [len(clinic)]
+
+
 def test_a_reversed_score_stops_the_run_until_its_direction_is_given(clinic):
     reversed_ = clinic.assign(score=-clinic["score"])
     with pytest.raises(InputError, match=r"wrong way.*--score-direction"):
