@@ -74,12 +74,7 @@ def _by_maker(account: Account) -> list[Table]:
         } | reasons
 
     everyone = Table(
-        "rows_by_maker",
-        "Rows used and left out",
-        columns(slice(None)),
-        scope="maker",
-        sentences=("Of {rows:row|rows} in the records, {used} {used:?was|were} used.",) * bool(left.any()),
-        shown=bool(left.any()),
+        "rows_by_maker", "Rows used and left out", columns(slice(None)), scope="maker", shown=False
     )
     if not left.any():
         return [everyone]
@@ -93,7 +88,15 @@ def _by_maker(account: Account) -> list[Table]:
         ),
         exported=False,
     )
-    return [everyone, most]
+    own = Table(
+        "own_rows",
+        "What became of each row",
+        columns(np.flatnonzero(left)),
+        caption="The results speak only of the rows that were used.",
+        scope="maker",
+        exported=False,
+    )
+    return [everyone, most, own]
 
 
 def checks_section(cases: Cases, notes: Notes, matches: Sequence[Match]) -> Section:

@@ -149,7 +149,8 @@ def _direction(link: Link, beaten: Bools) -> tuple[str, dict[str, Column]]:
     if not link.is_quantity:
         return _sides(link.design, link.position, beaten)
     often = "more" if link.odds[0] > 1 else "less"
-    return f"The machine is better {often} often where {{term}} is higher.", {"term": label([link.term])}
+    sentence = f"The higher a [maker]'s {{term}}, the {often} often the machine beats them."
+    return sentence, {"term": label([link.term])}
 
 
 def _sides(design: Design, term: int, beaten: Bools) -> tuple[str, dict[str, Column]]:
@@ -164,13 +165,16 @@ def _sides(design: Design, term: int, beaten: Bools) -> tuple[str, dict[str, Col
 
 
 def _link(link: Link, beaten: Bools, fewest: int) -> Finding:
-    sentence, values = _direction(link, beaten)
-    estimate, lower, upper = link.odds if link.odds[0] > 1 else 1 / np.array(link.odds)[[0, 2, 1]]
-    values["odds"] = number(estimate, lower=lower, upper=upper)
-    sentence += f" The odds of that verdict {'rise' if link.odds[0] > 1 else 'fall'} by a factor of {{odds}}"
+    rises = link.odds[0] > 1
+    estimate, lower, upper = link.odds if rises else 1 / np.array(link.odds)[[0, 2, 1]]
     if link.is_quantity:
-        values["step"] = number(link.step)
-    sentence += " with each {step} more." if link.is_quantity else " with {term}."
+        sentence = "With each {step} more of {term},"
+        values = {"term": label([link.term]), "step": number(link.step)}
+    else:
+        sentence, values = _sides(link.design, link.position, beaten)
+        sentence += " With {term},"
+    sentence += f" the odds that the machine is better {'rise' if rises else 'fall'} by a factor of {{odds}}."
+    values["odds"] = number(estimate, lower=lower, upper=upper)
     sentence += {
         None: "",
         True: " The link remains when all attributes are fitted together.",
