@@ -9,6 +9,7 @@ from ..results.columns import Column, Kind
 from ..results.formatting import GAP, Formatter
 from ..results.sections import Table
 
+_BRACKETS = '<span class="range">({})</span>'
 _USERS_TEXT = (Kind.MAKER, Kind.GROUP, Kind.LABEL, None)
 
 
@@ -32,7 +33,7 @@ class Cells:
     formatter: Formatter
 
     def sentence(self, text: str, values: Mapping[str, Column], row: int = 0) -> Markup:
-        return Markup(self.formatter.sentence(str(escape(text)), values, row, _in_sentence))
+        return Markup(self.formatter.sentence(str(escape(text)), values, row, _in_sentence, _BRACKETS))
 
     def grid(
         self,

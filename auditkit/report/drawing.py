@@ -32,6 +32,11 @@ class Drawing:
             self.across
         ]
         self._panels = [_Canvas(panel, figure, width, height) for panel in figure.panels]
+        for start in range(0, many, self.across):
+            row = self._panels[start : start + self.across]
+            bottom = max(canvas.bottom for canvas in row)
+            for canvas in row:
+                canvas.bottom = bottom
         layers = {layer.label: layer for panel in figure.panels for layer in panel.layers if layer.label}
         self.legend = [(Markup(marks.swatch(layer)), name) for name, layer in layers.items()]
 
@@ -52,7 +57,7 @@ class _Canvas:
         beside = [n for n, layer in enumerate(panel.layers) if layer.mark in ("points", "bars")]
         self.lanes = _lanes(panel, beside) if self.sideways or panel.x.categories else {}
         self.lane_count = max(self.lanes.values(), default=0) + 1
-        self.x = Scale.fit(panel.x, self._values("x"), max(width // 100, 3))
+        self.x = Scale.fit(panel.x, self._values("x"), max(width // 85, 3))
         self.y = Scale.fit(panel.y, self._values("y"), 5)
         longest = min(_LONGEST_LABEL, int(width * 0.42 / _LETTER))
         self.y_ticks = [(tick, _wrapped(name, longest, 2)) for tick, name in self.y.ticks]

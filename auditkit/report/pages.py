@@ -74,9 +74,10 @@ class Pages:
         )
         self.style = self._source("style.css") + self._source("custom.css")
         script = self._source("roster.js")
-        subject = (
-            "Audit of [makers] against a machine" if results.criterion else "Trial of machine assistance"
-        )
+        subject = "Trial of machine assistance"
+        if results.criterion:
+            subject = "Audit of [makers] against a machine"
+            subject += ", with a trial" if results.settings.get("treatment") else ""
         words = Words(results.settings)
         self._jinja.filters["words"] = words
         self._jinja.globals |= {

@@ -72,8 +72,9 @@ class Formatter:
         values: Mapping[str, Column],
         row: int = 0,
         show: Callable[[Column, str], str] = lambda column, written: written,
+        brackets: str = "({})",
     ) -> str:
-        """Fill a sentence's slots from one row. `show` wraps each value, as HTML needs."""
+        """Fill a sentence's slots from one row. `show` and `brackets` let HTML mark values and intervals."""
 
         def fill(slot: re.Match[str]) -> str:
             column, nouns = values[slot[1]], slot[2]
@@ -87,7 +88,7 @@ class Formatter:
             words = [
                 show(column, value or interval or GAP),
                 noun,
-                f"({interval})" if value and interval else "",
+                brackets.format(interval) if value and interval else "",
             ]
             return " ".join(filter(None, words))
 

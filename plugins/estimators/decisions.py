@@ -43,12 +43,14 @@ def decisions(context: Context, options: Options) -> list[Section]:
         "The most lenient decision went to {rate_without} of {without:[case]|[cases]} without the "
         "recommendation and {rate_shown} of {shown} with it, a change of {change:points}."
     )
+    # An audit of makers has already said on the first page who was studied.
+    studied = _studied(trial, "" if context.settings.audits_makers else "What was studied?")
     title = "Share of [cases] given the most lenient decision"
     return [
         Section(
             TITLE,
             part="trial",
-            findings=[_answer(trial), *_notes(trial)],
+            findings=[studied, _answer(trial), *_notes(trial)],
             figures=[_figure(trial)],
             tables=[
                 _counts(trial),
@@ -96,14 +98,21 @@ def _answer(trial: Trial) -> Finding:
     )
 
 
-def _notes(trial: Trial) -> list[Finding]:
-    fewest, (without, shown) = support(trial.everyone), trial.everyone.arm_sizes
+def _studied(trial: Trial, question: str) -> Finding:
+    without, shown = trial.everyone.arm_sizes
     sizes = {"shown": count(shown), "without": count(without)}
     text = "The recommendation was shown for {shown:[case]|[cases]} and not for {without}."
     if trial.cluster is not None:
         sizes["clusters"] = count(len(trial.cluster))
         text += " Every interval allows for their falling into {clusters} clusters."
-    notes = [Finding(text, sizes, support=fewest)]
+    if trial.cases.maker is not None:
+        sizes["makers"] = count(len(trial.cases.maker))
+        text += " They were decided by {makers:[maker]|[makers]}."
+    return Finding(text, sizes, question=question, support=support(trial.everyone))
+
+
+def _notes(trial: Trial) -> list[Finding]:
+    fewest, notes = support(trial.everyone), []
     if unused := [name for code, name in enumerate(trial.cases.decision_levels) if code not in trial.codes]:
         text = "Nobody used decision {unused}, so the strata are those of the decisions that were used."
         notes.append(Finding(text, {"unused": listed(unused)}, support=fewest))

@@ -6,10 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from auditkit import (
+    Bools,
     CannotCompute,
     Context,
     Estimator,
     Finding,
+    Floats,
     Options,
     Section,
     Table,
@@ -98,11 +100,7 @@ def _balance(trial: Trial, section: Section) -> float:
         if found.p[worst] <= ALPHA
         else "The arms are as alike as chance would make them"
     )
-    # An indicator rests on its rarer side, which may be a handful of cases.
-    rarer = np.minimum(design.centre, 1 - design.centre) * len(trial)
-    behind = np.where(
-        [covariate.level is None for covariate in design.covariates], len(trial), np.rint(rarer)
-    )
+    behind = [_fewest_behind(column, trial.everyone.shown) for column in design.x.T]
     section.findings.append(
         Finding(
             f"{verdict}. They differ most in {{name}}, by {{difference}} standard deviations.",
@@ -115,12 +113,20 @@ def _balance(trial: Trial, section: Section) -> float:
     )
     columns = {
         "covariate": label(names),
-        "n": count(behind),
+        "fewest_cases": count(behind),
         "standardised_difference": stated(found.difference, kind=number),
         "p_holm": p_value(found.p),
     }
     section.tables.append(Table("balance", "Covariate balance", columns, shown=False))
     return float(found.p.min())
+
+
+def _fewest_behind(column: Floats, shown: Bools) -> int:
+    """The difference in an indicator gives away each arm's count on either side, which may be a handful."""
+    high = column == column.max()
+    is_indicator = (high | (column == column.min())).all()
+    cells = np.bincount(2 * (high & is_indicator) + shown)
+    return int(cells[cells > 0].min())
 
 
 def _overlap(trial: Trial) -> Finding:

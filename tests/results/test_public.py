@@ -25,7 +25,7 @@ from auditkit import (
 )
 from auditkit.results.public import public_edition
 from auditkit.results.record import Results
-from auditkit.simulation import World, simulate
+from auditkit.simulation import TrialWorld, World, simulate, simulate_trial
 from tests.conftest import QUICK, ROLES
 
 
@@ -227,3 +227,14 @@ def test_a_protected_category_is_never_one_makers_own(one_weak_maker):
     assert set(audit.table("fairness_groups")["group"]) == {"1"}
     with pytest.raises(auditkit.InputError, match="language is 'Welsh'"):
         auditkit.audit(rows[rows["maker"] < 16], **settings, protected="language")
+
+
+def test_a_trials_balance_does_not_give_away_a_rare_indicators_count_in_each_arm():
+    trial = simulate_trial(TrialWorld(cases=1000)).cases
+    trial["rare"] = (trial.groupby("shown").cumcount() < 14 - 9 * trial["shown"]).astype(int)
+    roles = {"treatment": "shown", "decision": "decision", "outcome": "outcome", "covariates": ["x1", "rare"]}
+    balance = auditkit.audit(trial, **roles, estimator="diagnostics", edition="public").table("balance")
+    assert balance.set_index("covariate")["standardised_difference"].isna().to_dict() == {
+        "x1": False,
+        "rare": True,
+    }
