@@ -1,14 +1,18 @@
 """`auditkit plan` against the simulated power of the real test, in worlds drawn at random."""
 
 import sys
+from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 import auditkit
-from auditkit.simulation import World, simulate
+from auditkit.simulation import Simulated, World, simulate
 from auditkit_plugins.analyses.plan.foresight import foresight
 from auditkit_plugins.analyses.plan.options import PlanOptions
+from auditkit_plugins.analyses.plan.power import cases_needed
+from auditkit_plugins.analyses.plan.signals import Signals
 from auditkit_plugins.criteria.matched import ErrorControl, matched_workload
 
 from .measuring import report
@@ -27,24 +31,83 @@ def varied(world, **changes):
     return world.model_copy(update=changes)
 
 
+class SkewedWorld(World):
+    """Not the planner's model: a gamma liability, logistic noise, and patients of unequal size."""
+
+
+def skewed_signals(world, rho, shape, rng):
+    """The event, the score and the patient of each row, and what makers of any skill see."""
+    patient = np.cumsum(rng.random(shape) < 1 / world.rows_per_patient).reshape(shape)
+    patient += np.arange(shape[0])[:, None]
+    many = patient.max() + 1
+
+    def noise():
+        values = rng.logistic(size=many)[patient]
+        if world.rows_per_patient > 1:
+            values = 0.8 * values + 0.6 * rng.logistic(size=shape)
+        return values * np.sqrt(3) / np.pi
+
+    risk, error = rng.gamma(4, 0.5, many)[patient], noise()
+    own_error = world.shared_noise * error + np.sqrt(1 - world.shared_noise**2) * noise()
+    return (
+        risk > stats.gamma.isf(world.prevalence, 4, scale=0.5),
+        rho * risk + np.sqrt(1 - rho**2) * error,
+        patient,
+        lambda skill: skill * rho * risk + np.sqrt(1 - (skill * rho) ** 2) * own_error,
+    )
+
+
+@cache
+def skewed_correlation(auc, prevalence):
+    rng, rhos = np.random.default_rng(1), np.linspace(0.05, 0.995, 22)
+    risk = stats.gamma.isf(rng.uniform([0, prevalence], [prevalence, 1], (200_000, 2)), 4, scale=0.5)
+    lead, error = (np.subtract(*pair.T) for pair in (risk, rng.logistic(0, np.sqrt(3) / np.pi, risk.shape)))
+    return np.interp(auc, [np.mean(rho * lead > np.sqrt(1 - rho**2) * error) for rho in rhos], rhos)
+
+
+def draw(world, seed):
+    if not isinstance(world, SkewedWorld):
+        return simulate(world, seed)
+    rho, shape = skewed_correlation(world.auc, world.prevalence), (world.makers, world.cases)
+    event, score, patient, seen = skewed_signals(world, rho, shape, np.random.default_rng(seed))
+    own, names = seen(world.skill), [f"D-{number:04}" for number in range(world.makers)]
+    columns = {
+        "maker": pd.Categorical.from_codes(np.arange(world.makers).repeat(world.cases), names),
+        "decision": (own > np.quantile(own, 1 - world.flag_rate)).ravel().astype(np.int8),
+        "outcome": event.ravel().astype(np.int8),
+        "score": score.ravel(),
+    } | ({"patient": patient.ravel()} if world.rows_per_patient > 1 else {})
+    return Simulated(pd.DataFrame(columns), pd.DataFrame({"maker": names}))
+
+
 def shortfall_of(world, skill):
     """The machine's TPR less that of makers with each skill."""
-    return -true_lead(world, np.atleast_1d(skill), world.flag_rate) / world.prevalence
+    skill = np.atleast_1d(skill)
+    if not isinstance(world, SkewedWorld):
+        return -true_lead(world, skill, world.flag_rate) / world.prevalence
+    rho = skewed_correlation(world.auc, world.prevalence)
+    event, score, _, seen = skewed_signals(world, rho, (1, 1_500_000), np.random.default_rng(2))
+
+    def caught(signal):
+        return np.mean(signal[event] > np.quantile(signal, 1 - world.flag_rate))
+
+    return caught(score) - np.array([caught(seen(each)) for each in skill])
 
 
 def power_of(world, cases, seed, level=0.05):
-    evidence = simulate(varied(world, makers=MAKERS, cases=int(cases)), seed).evidence()
-    return np.mean(matched_workload(evidence, ErrorControl()).p_machine <= level)
+    rng, batch = np.random.default_rng(seed), varied(world, makers=MAKERS // 3, cases=int(cases))
+    p = [matched_workload(draw(batch, rng).evidence(), ErrorControl()).p_machine for _ in range(3)]
+    return np.mean(np.array(p) <= level)
 
 
 def audit_of(world, seed, **settings):
     cluster = "patient" if world.rows_per_patient > 1 else None
     settings |= {"analysis": ["plan"], "criterion": ["matched_workload"], "cluster": cluster}
-    return auditkit.audit(simulate(world, seed).cases, **ROLES, outcome_affected=False, **settings)
+    return auditkit.audit(draw(world, seed).cases, **ROLES, outcome_affected=False, **settings)
 
 
-def worlds(rng, many):
-    """Those whose shortfall needs at most 1,000 cases, which keeps the simulation short."""
+def worlds(rng, kind, many):
+    """Those whose shortfall needs at most about 1,000 cases, which keeps the simulation short."""
     while many:
         traits = {
             "prevalence": round(float(np.exp(rng.uniform(np.log(0.03), np.log(0.5)))), 3),
@@ -52,58 +115,49 @@ def worlds(rng, many):
             "auc": round(rng.uniform(0.65, 0.97), 2),
             "shared_noise": round(rng.uniform(0, 0.8), 1),
         }
-        world = World(**traits, skill=round(rng.uniform(0.2, 0.85), 2), threshold_spread=0)
-        shortfall = shortfall_of(world, world.skill)[0]
-        if planned(shortfall=shortfall, **traits)["cases"] <= 1000:
+        settings = traits | {"skill": round(rng.uniform(0.2, 0.85), 2), "threshold_spread": 0}
+        disputes = Signals.with_auc(**traits).disputes(shortfall_of(World(**settings), settings["skill"]))
+        if cases_needed(disputes, 0.05, 0.8) <= 1000:
             many -= 1
-            yield world, traits, shortfall
+            yield kind(**settings), traits
 
 
-def audits(rng):
-    errors = {"the model": [], "a saved audit": [], "the dossiers": []}
-    for number, (world, traits, shortfall) in enumerate(list(worlds(rng, 24))):
+def audits(rng, kind, many):
+    errors = {"the options": [], "a saved audit": [], "the dossiers": []}
+    for number, (world, traits) in enumerate(list(worlds(rng, kind, many))):
         power, makers = (0.5, 0.8, 0.9)[number % 3], (1, 1, 1, 20)[number % 4]
-        asked = {"shortfall": shortfall, "power": power, "makers": makers}
-        cases, rough = planned(**asked, **traits)[["cases", "rough"]]
-        errors["the model"].append((power_of(world, cases, rng, 0.05 / makers) - power, rough))
+        asked = {"shortfall": shortfall_of(world, world.skill)[0], "power": power, "makers": makers}
+        cases = planned(**asked, **traits)["cases"]
+        errors["the options"].append(power_of(world, cases, rng, 0.05 / makers) - power)
 
         world = varied(world, rows_per_patient=1 + 2 * (number % 2))
         pilot = audit_of(varied(world, skill=1, makers=100, cases=1000), rng)
-        needed, rough = planned(pilot.results, **asked)[["cases", "rough"]]
-        errors["a saved audit"].append((power_of(world, needed, rng, 0.05 / makers) - power, rough))
+        needed = planned(pilot.results, **asked)["cases"]
+        errors["a saved audit"].append(power_of(world, needed, rng, 0.05 / makers) - power)
 
         # Make makers as short as the median dossier says that it could have shown, and test them.
-        control = {"level": 0.05 / makers, "multiplicity": "none"}
-        caseload = 2 * max(needed, planned(**asked | {"power": 0.8}, **traits)["cases"])
-        told = audit_of(
-            varied(world, skill=1, makers=300, cases=int(caseload)), rng, set={"matched_workload": control}
-        )
-        gap = rough = np.nan
+        control = {"matched_workload": {"level": 0.05 / makers, "multiplicity": "none"}}
+        caseload, gap = 2 * max(needed, cases), np.nan
+        told = audit_of(varied(world, skill=1, makers=300, cases=int(caseload)), rng, set=control)
         if "detectable" in told.results.exported():
-            dossiers, skills = told.table("detectable"), np.linspace(1, 0, 101)
-            said, rough = (
-                dossiers["detectable_shortfall"].fillna(np.inf).median(),
-                dossiers["rough"].mean() > 0.5,
-            )
+            # In events: those who could be tested at all have more of them than the makers drawn next.
+            dossiers = told.table("detectable").merge(told.makers[["maker", "positives"]], on="maker")
+            events = (dossiers["detectable_shortfall"] * dossiers["positives"]).fillna(np.inf).median()
+            said = events / (world.prevalence * caseload)
+            skills = np.linspace(1, 0, 21)
             short = varied(world, skill=np.interp(said, shortfall_of(world, skills), skills))
             gap = power_of(short, caseload, rng, 0.05 / makers) - 0.8
-        errors["the dossiers"].append((gap, rough))
-        figures = ", ".join(
-            f"{100 * gap:+.1f}{' (rough)' * bool(rough == 1)}" for *_, (gap, rough) in errors.values()
-        )
+        errors["the dossiers"].append(gap)
         print(
-            f"{traits} shortfall {shortfall:.3f}, power {power}, {makers} makers, {cases:.0f} cases: "
-            f"{figures}"
+            f"{traits} shortfall {asked['shortfall']:.3f}, power {power}, {makers} makers, "
+            f"{cases:.0f} cases, {world.rows_per_patient} rows: "
+            + ", ".join(f"{100 * gaps[-1]:+.1f}" for gaps in errors.values()),
+            flush=True,
         )
     for source, results in errors.items():
-        gaps, rough = np.array([pair for pair in results if not np.isnan(pair[0])], dtype=float).T
-        report(f"From {source}: worlds within 5 points, of {len(gaps)}", np.sum(np.abs(gaps) <= 0.05))
-        report(f"From {source}: largest gap in power, points", 100 * np.abs(gaps).max(), at_most=5)
-        report(
-            f"From {source}: the same among the {np.sum(rough == 0)} not marked rough",
-            100 * np.abs(gaps[rough == 0]).max(initial=0),
-            at_most=5,
-        )
+        gaps = np.round(100 * np.abs([gap for gap in results if not np.isnan(gap)]), 6)
+        report(f"{kind.__name__}, from {source}: within 5 points, of {len(gaps)}", np.sum(gaps <= 5))
+        report(f"{kind.__name__}, from {source}: largest gap in power, points", gaps.max(), at_most=5)
 
 
 def many_short(rng):
@@ -142,7 +196,8 @@ def trials(rng, repeats=2000):
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 0)
-    audits(generator)
+    generator = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 100)
+    audits(generator, World, 24)
+    audits(generator, SkewedWorld, 12)
     many_short(generator)
     trials(generator)

@@ -1,7 +1,7 @@
 """How many cases an audit or a trial needs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -12,6 +12,7 @@ from .hindsight import BASIS
 from .options import PlanOptions
 from .power import Disputes, cases_needed, least, level_for_one, trial_cases
 from .record import Record
+from .rehearsal import correction
 from .signals import Signals
 
 SHORTFALLS = (0.05, 0.1, 0.15, 0.2)
@@ -37,14 +38,14 @@ def foresight(audits: Sequence[Results], options: PlanOptions) -> list[Section]:
 
 def _from_options(options: PlanOptions) -> Section:
     shortfall = np.array(options.shortfall or SHORTFALLS)
-    disputes = Signals.with_auc(**options.model_dump(include=set(_FROM_AUDIT))).disputes(shortfall)
+    signals = Signals.with_auc(**options.model_dump(include=set(_FROM_AUDIT)))
+    signals = replace(signals, cluster_size=options.design_effect)
     basis = Finding(
         "This assumes that {prevalence} of [cases] have the [event], that the [maker] flags {flag_rate}, and "
-        "that both see the risk through normal noise. A saved audit, if you have one, needs no such model.",
+        "that both see the risk through normal noise. A saved audit, if you have one, assumes less.",
         {"prevalence": rate(options.prevalence), "flag_rate": rate(options.flag_rate)},
     )
-    disputes = replace(disputes, design=options.design_effect)
-    return _audit(disputes, options.prevalence, options.makers, 0, options, basis)
+    return _audit(signals, signals.disputes(shortfall), options.makers, 0, options, basis)
 
 
 def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
@@ -58,12 +59,14 @@ def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
             continue
         saved = {name: column.values for name, column in table.columns.items()}
         tested, judged_worse = (int(saved.pop(name)[0]) for name in ("tested", "found"))
+        if saved.keys() != {field.name for field in fields(Record)}:
+            continue
         record = Record(**saved)
         if not record.events[0]:
             continue
         n, gain = float(record.n[0]), record.positives * np.array(options.shortfall or SHORTFALLS)
-        prevalence = float(record.positives[0]) / n
-        disputes = record.if_short()(np.where(gain < record.machine_caught, gain, np.nan)).times(1 / n)
+        signals, gain = record.signals(), np.where(gain < record.machine_caught, gain, np.nan)
+        disputes = record.if_short(signals, np.array([True]))(gain).times(1 / n)
         basis = Finding(
             "This assumes [cases], clusters and disagreements like those of the saved audit's "
             "{n:[case]|[cases]}.",
@@ -71,7 +74,7 @@ def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
         )
         given = "makers" in options.model_fields_set
         makers, found = (options.makers, 0) if given else (max(tested, 1), judged_worse)
-        planned = _audit(disputes, prevalence, makers, found, options, basis)
+        planned = _audit(signals, disputes, makers, found, options, basis)
         sections.append(
             replace(planned, title=f"{planned.title}: {section.outcome}", outcome=section.outcome)
         )
@@ -84,18 +87,21 @@ def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
 
 
 def _audit(
-    disputes: Disputes, prevalence: float, makers: int, found: float, options: PlanOptions, basis: Finding
+    signals: Signals, disputes: Disputes, makers: int, found: float, options: PlanOptions, basis: Finding
 ) -> Section:
     if options.short_makers > makers:
         raise InputError(f"--short-makers cannot be more than the {makers} that are tested (--makers).")
     others = max(found, (options.short_makers - 1) * options.power)
     level = level_for_one(options.level, options.multiplicity, makers, others)
     cases = cases_needed(disputes, level, options.power)
-    rough = disputes.times(cases).few
+    shortfalls, factor = options.shortfall or SHORTFALLS, np.ones(len(cases))
+    for row in np.flatnonzero(disputes.times(cases).few):
+        factor[row] = correction(signals, shortfalls[row], level, options.power)
+    cases, rough = np.ceil(cases * np.nan_to_num(factor, nan=1)), np.isnan(factor)
     columns = {
-        "shortfall": points(options.shortfall or SHORTFALLS, "Shortfall, points"),
+        "shortfall": points(shortfalls, "Shortfall, points"),
         "cases": count(cases, "[Cases] for each [maker]"),
-        "events": count(np.ceil(cases * prevalence), "Of which [events]"),
+        "events": count(np.ceil(cases * signals.prevalence), "Of which [events]"),
         "rough": yes_no(rough, "Rough", shown=bool(rough.any())),
     }
     finding = Finding(
@@ -105,9 +111,9 @@ def _audit(
         {"power": rate(options.power), "makers": count(makers)},
     )
     caption = "A gap is a shortfall too large to occur with this machine. " * bool(np.isnan(cases).any())
-    caption += "A rough caseload rests on a handful of [cases], so its power may be well off." * bool(
-        rough.any()
-    )
+    caption += (
+        "A rough caseload rests on a handful of [cases] and could not be simulated, so its power may be off."
+    ) * bool(rough.any())
     table = Table("audit_plan", "Cases needed", columns, caption=caption.strip())
     return Section("The [cases] that an audit needs", findings=[finding, basis], tables=[table])
 

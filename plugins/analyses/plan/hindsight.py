@@ -18,7 +18,6 @@ from auditkit import (
     rate,
     ratio,
     text,
-    yes_no,
 )
 
 from ...criteria.lenient import BenchmarkVerdicts
@@ -50,24 +49,22 @@ def hindsight(context: Context, options: PlanOptions) -> list[Section]:
         events = np.where(
             events + failures.against_human.machine <= failures.n - failures.flags, events, np.nan
         )
-        shortfall, of, rough = ratio(events, failures.n), "[cases]", np.zeros(len(events), dtype=bool)
+        events = events[open_]
+        shortfall, of = ratio(events, failures.n[open_]), "[cases]"
     else:
-        events, rough = detectable_gain(evidence, level, options.power)
-        shortfall, of = np.minimum(ratio(events, counts.positives), 1), "known [events]"
+        events = detectable_gain(evidence, open_, level, options.power)
+        shortfall, of = np.minimum(ratio(events, counts.positives[open_]), 1), "known [events]"
 
-    events, shortfall, rough = events[open_], shortfall[open_], rough[open_]
     columns = {
         "maker": maker_id(evidence.makers[open_]),
         "n": count(counts.n[open_]),
         "detectable_events": count(np.ceil(events)),
         "detectable_shortfall": rate(shortfall),
-        "rough": yes_no(rough),
         "power": rate(np.full(len(events), options.power)),
         "level": number(np.full(len(events), level)),
     }
     blind = "On these [cases] no shortfall, however large, was likely to lead to a verdict."
-    few = "That chance is only rough, because a handful of [cases] would have settled the test."
-    said = columns | {"remark": text(np.array([None, blind, few])[np.isnan(events) + 2 * rough])}
+    said = columns | {"remark": text(np.array([None, blind])[np.isnan(events).astype(int)])}
     sentences = (
         "Had this [maker] been expected to miss {detectable_events} more [events] than the machine, which is "
         f"{{detectable_shortfall}} of their {of}, the audit would have had a chance of {{power}} of saying "

@@ -11,7 +11,7 @@ from auditkit import Bools, Floats
 
 from ...statistics.multiplicity import Multiplicity
 
-FEW_DISPUTES = 12
+FEW_DISPUTES = 20
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,17 @@
 """Carries what an audit saw over to a maker who falls further short."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from auditkit import Bools, Evidence, Floats, ratio
+from auditkit import UNKNOWN, Bools, Evidence, Floats, ratio
 
 from ...criteria.matched.comparison import by_maker
-from ...statistics.intervals import effective_size
 from .power import Disputes, least
 from .signals import Signals
-
-PRIOR_EVENTS = 4
-"""A maker's variance is judged as if they had this many more events in dispute, typical of everyone's."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +28,12 @@ class Record:
     events: Floats
     """a + b."""
     variance: Floats
-    repeats: Floats = field(default_factory=lambda: np.zeros(1))
-    """The positives, times the design effect of catching them."""
+    clusters: Floats
+    pairs: Floats
+    """Σ size² over the clusters."""
+    outcome_pairs: Floats
+    """n times the design effect of everyone's outcomes, and next that of their flags."""
+    flag_pairs: Floats
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
@@ -41,6 +42,7 @@ class Record:
         # Each side fills only the other's disputed cases with the event.
         gain = low.machine_only - high.human_only
         known = 1 - np.nan_to_num(ratio(counts.unknown, counts.n))
+        clusters, pairs, outcome_pairs, flag_pairs = evidence.once(_clustering)
         return cls(
             n=counts.n * known,
             flags=counts.flags * known,
@@ -50,74 +52,98 @@ class Record:
             disputed=2 * comparison.differing * known,
             events=low.machine_only + high.human_only,
             variance=np.minimum(low.variance, high.variance),
-            repeats=counts.positives * _design_of_catching(evidence),
+            clusters=clusters,
+            pairs=pairs,
+            outcome_pairs=outcome_pairs,
+            flag_pairs=flag_pairs,
         )
 
     def pooled(self) -> "Record":
         """All makers as one."""
         return Record(*(values.sum(keepdims=True) for values in vars(self).values()))
 
-    def if_short(self) -> Callable[[Floats], Disputes]:
-        """Each maker's disputes as a function of their true gain.
-
-        A worse maker also differs from the machine more. How much more comes from the normal model that
-        matches all the makers together, and is added to each maker's own counts. Near-equals dispute single
-        rows of a cluster, whereas a shortfall loses whole ones, so added disputes are clustered like catches.
-        """
+    def signals(self) -> Signals:
+        """The normal model that matches all the makers together."""
         whole = {name: float(value[0]) for name, value in vars(self.pooled()).items()}
         n, positives = whole["n"], max(whole["positives"], 0.5)
         prevalence, flag_rate = np.clip([positives / n, whole["flags"] / n], 1e-6, 1 - 1e-3)
-        signals = Signals.matching(
-            prevalence,
-            flag_rate,
-            whole["machine_caught"] / positives,
-            whole["gain"] / positives,
-            whole["events"] / n,
-        )
+        caught, shortfall = whole["machine_caught"] / positives, whole["gain"] / positives
+        size, outcomes, flags = (whole[name] / n for name in ("pairs", "outcome_pairs", "flag_pairs"))
+        signals = Signals.matching(prevalence, flag_rate, caught, shortfall, whole["disputed"] / n)
+        return replace(signals.clustered(size, outcomes, flags, shortfall), mean_size=n / whole["clusters"])
+
+    def if_short(self, signals: Signals, wanted: Bools) -> Callable[[Floats], Disputes]:
+        """The disputes of each wanted maker, as a function of their true gain.
+
+        A worse maker differs from the machine more, and over more rows of a cluster. How much more comes
+        from the model, and to that is added what sets each maker's own counts apart from the model's.
+        """
         grid = np.linspace(0, 0.99, 14) ** 2 * signals.caught
         model, base = signals.disputes(grid), np.maximum(self.positives, 0.5)
+        quiet = model.events * (1 / model.rate - 1)
+        curves = (model.events / signals.prevalence, quiet, model.inflation, model.design)
 
-        def expected(gain: Floats) -> list[Floats]:
-            curves = (model.events / prevalence, model.events / model.rate, model.inflation)
-            return [np.interp(gain / base, grid, curve) for curve in curves]
+        def expected(shortfall: Floats) -> list[Floats]:
+            return [np.interp(shortfall, grid, curve) for curve in curves]
 
-        # gain² - V estimates the square of the true gain.
-        events_now, disputed_now, inflation_now = expected(
-            np.sqrt(np.maximum(self.gain**2 - self.variance, 0))
-        )
-        implied = self.events * (1 - np.fmin(ratio(self.events, self.disputed), 1)) * inflation_now
-        usual = (self.variance.sum() + 1) / (implied.sum() + 1)
-        design = (self.variance + PRIOR_EVENTS * usual) / (implied + PRIOR_EVENTS)
+        def beyond(seen: Floats, size: Floats, usual: Floats) -> Floats:
+            chance = size * np.maximum(usual, seen.sum() / size.sum()) * signals.cluster_size
+            return _shrunk(seen - size * usual, size, chance)[wanted]
+
+        events_now, quiet_now, inflation_now, design_now = expected(_shrunk(self.gain, base, self.variance))
+        n, positives = self.n[wanted], base[wanted]
+        own_events = beyond(self.events, base, events_now)
+        own_quiet = beyond(self.disputed - self.events, np.maximum(self.n, 1), quiet_now)
+        fisher = self.events * (1 - np.fmin(ratio(self.events, self.disputed), 1))
+        # What V holds beyond the model is taken from all makers together: one maker's V is too noisy.
+        excess = n * np.sum(self.variance - fisher * inflation_now * design_now) / self.n.sum()
+        own_size = np.nan_to_num(ratio(ratio(self.pairs[wanted], n) - 1, signals.cluster_size - 1))
 
         def disputes(gain: Floats) -> Disputes:
-            more_events, more_disputed, inflation = expected(gain)
-            events = np.maximum(self.events + base * (more_events - events_now), np.maximum(gain, 1e-9))
-            disputed = np.maximum(self.disputed + self.n * (more_disputed - disputed_now), events + gain)
-            added = np.clip(1 - self.events / events, 0, 1)
-            clustered = design + added * np.maximum(whole["repeats"] / positives - design, 0)
-            return Disputes(
-                gain, events, np.minimum(events / disputed, 0.999), inflation, model.edge, clustered
-            )
+            events, quiet, inflation, design = expected(gain / positives)
+            events = np.maximum(positives * (events + own_events), np.maximum(gain, 1e-9))
+            rate = np.minimum(events / (events + np.maximum(n * (quiet + own_quiet), gain)), 0.999)
+            design = 1 + (design - 1) * own_size
+            design = np.maximum(design + excess / (events * (1 - rate) * inflation), design / 4)
+            return Disputes(gain, events, rate, inflation, model.edge, design)
 
         return disputes
 
 
-def detectable_gain(evidence: Evidence, level: float, power: float) -> tuple[Floats, Bools]:
-    """The smallest true gain that would reach `level` with this power, whatever the unknown outcomes.
+def detectable_gain(evidence: Evidence, wanted: Bools, level: float, power: float) -> Floats:
+    """For each wanted maker, the smallest true gain that would reach `level` with this power.
 
-    NaN where even a maker who caught nothing would probably not reach it. Also where the figure is rough.
+    It holds whatever the unknown outcomes. NaN where even catching nothing would probably not reach it.
     """
     record = Record.of(evidence)
-    disputes, most = record.if_short(), np.maximum(record.machine_caught, 0.5)
-    filling = record.gain - evidence.once(by_maker).against_machine.gain
-    gain = least(lambda gain: disputes(gain).power(level) >= power, 0, most, 12)
-    possible = gain + filling <= most
-    return np.where(possible, gain + filling, np.nan), possible & disputes(gain).few
+    disputes, most = record.if_short(record.signals(), wanted), np.maximum(record.machine_caught[wanted], 0.5)
+    filling = (record.gain - evidence.once(by_maker).against_machine.gain)[wanted]
+    gain = least(lambda gain: disputes(gain).power(level) >= power, 0, most, 12) + filling
+    return np.where(gain <= most, gain, np.nan)
 
 
-def _design_of_catching(evidence: Evidence) -> float:
-    unit = evidence.cases.unit
-    if unit is None or not len(rows := np.flatnonzero(evidence.outcome == 1)):
-        return 1.0
-    cluster = evidence.maker[rows].astype(np.int64) * len(unit) + unit.codes[rows]
-    return len(rows) / float(effective_size(evidence.flag[rows], np.zeros_like(rows), 1, cluster)[0])
+def _shrunk(total: Floats, size: Floats, variance: Floats) -> Floats:
+    """total / size, drawn toward everyone's by the share of its spread that chance explains.
+
+    A maker is inconclusive rather than untested by having many disputes, so their raw count runs high.
+    """
+    mean = total.sum() / size.sum()
+    apart = total - mean * size
+    real = max(np.sum(apart**2 - variance), 0) / np.sum(size**2) * size**2
+    return np.asarray(mean + apart / size * np.nan_to_num(ratio(real, real + variance)))
+
+
+def _clustering(evidence: Evidence) -> list[Floats]:
+    """The last four fields of a Record."""
+    unit, n = evidence.cases.unit, (evidence.counts.n - evidence.counts.unknown).astype(float)
+    if unit is None or not n.any():
+        return [n] * 4
+    rows = np.flatnonzero(evidence.outcome != UNKNOWN)
+    maker = evidence.maker[rows]
+    cluster, keys = pd.factorize(maker.astype(np.int64) * len(unit) + unit.codes[rows])
+    owner = np.asarray(keys) // len(unit)
+    found = [np.bincount(owner, np.bincount(cluster) ** power, len(n)).astype(float) for power in (0, 2)]
+    for values in (evidence.outcome[rows], evidence.flag[rows]):
+        residual = values - ratio(np.bincount(maker, values, len(n)), n)[maker]
+        found.append(n * np.fmax(ratio(np.sum(np.bincount(cluster, residual) ** 2), residual @ residual), 1))
+    return found

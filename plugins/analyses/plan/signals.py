@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, owens_t
 
-from auditkit import Floats
+from auditkit import Bools, Floats
 
 from .power import Disputes, least
 
@@ -21,6 +21,7 @@ _SHARPEST = 0.99999
 # Shares of a class, packed toward its ends, where the two classes meet.
 _EDGES = np.sin(np.linspace(0, np.pi / 2, 81)) ** 2
 _STEPS, _MASS = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
+_PAIRS = 150
 _NOISE = np.linspace(-4.5, 4.5, 37)
 
 
@@ -33,6 +34,13 @@ class Signals:
     shared_noise: float = 0.0
     machine: float = 0.0
     """The correlation of what the machine sees with the liability."""
+    cluster_size: float = 1.0
+    """Σ size² / Σ size."""
+    mean_size: float = np.inf
+    """Of the clusters. Left out, they are as even as whole numbers allow."""
+    alike_risk: float = 1.0
+    """The correlation of the liabilities of two rows in a cluster, and next that of their noises."""
+    alike_noise: float = 1.0
 
     @classmethod
     def with_auc(cls, auc: float, prevalence: float, flag_rate: float, shared_noise: float) -> Self:
@@ -45,18 +53,48 @@ class Signals:
 
     @classmethod
     def matching(
-        cls, prevalence: float, flag_rate: float, caught: float, shortfall: float, events: float
+        cls, prevalence: float, flag_rate: float, caught: float, shortfall: float, disputed: float
     ) -> Self:
-        """The nearest to a machine with TPR `caught`, and makers who dispute `events` for each case."""
+        """The nearest to a machine with TPR `caught`, and makers who dispute this share of cases."""
         blank = cls(prevalence, flag_rate)
-        fitted = replace(blank, machine=float(np.clip(blank._correlation(caught), 0.01, _SHARPEST)))
-        maker = fitted._correlation(np.array([fitted.caught - shortfall]))
+        fitted = replace(blank, machine=float(np.clip(blank.correlation(caught), 0.01, _SHARPEST)))
+        maker = fitted.correlation(np.array([fitted.caught - shortfall]))
 
         def agrees_enough(shared: Floats) -> bool:
-            return bool(replace(fitted, shared_noise=float(shared))._disputed(maker)[1, 0] <= events)
+            return bool(replace(fitted, shared_noise=float(shared))._disputed(maker).sum() <= disputed)
 
-        shared = least(agrees_enough, 0, MOST_SHARED_NOISE, 6)
+        shared = least(agrees_enough, 0, MOST_SHARED_NOISE, 7)
         return replace(fitted, shared_noise=float(np.fmin(shared, MOST_SHARED_NOISE)))
+
+    def clustered(self, size: float, outcomes: float, flags: float, shortfall: float) -> Self:
+        """In clusters of `size`, given the design effects of the outcomes and of the makers' flags."""
+        if size <= 1 + 1e-9:
+            return self
+        rates, icc = (
+            np.array([self.prevalence, self.flag_rate]),
+            (np.array([outcomes, flags]) - 1) / (size - 1),
+        )
+
+        def enough(latent: Floats) -> Bools:
+            """Of two normals so correlated, only the first passes a cut with a chance of 2 Owen's T."""
+            apart = 2 * owens_t(ndtri(rates), np.sqrt((1 - latent) / (1 + latent)))
+            return np.asarray(1 - apart / (rates * (1 - rates)) >= icc)
+
+        risk, seen = np.fmin(least(enough, np.zeros(2), 1, 20), 1)
+        known = self.correlation(self.caught - shortfall) ** 2
+        noise = float(np.clip((seen - known * risk) / (1 - known), 0, 1))
+        return replace(self, cluster_size=size, alike_risk=float(risk), alike_noise=noise)
+
+    def see(
+        self, maker: float | Floats, liability: Floats, noise: Floats, fresh: Floats
+    ) -> tuple[Bools, Floats, Bools]:
+        """From standard normals: the event, the score, and the flag of a maker with this correlation."""
+        own_noise = self.shared_noise * noise + np.sqrt(1 - self.shared_noise**2) * fresh
+        score, own = (
+            rho * liability + np.sqrt(1 - rho**2) * error
+            for rho, error in ((self.machine, noise), (maker, own_noise))
+        )
+        return liability > -ndtri(self.prevalence), score, own > -ndtri(self.flag_rate)
 
     @property
     def caught(self) -> float:
@@ -65,12 +103,31 @@ class Signals:
 
     def disputes(self, shortfall: Floats) -> Disputes:
         """For one case of a maker whose TPR is `shortfall` below the machine's. NaN if that is below 0."""
-        quiet, events = self._disputed(self._correlation(self.caught - shortfall)) + 1e-12
+        maker = self.correlation(self.caught - shortfall)
+        quiet, events = self._disputed(maker) + 1e-12
         events = np.where(shortfall < self.caught, events, np.nan)
         rate, rho = events / (events + quiet), self.machine
         beside_cut = ndtr((ndtri(self.prevalence) - rho * ndtri(self.flag_rate)) / np.sqrt(1 - rho**2))
         inflation = 1 + (rate - beside_cut) ** 2 / (rate * (1 - rate))
-        return Disputes(self.prevalence * shortfall, events, rate, inflation, float(beside_cut))
+        design = self._design(maker, beside_cut)
+        return Disputes(self.prevalence * shortfall, events, rate, inflation, float(beside_cut), design)
+
+    def _design(self, maker: Floats, edge: float) -> Floats:
+        """1 + (size - 1) × the correlation of (y - π)(w - d) between two rows, in a fixed sample."""
+        if self.cluster_size == 1 or self.alike_risk == self.alike_noise == 1:
+            return np.full(len(maker), self.cluster_size)
+        first, other = np.random.default_rng(0).standard_normal((2, 3, _PAIRS, *self._liability.shape))
+        first[0] = self._liability
+        alike = np.reshape([self.alike_risk, self.alike_noise, self.alike_noise], (3, 1, 1, 1))
+        terms = []
+        for row in (first, alike * first + np.sqrt(1 - alike**2) * other):
+            event, score, flag = self.see(maker[:, None, None, None], *row)
+            terms.append((event - edge) * (1.0 * (score > -ndtri(self.flag_rate)) - flag))
+        both, one = (
+            (terms[0] * term).sum(axis=1) @ _MASS @ [1 - self.prevalence, self.prevalence]
+            for term in terms[::-1]
+        )
+        return np.asarray(1 + (self.cluster_size - 1) * np.clip(both / (one + 1e-300), 0, 1))
 
     @cached_property
     def _liability(self) -> Floats:
@@ -83,8 +140,8 @@ class Signals:
         margin = (rho * self._liability + ndtri(self.flag_rate)) / np.sqrt(1 - rho**2)
         return np.asarray(ndtr((margin + np.sqrt(share) * common) / np.sqrt(1 - share)))
 
-    def _correlation(self, caught: float | Floats) -> Floats:
-        """The one that gives each TPR, or comes nearest."""
+    def correlation(self, caught: float | Floats) -> Floats:
+        """The one with the liability that gives each TPR, or comes nearest."""
         lowest = np.full(np.shape(caught), -_SHARPEST)
         rho = least(lambda r: self._flagged(r)[..., 1, :] @ _MASS >= caught, lowest, _SHARPEST, 20)
         return np.asarray(np.fmin(rho, _SHARPEST))

@@ -6,7 +6,6 @@ from auditkit.simulation import CourtWorld, World, simulate, simulate_court
 from auditkit_plugins.analyses.plan.power import level_for_one, trial_cases
 from auditkit_plugins.statistics.multiplicity import adjust
 from benchmarks.plan import ROLES, audit_of, planned, power_of, shortfall_of, varied
-from tests.plugins.analyses.auditing import run, shown
 
 TRAITS = {"prevalence": 0.25, "flag_rate": 0.3, "auc": 0.82, "shared_noise": 0.4}
 WORLD = World(**TRAITS, skill=0.55, threshold_spread=0)
@@ -74,10 +73,23 @@ def test_a_trials_size_is_the_textbooks():
     assert clustered / plain == pytest.approx(3, rel=0.01)
 
 
-def test_a_dossier_says_when_a_handful_of_cases_settle_its_figure():
-    world = World(prevalence=0.3, flag_rate=0.3, auc=0.9, threshold_spread=0)
-    frame = simulate(world, caseloads=[3000] + [90] * 20).cases
-    result = run(frame, "plan", set={"matched_workload": {"multiplicity": "none"}})
-    told = shown(result, "own_detectable").set_index("maker")
-    assert not told["rough"]["D-01"] and told["rough"].mean() > 0.5
-    assert (told["remark"].str.contains("only rough", na=False) == told["rough"]).all()
+SHARP = {"prevalence": 0.088, "flag_rate": 0.5, "auc": 0.96, "shared_noise": 0.5}
+
+
+def test_a_plan_holds_where_a_handful_of_disputes_settle_the_test():
+    # The normal law alone gives these makers a power of about 60%.
+    world = World(**SHARP, skill=0.45, threshold_spread=0)
+    plan = planned(shortfall=shortfall_of(world, 0.45)[0], power=0.5, makers=20, **SHARP)
+    assert not plan["rough"]
+    assert power_of(world, plan["cases"], 0, 0.05 / 20) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_worse_maker_loses_whole_clusters_though_the_saved_makers_lost_none():
+    world = World(**SHARP, skill=0.2, threshold_spread=0, rows_per_patient=3)
+    pilot = audit_of(varied(world, skill=1, makers=40, cases=900), 0).results
+    cases = planned(pilot, shortfall=shortfall_of(world, 0.2)[0], makers=1)["cases"]
+    assert power_of(world, cases, 1) == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_handful_of_disputes_in_a_caseload_too_large_to_simulate_is_marked():
+    assert planned(shortfall=0.4, prevalence=1e-4, auc=0.9)["rough"]
