@@ -65,7 +65,7 @@ def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
         if not record.events[0]:
             continue
         n, gain = float(record.n[0]), record.positives * np.array(options.shortfall or SHORTFALLS)
-        signals, gain = record.signals(), np.where(gain < record.machine_caught, gain, np.nan)
+        signals, gain = record.signals(), np.where(gain < record.room, gain, np.nan)
         disputes = record.if_short(signals, np.array([True]))(gain).times(1 / n)
         basis = Finding(
             "This assumes [cases], clusters and disagreements like those of the saved audit's "

@@ -58,6 +58,11 @@ class Record:
             flag_pairs=flag_pairs,
         )
 
+    @property
+    def room(self) -> Floats:
+        """The largest gain. Flags beyond the cases without the event cannot help catching."""
+        return self.machine_caught - np.maximum(self.flags + self.positives - self.n, 0)
+
     def pooled(self) -> "Record":
         """All makers as one."""
         return Record(*(values.sum(keepdims=True) for values in vars(self).values()))
@@ -78,7 +83,7 @@ class Record:
         A worse maker differs from the machine more, and over more rows of a cluster. How much more comes
         from the model, and to that is added what sets each maker's own counts apart from the model's.
         """
-        grid = np.linspace(0, 0.99, 14) ** 2 * signals.caught
+        grid = np.linspace(0, 0.99, 14) ** 2 * signals.room
         model, base = signals.disputes(grid), np.maximum(self.positives, 0.5)
         quiet = model.events * (1 / model.rate - 1)
         curves = (model.events / signals.prevalence, quiet, model.inflation, model.design)
@@ -113,10 +118,10 @@ class Record:
 def detectable_gain(evidence: Evidence, wanted: Bools, level: float, power: float) -> Floats:
     """For each wanted maker, the smallest true gain that would reach `level` with this power.
 
-    It holds whatever the unknown outcomes. NaN where even catching nothing would probably not reach it.
+    It holds whatever the unknown outcomes. NaN where even the worst maker would probably not reach it.
     """
     record = Record.of(evidence)
-    disputes, most = record.if_short(record.signals(), wanted), np.maximum(record.machine_caught[wanted], 0.5)
+    disputes, most = record.if_short(record.signals(), wanted), np.maximum(record.room[wanted], 0.5)
     filling = (record.gain - evidence.once(by_maker).against_machine.gain)[wanted]
     gain = least(lambda gain: disputes(gain).power(level) >= power, 0, most, 12) + filling
     return np.where(gain <= most, gain, np.nan)

@@ -101,11 +101,16 @@ class Signals:
         """The machine's TPR."""
         return float(self._flagged(self.machine)[1] @ _MASS)
 
+    @property
+    def room(self) -> float:
+        """The largest shortfall. Flags beyond the cases without the event cannot help catching."""
+        return self.caught - max(self.flag_rate + self.prevalence - 1, 0) / self.prevalence
+
     def disputes(self, shortfall: Floats) -> Disputes:
-        """For one case of a maker whose TPR is `shortfall` below the machine's. NaN if that is below 0."""
+        """For one case of a maker whose TPR is `shortfall` below the machine's. NaN if none can be."""
         maker = self.correlation(self.caught - shortfall)
         quiet, events = self._disputed(maker) + 1e-12
-        events = np.where(shortfall < self.caught, events, np.nan)
+        events = np.where(shortfall < self.room, events, np.nan)
         rate, rho = events / (events + quiet), self.machine
         beside_cut = ndtr((ndtri(self.prevalence) - rho * ndtri(self.flag_rate)) / np.sqrt(1 - rho**2))
         inflation = 1 + (rate - beside_cut) ** 2 / (rate * (1 - rate))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import auditkit
@@ -93,3 +94,12 @@ def test_a_worse_maker_loses_whole_clusters_though_the_saved_makers_lost_none():
 
 def test_a_handful_of_disputes_in_a_caseload_too_large_to_simulate_is_marked():
     assert planned(shortfall=0.4, prevalence=1e-4, auc=0.9)["rough"]
+
+
+def test_a_shortfall_that_so_many_flags_rule_out_has_no_caseload():
+    # With 80% of cases flagged and 80% events, the worst maker still catches 75% of them.
+    traits = {"prevalence": 0.8, "flag_rate": 0.8}
+    pilot = audit_of(World(**traits, makers=10, threshold_spread=0), 0).results
+    for audits, options in (([], traits), ([pilot], {})):
+        possible, impossible = (planned(*audits, shortfall=size, **options)["cases"] for size in (0.04, 0.2))
+        assert possible > 0 and pd.isna(impossible)
