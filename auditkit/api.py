@@ -33,7 +33,7 @@ from .results.public import FEWEST_MAKERS, makers_behind
 from .results.record import Results
 from .results.sections import Finding, Section, Table
 from .scoring import ScoringTask
-from .settings.fields import Options
+from .settings.fields import Options, Several
 from .settings.model import Settings
 from .verdicts import Verdict, Verdicts
 from .workers import Workers
@@ -76,6 +76,7 @@ __all__ = [
     "ScoringTask",
     "Section",
     "Settings",
+    "Several",
     "Source",
     "Table",
     "Texts",

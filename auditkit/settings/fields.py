@@ -1,20 +1,27 @@
 """What every group of settings, and every component's options, is built from."""
 
 from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from ..errors import InputError, did_you_mean
 
-
-def _as_names(value: Any) -> Any:
-    several = value if isinstance(value, list | tuple) else () if value is None else (value,)
-    return tuple(str(item) if isinstance(item, int | float | PurePath) else item for item in several)
+T = TypeVar("T")
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
-"""A setting that may repeat. One value needs no list."""
+def _as_several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def _as_name(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | PurePath) else value
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_several)]
+"""The type of an option that takes a list, as in `Several[float]`. One value needs no list."""
+Names = Several[Annotated[str, BeforeValidator(_as_name)]]
+"""A setting that may repeat."""
 
 
 class Options(BaseModel):

@@ -4,7 +4,7 @@ from itertools import product
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from auditkit import (
     Axis,
@@ -17,6 +17,7 @@ from auditkit import (
     Options,
     Panel,
     Section,
+    Several,
     Table,
     count,
     label,
@@ -30,13 +31,12 @@ from .methods.estimates import Estimates
 from .methods.fairness import gaps
 from .methods.means import Measured
 from .methods.principal import Strata
-from .options import several
 from .principal_score import cautions, stratum_support
 from .wording import assumptions, rests_on, stratum_word
 
 TITLE = "The best decision for each [case]"
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Grid = Annotated[tuple[Cost, ...], BeforeValidator(several), Field(min_length=1)]
+Grid = Annotated[Several[Cost], Field(min_length=1)]
 
 
 class DecisionOptions(Options):

@@ -5,9 +5,9 @@ from itertools import cycle
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from auditkit import Axis, Context, Estimator, Figure, Finding, Layer, Options, Panel, Section, label
+from auditkit import Axis, Context, Estimator, Figure, Finding, Layer, Options, Panel, Section, Several, label
 
 from .display import CHANGE, TONES, support, trial_of
 from .export import estimates_tables
@@ -15,7 +15,6 @@ from .methods import sensitivity as model
 from .methods.means import Measured
 from .methods.principal import aim
 from .methods.trial import Trial
-from .options import several
 from .wording import aim_name, assumptions
 
 TITLE = "If [makers] see more than the covariates"
@@ -29,7 +28,7 @@ _STANDINGS: dict[model.Standing, str] = {
 class SensitivityOptions(Options):
     """Options of `sensitivity`."""
 
-    rho: Annotated[tuple[Annotated[float, Field(ge=-0.9, le=0.9)], ...], BeforeValidator(several)] = Field(
+    rho: Several[Annotated[float, Field(ge=-0.9, le=0.9)]] = Field(
         default=(-0.1, 0.0, 0.1, 0.3, 0.5), min_length=1
     )
     """The correlations to try between a maker's unexplained strictness and a case's unexplained risk."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from auditkit import (
     Axis,
@@ -18,6 +18,7 @@ from auditkit import (
     Options,
     Panel,
     Section,
+    Several,
     Table,
     count,
     label,
@@ -32,7 +33,6 @@ from .methods.estimates import Estimates
 from .methods.means import Grouping, Measured
 from .methods.systems import Comparison, compare_systems, fit_nuisance, plain_difference, preferences
 from .methods.trial import Trial
-from .options import several
 from .wording import FIXED, RANDOMISED, opening
 
 TITLE = "[Makers], machine, or both"
@@ -46,9 +46,7 @@ _AGREEMENT = (
 class SystemsOptions(Options):
     """Options of `systems`."""
 
-    loss_ratio: Annotated[
-        tuple[Annotated[float, Field(ge=0, allow_inf_nan=False)], ...], BeforeValidator(several)
-    ] = (0.25, 1, 4)
+    loss_ratio: Several[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = (0.25, 1, 4)
     """The costs of a needless flag, in missed events, at which the losses are exported."""
     share_shown: float | None = Field(default=None, gt=0, lt=1)
     """The chance with which the recommendation was shown. By default, the share of cases for which it was."""

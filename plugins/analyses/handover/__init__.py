@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from auditkit import Analysis, CannotCompute, Context, Ints, Options, Section, Verdicts, hookimpl
+from auditkit import Analysis, CannotCompute, Context, Ints, Options, Section, Several, Verdicts, hookimpl
 
 from .experiment import Experiment, Handover, flags_after, handed_over, try_handover
 from .protocols import ByCell, ByCluster, Division
@@ -22,9 +22,9 @@ class HandoverOptions(Options):
     """Hold out whole clusters at random, or a share of each confusion cell as the paper does (biased)."""
     held_out: float = Field(default=0.3, gt=0, lt=1)
     """The share of cases set aside."""
-    criterion: str | tuple[str, ...] = ()
+    criterion: Several[str] = ()
     """Who is handed over; a list tries each. By default the verdict's criterion, or all of a preset's."""
-    min_cases: PositiveInt | tuple[PositiveInt, ...] = (100, 300, 500)
+    min_cases: Several[PositiveInt] = (100, 300, 500)
     """Repeat the experiment among the makers with at least this many cases."""
     steps: int = Field(default=20, ge=1, le=1000)
     """The steps of the sweep along a criterion's segment."""
@@ -81,15 +81,14 @@ def _share(context: Context, division: Division, verdicts: Verdicts | str, by_ce
 
 def _minimums(caseload: Ints, floor: int, options: HandoverOptions) -> list[int]:
     """The audit's own, then those higher ones that select other makers."""
-    asked = (options.min_cases,) if isinstance(options.min_cases, int) else options.min_cases
+    asked = options.min_cases
     lowest = {(caseload >= m).sum(): m for m in sorted({floor, *asked}, reverse=True) if m >= floor}
     return sorted(minimum for makers, minimum in lowest.items() if makers)
 
 
 def _criteria(context: Context, options: HandoverOptions) -> list[str]:
-    chosen = (options.criterion,) if isinstance(options.criterion, str) else options.criterion
     own = context.criteria if context.settings.preset else context.criteria[:1]
-    return list(dict.fromkeys(chosen)) or [criterion.name for criterion in own]
+    return list(dict.fromkeys(options.criterion)) or [criterion.name for criterion in own]
 
 
 @hookimpl

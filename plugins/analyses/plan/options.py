@@ -1,21 +1,16 @@
 """What a plan is told."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from auditkit import Options
+from auditkit import Options, Several
 
 from ...statistics.multiplicity import Multiplicity
 from .signals import MOST_SHARED_NOISE
 
-
-def _several(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value,)
-
-
-Shortfalls = Annotated[tuple[Annotated[float, Field(ge=1e-3, lt=1)], ...], BeforeValidator(_several)]
-Effects = Annotated[tuple[Annotated[float, Field(gt=-1, lt=1)], ...], BeforeValidator(_several)]
+Shortfalls = Several[Annotated[float, Field(ge=1e-3, lt=1)]]
+Effects = Several[Annotated[float, Field(gt=-1, lt=1)]]
 
 
 class PlanOptions(Options):

@@ -110,7 +110,7 @@ class _Setting:
             raise CannotCompute(
                 "No flagged [case] has a known outcome, so no [maker] has a true or false positive rate to "
                 "set against the machine's curve. Only lenient_benchmark can judge them, and only where "
-                "[cases] reach [makers] at random."
+                "[cases] reach [makers] at random (--random-assignment)."
             )
         curve = evidence.curve
         if evidence.counts.unknown.any() and evidence.reference_curve is None:
