@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from . import runner
 from .registry import Registry
@@ -85,7 +86,9 @@ def audit(source: runner.AnySource, *, plugins: Iterable[object] = (), **setting
 def conduct(source: runner.AnySource, settings: Settings, registry: Registry, workers: Workers) -> Audit:
     """Run the audit, and keep only what its edition may hold."""
     pseudonyms = Pseudonyms.of(settings)
-    results = runner.run(source, settings, registry, workers)
+    # A sum depends on how many threads share it, and narrow matrices gain nothing from a second one.
+    with threadpool_limits(1, "blas"):
+        results = runner.run(source, settings, registry, workers)
     if pseudonyms:
         results = pseudonyms.throughout(results)
     if results.public:

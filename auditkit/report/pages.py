@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ..errors import InputError
+from ..results.columns import Kind
 from ..results.figures import Scope
 from ..results.formatting import VERDICT_WORDS, Formatter
 from ..results.record import Results
@@ -161,12 +162,17 @@ class Pages:
     @cached_property
     def _files(self) -> dict[str, dict[str, str]]:
         makers = self.owners("maker")
-        rosters = [table.columns for _, table in self.results.tables() if is_roster(table)]
-        if len(makers) > EVERY_DOSSIER_UP_TO and rosters:
+        tables = [table for _, table in self.results.tables() if table.scope == "maker"]
+        # A comparison has no roster, but its tables hold each period's verdicts.
+        tables = list(filter(is_roster, tables)) or tables
+        verdicts = [
+            (t.owners(), c.values) for t in tables for c in t.columns.values() if c.kind is Kind.VERDICT
+        ]
+        if len(makers) > EVERY_DOSSIER_UP_TO and verdicts:
             judged = {
                 maker
-                for r in rosters
-                for maker in r["maker"].values[r["verdict"].values != "insufficient"].tolist()
+                for ids, given in verdicts
+                for maker in ids[given.notna() & (given != "insufficient")].tolist()
             }
             makers = [maker for maker in makers if maker in judged]
         return {"maker": file_stems(makers), "group": file_stems(self.owners("group"))}

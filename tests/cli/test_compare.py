@@ -3,6 +3,9 @@ import json
 import pandas as pd
 import pytest
 
+import auditkit
+from auditkit.simulation import World, simulate
+from tests.conftest import QUICK, ROLES
 from tests.plugins.analyses.periods.quarters import audited, quarter
 
 
@@ -50,3 +53,12 @@ def test_a_compared_audit_is_never_overwritten(cli, folders):
     status, _, error = cli("compare", *folders, "--out", folders[1], "--overwrite")
     assert status == 2 and "would change one of the audits" in error
     assert (folders[1] / "tables/makers.csv").exists()
+
+
+def test_among_thousands_of_makers_only_those_ever_judged_get_a_dossier_unasked(cli, tmp_path):
+    for seed in (1, 2):
+        cases = simulate(World(prevalence=0.3), seed, caseloads=[400] * 4 + [3] * 1100).cases
+        auditkit.audit(cases, **ROLES, **QUICK).write(tmp_path / f"q{seed}")
+    assert cli("compare", tmp_path / "q1", tmp_path / "q2", "--no-pdf", "--out", tmp_path / "out")[0] == 0
+    assert len(list((tmp_path / "out/makers").iterdir())) == 4
+    assert cli("dossier", tmp_path / "out", "D-1104", "--out", tmp_path)[0] == 0

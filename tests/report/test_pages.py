@@ -95,7 +95,7 @@ def test_words_logo_and_templates_are_the_users(clinic, tmp_path):
     assert (
         "color: teal" in page and "Our own glossary of pregnancies" in page and "data:image/svg+xml" in page
     )
-    assert "12 doctors, who decided 5,013 pregnancies" in words_of(folder / "index.html")
+    assert "12 doctors, who decided on 5,013 pregnancies" in words_of(folder / "index.html")
     assert not re.search(r"\[(maker|case|event)s?\]|decision maker", page.partition("<script>")[0], re.I)
     assert auditkit.verify(folder, clinic, templates=tmp_path)
 

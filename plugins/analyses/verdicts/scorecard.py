@@ -67,7 +67,7 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
         "cases": count(cases),
         "flags": count(counts.flags.sum()),
     }
-    audited = "{makers:[maker]|[makers]}, who decided {cases:[case]|[cases]} and flagged {flags}."
+    audited = "{makers:[maker]|[makers]}, who decided on {cases:[case]|[cases]} and flagged {flags}."
     if unknown := counts.unknown.sum():
         audited, who = audited + " The outcome of {unknown} is not known.", who | {"unknown": count(unknown)}
 
