@@ -1,8 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from auditkit.cli.main import main
+from auditkit.report.printing import NoPrinter, print_page
 from auditkit.simulation import World, simulate
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -14,6 +16,17 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the public data is not in ../shared, and is not ours to ship")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def pango():
+    """Skips a test that prints a PDF where WeasyPrint's system library is missing, except in CI."""
+    try:
+        print_page("", "")
+    except NoPrinter:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("Pango is not installed")
 
 
 @pytest.fixture

@@ -18,7 +18,9 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.S | re.M)
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if BLOCK.search(page)])
-def test_a_pages_examples_run_in_order(name, cli, tmp_path, monkeypatch):
+def test_a_pages_examples_run_in_order(name, cli, tmp_path, monkeypatch, request):
+    if " --pdf" in PAGES[name]:
+        request.getfixturevalue("pango")
     monkeypatch.chdir(tmp_path)
     variables = {"__name__": "example"}
     for language, code in BLOCK.findall(PAGES[name]):

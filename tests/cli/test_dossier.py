@@ -11,7 +11,7 @@ def folder(clinic_file, tmp_path):
     return auditkit.audit(clinic_file, **ROLES, **QUICK, within="community").write(tmp_path / "audit")
 
 
-def test_a_dossier_on_demand_is_the_one_in_the_folder(cli, folder, tmp_path):
+def test_a_dossier_on_demand_is_the_one_in_the_folder(cli, folder, tmp_path, pango):
     assert cli("dossier", folder, "D-02", "--out", tmp_path / "own.html")[0] == 0
     assert (tmp_path / "own.html").read_bytes() == (folder / "makers/D-02.html").read_bytes()
     assert cli("dossier", folder, "D-02", "--pdf", "--out", tmp_path)[0] == 0

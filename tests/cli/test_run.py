@@ -69,7 +69,7 @@ def test_the_fixed_columns_are_there(cli, clinic_file, tmp_path):
         assert str(tmp_path).encode() not in path.read_bytes()
 
 
-def test_the_demo_writes_an_audit_and_a_trial_that_verify(cli, tmp_path):
+def test_the_demo_writes_an_audit_and_a_trial_that_verify(cli, tmp_path, pango):
     status, out, _ = cli("demo", "--out", tmp_path)
     assert status == 0 and "What was found?" in out
     for name in ("audit", "trial"):

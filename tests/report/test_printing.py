@@ -15,6 +15,8 @@ from auditkit.simulation import World, simulate
 from tests.conftest import FLAGS, QUICK, ROLES
 from tests.report.conftest import AWKWARD_IDS
 
+pytestmark = pytest.mark.usefixtures("pango")
+
 
 @pytest.fixture(scope="module")
 def pdf(awkward):

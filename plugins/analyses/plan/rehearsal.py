@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from auditkit import Evidence, Floats, Ints
-from auditkit.cases import Cases, Labels
+from auditkit import Cases, Evidence, Floats, Ints, Labels
 
 from ...criteria.matched.comparison import by_maker
 from .power import cases_needed

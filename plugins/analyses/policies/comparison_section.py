@@ -126,8 +126,8 @@ def _recommendation(winner: str, gain: Estimate, support: int) -> Finding:
         )
         return Finding(sentence, question=_QUESTION, support=support)
     return Finding(
-        f"{_ADVICE[winner]} is recommended. Tried on [cases] kept aside, it raised the share of [events] "
-        "caught by {gain:point|points}, with no more false alarms.",
+        f"{_ADVICE[winner]} is recommended. On [cases] kept aside, and set to give as many false alarms as "
+        "the [makers] did, it raised the share of [events] caught by {gain:point|points}.",
         {"gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])])},
         question=_QUESTION,
         rests_on="[cases] and decisions staying as they were",
