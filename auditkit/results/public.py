@@ -31,7 +31,12 @@ _WHOLE_NUMBER = r"(?<![\w.])\d+(?!\w|\.\d|%)"
 
 
 def check_publishable(cases: Cases) -> None:
-    """Refuse cases whose pooled figures, overall or for a protected category, would be a single maker's."""
+    """Refuse cases whose pooled figures, overall, by group or by category, would be a single maker's."""
+    if len(cases.groups) > 1:
+        raise InputError(
+            "A public edition takes one --group column. With two, a group less those inside it, such as a "
+            "region less its larger hospitals, can be a single maker."
+        )
     if (maker := cases.maker) is None:
         return
     if len(maker) < FEWEST_MAKERS:

@@ -141,7 +141,12 @@ def test_a_rate_that_would_give_a_small_count_away_is_withheld():
 
 
 @pytest.mark.parametrize(
-    ("rows", "extra", "message"), [(1000, {}, "at least 3 makers"), (None, {"group": "maker"}, "would print")]
+    ("rows", "extra", "message"),
+    [
+        (1000, {}, "at least 3 makers"),
+        (None, {"group": "maker"}, "would print"),
+        (None, {"group": ["region", "community"]}, "one --group"),
+    ],
 )
 def test_what_cannot_be_made_safe_is_refused(clinic, rows, extra, message):
     with pytest.raises(auditkit.InputError, match=message):
