@@ -1,12 +1,16 @@
 """Evaluate a simulated trial of machine assistance, and set the estimates beside the known truth.
 
-python examples/trial_study.py [FOLDER]
+python examples/trial_study.py [--out FOLDER]
 """
 
-import sys
+import argparse
 
 import auditkit
 from auditkit.simulation import TrialWorld, simulate_trial
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--out", help="also write the report to this folder")
+arguments = parser.parse_args()
 
 # These judges see risks that the covariates miss, so plain principal scores will be off.
 world = TrialWorld(cases=8000, levels=2, confounding=0.3)
@@ -39,5 +43,5 @@ for question, (estimand, stratum, truth) in truths.items():
     print(f"\n{question} is truly {truth:.3f}, and rho is truly {world.confounding}.")
     print(rows[columns].round(3).to_string(index=False, na_rep=""))
 
-if len(sys.argv) > 1:
-    print("\nReport:", result.write(sys.argv[1]))
+if arguments.out:
+    print("\nReport:", result.write(arguments.out))
