@@ -6,7 +6,7 @@ from .cases import UNKNOWN, Cases, Labels
 from .components import Adapter, Analysis, Criterion, Estimator, Scorer
 from .context import Context
 from .curve import OperatingPoints, RocCurve
-from .errors import CannotCompute, InputError, PluginError, did_you_mean
+from .errors import CannotCompute, InputError, PluginError, did_you_mean, flag_of
 from .evidence import Counts, Evidence, ratio
 from .hookspecs import hookimpl
 from .randomness import split
@@ -87,6 +87,7 @@ __all__ = [
     "audit",
     "count",
     "did_you_mean",
+    "flag_of",
     "group_id",
     "group_key",
     "hookimpl",

@@ -1,4 +1,4 @@
-"""The three ways in which an audit, or a part of one, can stop."""
+"""The three ways in which an audit, or a part of one, can stop, and how to word the message."""
 
 import difflib
 from collections.abc import Iterable
@@ -24,3 +24,8 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
     listed = list(spelled.values())
     more = f" and {len(listed) - 30} more" if len(listed) > 30 else ""
     return f"Choose from: {', '.join(listed[:30])}{more}." if listed else "There is none to choose from."
+
+
+def flag_of(setting: str) -> str:
+    """A setting as it is typed: `min_cases` is --min-cases, and `from_` is --from."""
+    return f"--{setting.rstrip('_').replace('_', '-')}"

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from .cases import UNKNOWN, Cases
 from .components import Adapter, Analysis, Component, Criterion, Estimator, Scorer, Step
-from .errors import CannotCompute, InputError
+from .errors import CannotCompute, InputError, flag_of
 from .evidence import Evidence
 from .inquiry import Inquiry, allowed
 from .reading.load import load
@@ -127,9 +127,7 @@ def _chosen(
     steps = [registry.get(kind, name) for name in dict.fromkeys(names)]
     for step in steps:
         if not possible or not allowed(step, settings):
-            needed = (
-                " or ".join(f"--{name.replace('_', '-')}" for name in step.requires) if possible else roles
-            )
+            needed = " or ".join(map(flag_of, step.requires)) if possible else roles
             raise InputError(f"The {kind.kind} {step.name!r} needs {needed}.")
     steps = steps or [step for step in registry.all(kind) if possible and allowed(step, settings)]
     return sorted(steps, key=lambda step: (step.name != VERDICTS, step.name))

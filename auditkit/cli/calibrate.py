@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ..calibration import STANDARD, Scenario, calibrate, sections, shaped_like
-from ..errors import InputError, did_you_mean
+from ..errors import InputError, did_you_mean, flag_of
 from ..runner import evidence_of
 from ..settings.fields import Names, Options
 from ..settings.model import Assertions, Roles, Settings
@@ -97,5 +97,5 @@ def _checked(out: Path, overwrite: bool) -> Path:
 def _without_source(arguments: argparse.Namespace) -> Settings:
     about_data = [name for group in (Roles, Assertions, Reading) for name in given(arguments, group)]
     if stray := about_data + ["skill"] * hasattr(arguments, "skill"):
-        raise InputError(f"--{stray[0].rstrip('_').replace('_', '-')} needs a SOURCE to describe.")
+        raise InputError(f"{flag_of(stray[0])} needs a SOURCE to describe.")
     return Settings.checked(given(arguments, Settings) | _SIMULATED_ROLES)

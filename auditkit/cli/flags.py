@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any, Literal, get_args, get_origin
 
-from ..errors import InputError
+from ..errors import InputError, flag_of
 from ..settings.fields import Options
 
 
@@ -14,7 +14,7 @@ def add_flags(parser: argparse.ArgumentParser, model: type[Options], only: tuple
     for name, field in model.model_fields.items():
         if only and name not in only:
             continue
-        flag = (field.alias or name).rstrip("_").replace("_", "-")
+        flag = flag_of(name).removeprefix("--")
         words = " ".join((field.description or "").split())
         extra: dict[str, Any] = {"metavar": flag.rsplit("-", 1)[-1].upper()}
         kinds = (field.annotation, *get_args(field.annotation))

@@ -60,7 +60,6 @@ def check(
 
 
 def _changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
-
     for name, digest in manifest.outputs.items():
         if (path := own_file(folder, name)) is None:
             yield f"output: {name} is missing, or is not a file inside the folder"
@@ -82,7 +81,6 @@ def _rerun(
     workers: Workers | None,
     given: dict[str, Any],
 ) -> None:
-
     settings = restored(saved, given)
     if manifest.templates and settings.templates is None:
         raise InputError(
@@ -104,29 +102,9 @@ def _rerun(
         found.differences.append(f"input: the source cannot be audited with the saved settings. {error}")
         return
 
-    report = found.differences.extend
-    report(differences.between_inputs(saved, fresh))
-    if manifest.inputs != saved.inputs:
-        report(["input: manifest.json and results.json name different inputs"])
-    report(differences.between_settings(saved.settings, manifest.settings, "in manifest.json"))
-    report(
-        differences.between_settings(
-            {"seed": saved.settings.get("seed")}, {"seed": manifest.seed}, "as the manifest's seed"
-        )
-    )
-    renamed = {name: saved.settings[name] for name in PATHS if saved.settings.get(name)}
-    report(differences.between_settings(saved.settings, fresh.settings | renamed, "in the rerun"))
-    versions = versions_of(fresh)
-    for name in sorted(versions.keys() | manifest.versions.keys()):
-        if versions.get(name) != manifest.versions.get(name):
-            report(
-                [
-                    f"version: the audit used {name} {manifest.versions.get(name)}, and this is"
-                    f" {versions.get(name)}"
-                ]
-            )
+    found.differences += _changed_provenance(manifest, saved, fresh)
     changed = list(differences.between_results(saved, fresh))
-    report(changed)
+    found.differences += changed
     if not changed:
         found.notes.append("The rerun gave the same results.")
     for name, version in environment().items():
@@ -134,24 +112,40 @@ def _rerun(
             found.notes.append(
                 f"The audit used {name} {manifest.environment.get(name)}, and this is {version}."
             )
-
-    if changed or versions[PACKAGE] != manifest.versions.get(PACKAGE):
+    if changed or versions_of(fresh)[PACKAGE] != manifest.versions.get(PACKAGE):
         return
-    expected = {RESULTS}
-    for name, content in derived_files(saved, Pages(saved, settings.templates)):
-        expected.add(name)
-        path = own_file(folder, name)
-        if (actual := b"" if path is None else path.read_bytes()) != content:
-            report([differences.between_files(name, actual, content)])
-    printed = {
-        "report.pdf",
-        *(f"{name[:-5]}.pdf" for name in expected if name.endswith(".html") and "/" in name),
-    }
-    report(
-        f"output: {name} is not part of the audit"
-        for name in sorted(manifest.outputs.keys() - expected - printed)
-    )
+    found.differences += _underived_files(folder, manifest, Pages(saved, settings.templates))
     found.notes.append(
         "Every table and HTML page was compared with the results. A PDF depends on the machine's fonts, so"
         " only its hash was checked: rely on index.html, or print a PDF of your own from it."
     )
+
+
+def _changed_provenance(manifest: Manifest, saved: Results, fresh: Results) -> Iterator[str]:
+    """Where the manifest, the results and the rerun disagree on an input, a setting or a version."""
+    yield from differences.between_inputs(saved, fresh)
+    if manifest.inputs != saved.inputs:
+        yield "input: manifest.json and results.json name different inputs"
+    yield from differences.between_settings(saved.settings, manifest.settings, "in manifest.json")
+    seed = {"seed": saved.settings.get("seed")}
+    yield from differences.between_settings(seed, {"seed": manifest.seed}, "as the manifest's seed")
+    renamed = {name: saved.settings[name] for name in PATHS if saved.settings.get(name)}
+    yield from differences.between_settings(saved.settings, fresh.settings | renamed, "in the rerun")
+    versions = versions_of(fresh)
+    for name in sorted(versions.keys() | manifest.versions.keys()):
+        if (then := manifest.versions.get(name)) != (now := versions.get(name)):
+            yield f"version: the audit used {name} {then}, and this is {now}"
+
+
+def _underived_files(folder: Path, manifest: Manifest, pages: Pages) -> Iterator[str]:
+    """The files that do not follow from the saved results."""
+    expected = {RESULTS, "report.pdf"}
+    for name, content in derived_files(pages.results, pages):
+        expected.add(name)
+        if name.endswith(".html") and "/" in name:
+            expected.add(f"{name.removesuffix('.html')}.pdf")
+        path = own_file(folder, name)
+        if (actual := b"" if path is None else path.read_bytes()) != content:
+            yield differences.between_files(name, actual, content)
+    for name in sorted(manifest.outputs.keys() - expected):
+        yield f"output: {name} is not part of the audit"

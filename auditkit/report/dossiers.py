@@ -21,6 +21,13 @@ class _Prepared:
     tables: list[tuple[Table, RowsByOwner]]
     drawings: list[Drawing]
 
+    def verdict(self, owner: str) -> str:
+        """The verdict that heads this section of the owner's dossier, if one does."""
+        for table, index in self.tables:
+            if table.name in ("verdict", "groups") and "verdict" in table.columns and len(index[owner]) == 1:
+                return table.columns["verdict"].text_at(index[owner][0])
+        return ""
+
 
 class Dossiers:
     """Everything of one scope, indexed once so that each dossier only looks up its rows."""
@@ -43,12 +50,16 @@ class Dossiers:
         listed = (table.owners().categories.tolist() for part in self._sections for table, _ in part.tables)
         return list(dict.fromkeys(owner for owners in listed for owner in owners))
 
+    def has_finding(self, owner: str) -> bool:
+        """Whether a verdict went either way."""
+        return any(part.verdict(owner).endswith("_better") for part in self._sections)
+
     def passages(self, owner: str) -> list[Passage]:
         return list(filter(None, (self._passage(part, owner) for part in self._sections)))
 
     def _passage(self, part: _Prepared, owner: str) -> Passage:
         figures = [(drawing, drawing.panels(owner)) for drawing in part.drawings if drawing.concerns(owner)]
-        passage = Passage(part.section, part.heading, [], figures, [])
+        passage = Passage(part.section, part.heading, [], figures, [], verdict=part.verdict(owner))
         for table, index in part.tables:
             own = index[owner]
             rows = own[: 2 * TABLE_ROWS].tolist()
@@ -60,9 +71,6 @@ class Dossiers:
             ]
             if table.shown and rows:
                 passage.grids.append(self._cells.grid(table, rows, len(own), without=_KEYS[self._scope]))
-            verdict = table.columns.get("verdict")
-            if table.name in ("verdict", "groups") and verdict is not None and len(rows) == 1:
-                passage.verdict = verdict.text_at(rows[0])
         return passage
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from ..errors import InputError
+from ..errors import InputError, flag_of
 from ..results.columns import Kind
 from ..results.figures import Scope
 from ..results.formatting import VERDICT_WORDS, Formatter
@@ -46,7 +46,7 @@ def _chosen(settings: dict[str, Any]) -> list[str]:
     typed = []
     for group in (Roles, Assertions, Reading, Methods):
         for name, field in group.model_fields.items():
-            value, flag = settings.get(name), f"--{name.rstrip('_').replace('_', '-')}"
+            value, flag = settings.get(name), flag_of(name)
             if isinstance(value, dict):
                 typed += [
                     f"{flag} {owner}.{option}={v}" for owner in value for option, v in value[owner].items()
@@ -147,8 +147,7 @@ class Pages:
             return
         for scope in _SCOPES:
             for owner, stem in self._files[scope].items():
-                verdicts = (passage.verdict for passage in self._dossiers[scope].passages(owner))
-                if wanted == "all" or any(verdict.endswith("_better") for verdict in verdicts):
+                if wanted == "all" or self._dossiers[scope].has_finding(owner):
                     yield f"{scope}s/{stem}.pdf", self.dossier(scope, owner, paper=True)
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from ..errors import InputError, did_you_mean
+from ..errors import InputError, did_you_mean, flag_of
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Options(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
         field = str(first["loc"][0]) if first["loc"] else ""
-        name = f"{owner}.{field}" if owner else f"--{field.replace('_', '-')}"
+        name = f"{owner}.{field}" if owner else flag_of(field)
         if first["type"] == "extra_forbidden":
             raise InputError(f"There is no option {name}. {did_you_mean(field, cls.model_fields)}")
         if first["type"] == "missing":

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, flag_of
 from ..reading.locations import public_name
 from ..registry import PACKAGE, Registry
 from ..results.record import WITHHELD, Results
@@ -46,7 +46,7 @@ def restored(results: Results, given: dict[str, Any]) -> Settings:
     for name in needed:
         if name not in given:
             was = f" ({saved[name]!r})" if name in saved else ""
-            raise InputError(f"The audit was made with --{name.replace('_', '-')}{was}. Give it again.")
+            raise InputError(f"The audit was made with {flag_of(name)}{was}. Give it again.")
     chosen = Settings.checked(saved | {name: value for name, value in given.items() if name != "set"}).set
     built_in = Registry(providers={PACKAGE}).names
     again = given.get("set", {})

@@ -17,7 +17,7 @@ def segment_tables(context: Context, found: Mapping[str, Verdicts]) -> list[Tabl
             continue
         beaten = verdicts.machine_wins
         columns = {
-            "maker": maker_id(context.evidence.makers[beaten]),
+            "maker": maker_id(context.evidence.maker_ids[beaten]),
             "criterion": label(pd.Categorical([name]).repeat(beaten.sum())),
             "flags": label(pd.Categorical([scale.side]).repeat(beaten.sum())),
         }

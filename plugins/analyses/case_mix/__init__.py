@@ -57,7 +57,7 @@ def _run(context: Context, options: Options) -> list[Section]:
         f"{{typical_event_rate}} for {others}.",
     )
     columns = {
-        "maker": maker_id(evidence.makers, "[Maker]"),
+        "maker": maker_id(evidence.maker_ids, "[Maker]"),
         "n": count(counts.n, "[Cases]"),
         **band_columns(mix),
         # Rounded, since a national audit saves tens of thousands of each.

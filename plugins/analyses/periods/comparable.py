@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit import InputError, Results, did_you_mean
+from auditkit import InputError, Results, did_you_mean, flag_of
 
 from .period import Period
 
@@ -80,7 +80,7 @@ def obstacles(
 
     def differing(group: Sequence[str]) -> tuple[str, ...]:
         changed = (name for name in group if any(s.get(name) != settings[0].get(name) for s in settings))
-        return tuple(f"--{name.replace('_', '-')}" for name in changed if name not in ignored)
+        return tuple(flag_of(name) for name in changed if name not in ignored)
 
     return Obstacles(
         counting=differing(COUNTING),

@@ -7,6 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from auditkit import Floats, ratio
 
+from ...statistics.bivariate_normal import density
 from ...statistics.intervals import Z95
 from .trend import Series
 
@@ -66,14 +67,14 @@ def measure(records: Records) -> Skill:
     blank = np.where(enough, 0, np.nan)
     variance = blank.copy()
     for z, size in zip((_probit(r.tp, r.fn), _probit(r.fp, r.tn)), effective, strict=True):
-        variance += ratio(ndtr(z) * ndtr(-z), size * _density(z) ** 2)
+        variance += ratio(ndtr(z) * ndtr(-z), size * density(z) ** 2)
     weight = ratio(positives * negatives, positives + negatives)
 
     def lead(gain: Floats) -> tuple[Floats, Floats]:
         # The slope is taken halfway between the maker's rates and the machine's.
         half = np.clip(gain, -np.minimum(r.tp, r.tn), np.minimum(r.fn, r.fp)) / 2
         rates = _probit(r.tp + half, r.fn - half), _probit(r.fp - half, r.tn + half)
-        slope = 1 / ((positives + 1) * _density(rates[0])) + 1 / ((negatives + 1) * _density(rates[1]))
+        slope = 1 / ((positives + 1) * density(rates[0])) + 1 / ((negatives + 1) * density(rates[1]))
         return -gain * slope + blank, slope
 
     (worst, slope), (best, other_slope) = lead(r.gain_max), lead(r.gain_min)
@@ -88,10 +89,6 @@ def measure(records: Records) -> Skill:
 
 def _probit(hits: Floats, misses: Floats) -> Floats:
     return np.asarray(ndtri((hits + 0.5) / (hits + misses + 1)))
-
-
-def _density(z: Floats) -> Floats:
-    return np.asarray(np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
 
 
 def _trials(lower: Floats, upper: Floats) -> Floats:

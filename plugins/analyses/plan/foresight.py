@@ -6,7 +6,20 @@ from dataclasses import fields, replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from auditkit import Bools, Finding, Floats, InputError, Results, Section, Table, count, points, rate, yes_no
+from auditkit import (
+    Bools,
+    Finding,
+    Floats,
+    InputError,
+    Results,
+    Section,
+    Table,
+    count,
+    flag_of,
+    points,
+    rate,
+    yes_no,
+)
 
 from .hindsight import BASIS
 from .options import PlanOptions
@@ -52,7 +65,7 @@ def _from_saved(audit: Results, options: PlanOptions) -> list[Section]:
     # Clusters that are given beside a saved audit can only be meant for a trial.
     supplied = _FROM_AUDIT if options.model_fields_set & _OF_TRIALS else (*_FROM_AUDIT, "cluster_size")
     if clash := [name for name in supplied if name in options.model_fields_set]:
-        raise InputError(f"A saved audit supplies --{clash[0].replace('_', '-')}. Give one or the other.")
+        raise InputError(f"A saved audit supplies {flag_of(clash[0])}. Give one or the other.")
     sections = []
     for section, table in audit.tables():
         if table.name != BASIS:

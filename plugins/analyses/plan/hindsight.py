@@ -56,7 +56,7 @@ def hindsight(context: Context, options: PlanOptions) -> list[Section]:
         shortfall, of = np.minimum(ratio(events, counts.positives[open_]), 1), "known [events]"
 
     columns = {
-        "maker": maker_id(evidence.makers[open_]),
+        "maker": maker_id(evidence.maker_ids[open_]),
         "n": count(counts.n[open_]),
         "detectable_events": count(np.ceil(events)),
         "detectable_shortfall": rate(shortfall),

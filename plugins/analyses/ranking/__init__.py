@@ -59,7 +59,7 @@ def ranking(context: Context, options: Options) -> list[Section]:
     )
     lead = np.where(own.precision > 0, found.mean, np.nan)
     columns = {
-        "maker": maker_id(evidence.makers),
+        "maker": maker_id(evidence.maker_ids),
         "n": count(counts.n),
         "lead": number(PER * lead, lower=PER * found.lower, upper=PER * found.upper),
         "reliability": rate(found.reliability),

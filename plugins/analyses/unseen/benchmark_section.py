@@ -90,7 +90,7 @@ def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Sectio
     excess_lower, excess_upper = (end / n for end in failures.excess_interval())
     exact, blank = high.own == low.own, np.full(len(n), np.nan)
     columns = {
-        "maker": maker_id(evidence.makers, "[Maker]"),
+        "maker": maker_id(evidence.maker_ids, "[Maker]"),
         "n": count(failures.n, "[Cases] compared"),
         "flags": count(failures.flags, "Flagged"),
         "failures": count(high.own, "Known failures"),
