@@ -16,7 +16,6 @@ from .errors import InputError
 from .reading.locations import AnySource
 from .report.gallery import Gallery
 from .results.record import Results
-from .results.words import Words
 from .settings.model import Local
 from .settings.saving import logo_of
 from .settings.toml import resolve
@@ -40,8 +39,7 @@ class Audit:
     def __init__(
         self, results: Results, *, templates: str | None = None, workers: Workers | None = None
     ) -> None:
-        self.results = Words(results.settings).throughout(results)
-        self._templates, self._workers = templates, workers or Workers()
+        self.results, self._templates, self._workers = results, templates, workers or Workers()
 
     @property
     def makers(self) -> pd.DataFrame:

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,3 +146,16 @@ def test_bad_settings_are_refused_before_any_data_is_read(settings, message):
 def test_the_result_displays_in_a_notebook(clinic):
     shown = auditkit.audit(clinic, **ROLES, **QUICK)._repr_html_()
     assert shown.startswith("<iframe") and "D-01" in shown
+
+
+def test_the_main_thread_takes_over_background_steps_that_have_not_begun(clinic):
+    meeting = threading.Barrier(2, timeout=60)
+
+    def meet(context, options):
+        meeting.wait()
+        return [Section("Met", reason=threading.current_thread().name)]
+
+    steps = [analysis(name, meet, background=True) for name in ("first", "last")]
+    found = auditkit.audit(clinic, **ROLES | QUICK | {"analysis": ["first", "last"]}, plugins=steps, jobs=2)
+    threads = {s.component: s.reason for s in found.results.sections if s.title == "Met"}
+    assert threads["last"] == threading.current_thread().name != threads["first"]

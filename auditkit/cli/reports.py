@@ -15,6 +15,7 @@ from ..hashing import digest_of
 from ..results.public import public_edition
 from ..results.record import Input, Results
 from ..results.sections import Section
+from ..results.words import Words
 from ..settings.fields import Options
 from ..settings.labels import of_columns
 from ..settings.model import Presentation
@@ -84,7 +85,8 @@ def write_report(
         chapters=[replace(chapter, terms=terms | chapter.terms) for chapter in registry.chapters(sections)],
         sections=sections,
     )
-    report = Audit((public_edition(results) if results.public else results).labelled())
+    results = public_edition(results) if results.public else results
+    report = Audit(Words(results.settings).throughout(results).labelled())
     console.summarise(report.results, report.write(out, overwrite=arguments.overwrite))
 
 

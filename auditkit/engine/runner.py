@@ -76,23 +76,19 @@ def _results(
     if settings.edition == "internal" and not settings.treatment:
         placed.append((0, caseloads_section(loaded.cases)))
     criterion, asked = {}, list[Step | Criterion](steps)
+    per_outcome = [step for step in steps if step.per_outcome]
     for number, audit in enumerate(outcome_audits(loaded.cases, settings, registry, workers)):
         if settings.audits_makers:
             criterion[audit.outcome] = _decide(audit)
             asked += audit.criteria
-        # What belongs to no outcome must not lose the cases that lack the first.
-        own = whole = Steps(audit)
-        if audit.cases is not loaded.cases:
-            whole = Steps(OutcomeAudit(loaded.cases, audit.outcome, settings, registry, workers))
-        due = [
-            (step, own if step.per_outcome else whole) for step in steps if step.per_outcome or number == 0
-        ]
-        with own.starting([step for step, runner in due if runner is own]) as started:
-            # Those that stayed in this thread go first, before the others' products take up memory.
-            due.sort(key=lambda each: (each[0].name in started, not each[0].always, not each[0].background))
-            for step, runner in due:
-                placed += [(step.order, section) for section in runner.output(step.name).sections]
-        used |= audit.used | whole.audit.used
+        work = [(audit, steps if number == 0 else per_outcome)]
+        if number == 0 and audit.cases is not loaded.cases:
+            # What belongs to no outcome must not lose the cases that lack the first.
+            whole = OutcomeAudit(loaded.cases, audit.outcome, settings, registry, workers)
+            work = [(audit, per_outcome), (whole, [step for step in steps if not step.per_outcome])]
+        for each, due in work:
+            placed += [(step.order, section) for step, section in Steps(each).sections(due)]
+            used |= each.used
     if settings.partitioned:
         placed += [(1, each) for each in partition_sections(asked, len(loaded.cases), settings.audits_makers)]
     if not (settings.analysis or settings.estimator):

@@ -1,9 +1,8 @@
 """Estimators and analyses, which add sections to the report, and how each is run once."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -50,7 +49,7 @@ class Step(Component):
     per_outcome: bool = True
     """False runs it once, with the first outcome, for results that belong to no outcome."""
     background: bool = False
-    """True lets it run in a second thread beside the others. It may then have no `needs` or verdicts."""
+    """True lets it run in another thread, beside other steps, unless it has `needs`."""
 
     @property
     def reads(self) -> set[str]:
@@ -113,23 +112,24 @@ class Steps:
         self._outputs: dict[str, Output | None] = {}
         self._started: dict[str, Future[Output]] = {}
 
-    @contextmanager
-    def starting(self, steps: Sequence[Step]) -> Iterator[Container[str]]:
-        """While the block runs, work through the steps that may run in the background, and name them."""
-        pool = ThreadPoolExecutor(1)
+    def sections(self, steps: Sequence[Step]) -> list[tuple[Step, Section]]:
+        """Run them all. Other threads take the background steps from the first, this one from the last."""
+        audit, features = self.audit, self.audit.cases.features
+        cells = len(audit.cases) * (1 if features is None else features.shape[1])
+        background = [step for step in steps if step.background and not step.needs]
+        pool = ThreadPoolExecutor(max(1, audit.workers.cores - 1))
         try:
-            audit, features = self.audit, self.audit.cases.features
-            cells = len(audit.cases) * (1 if features is None else features.shape[1])
             if audit.workers.cores > 1 and not audit.partitioned and cells <= _MOST_CELLS_BESIDE:
-                self._started = {step.name: pool.submit(self._run, step) for step in steps if step.background}
-            yield self._started
+                self._started = {step.name: pool.submit(self._run, step) for step in background}
+            order = [*(step for step in steps if step not in background), *reversed(background)]
+            return [(step, section) for step in order for section in self.output(step.name).sections]
         finally:
             pool.shutdown(cancel_futures=True)
 
     def output(self, name: str) -> Output:
         """What this component gives. It is empty if the roles do not allow it."""
-        if name in self._started:
-            return self._started[name].result()
+        if (started := self._started.pop(name, None)) and not started.cancel():
+            self._outputs[name] = started.result()
         if name not in self._outputs:
             self._outputs[name] = None
             step = self.audit.registry.get(Step, name)
