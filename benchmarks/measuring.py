@@ -1,11 +1,13 @@
 """Timing and reporting that the benchmarks share. Run one with `python -m benchmarks.NAME`."""
 
+import compileall
 import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -29,6 +31,9 @@ def timed(work, repeats=3):
 
 def timed_python(*arguments, repeats=1, python=sys.executable):
     """The cost of the quickest of a few runs of Python. Memory is the peak, sampled, of all its processes."""
+    for package in ("auditkit", "plugins"):
+        # As an install does, and as was done for the libraries that we are timed against.
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     costs = []
     for _ in range(repeats):
         start, peak = time.perf_counter(), 0

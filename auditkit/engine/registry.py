@@ -5,6 +5,7 @@ import importlib.metadata
 import importlib.util
 import sys
 from collections.abc import Container, Iterable
+from itertools import chain
 from pathlib import Path
 
 import cloudpickle
@@ -53,6 +54,8 @@ class Registry(Catalog):
 
     def __init__(self, plugins: Iterable[object] = (), providers: Container[str] | None = None) -> None:
         super().__init__()
+        self._manager = pluggy.PluginManager("auditkit")
+        self._manager.add_hookspecs(hookspecs)
         for chapter in _OWN_CHAPTERS:
             self._add(chapter, Provider(PACKAGE, ""))
         packages: dict[int, Provider] = {}
@@ -86,20 +89,18 @@ class Registry(Catalog):
             self._register(module, Provider(path.name, f"sha256:{digest}"))
 
     def _register(self, plugin: object, provider: Provider) -> None:
-        manager = pluggy.PluginManager("auditkit")
-        manager.add_hookspecs(hookspecs)
-        manager.register(plugin)
-        for name in dir(plugin):
-            marked = manager.parse_hookimpl_opts(plugin, name) is not None
-            if marked and name not in HOOKS:
-                raise PluginError(
-                    f"{provider.name} implements {name}, which is no hook. {did_you_mean(name, HOOKS)}"
-                )
-            if name in HOOKS and not marked:
-                raise PluginError(f"{provider.name} defines {name} without the @auditkit.hookimpl mark.")
+        """One plugin at a time is on the hooks, so that whatever they yield is known to be its own."""
+        self._manager.register(plugin)
+        marked = {caller.name: caller for caller in self._manager.get_hookcallers(plugin) or ()}
+        for name in sorted(marked.keys() - HOOKS):
+            raise PluginError(
+                f"{provider.name} implements {name}, which is no hook. {did_you_mean(name, HOOKS)}"
+            )
         for hook, kind in HOOKS.items():
-            for components in getattr(manager.hook, hook)():
-                for component in components:
-                    if not isinstance(component, kind):
-                        raise PluginError(f"{hook} of {provider.name} must yield {kind.__name__} objects.")
-                    self._add(component, provider)
+            if hook not in marked and hasattr(plugin, hook):
+                raise PluginError(f"{provider.name} defines {hook} without the @auditkit.hookimpl mark.")
+            for component in chain.from_iterable(getattr(self._manager.hook, hook)()):
+                if not isinstance(component, kind):
+                    raise PluginError(f"{hook} of {provider.name} must yield {kind.__name__} objects.")
+                self._add(component, provider)
+        self._manager.unregister(plugin)
