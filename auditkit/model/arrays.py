@@ -25,5 +25,5 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
     >>> ak.ratio([1, 0], [4, 0])
     array([0.25,  nan])
     """
-    top, bottom = np.broadcast_arrays(np.asarray(part, dtype=float), np.asarray(whole, dtype=float))
-    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0))
+    top, bottom = np.asarray(part, dtype=float), np.asarray(whole, dtype=float)
+    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..stats.counts import Counts
 from ..stats.maker_rates import MakerRates, maker_rates
-from ..stats.matched import MatchedComparison, Matching, compare_matched, match_workload
+from ..stats.matched import MatchedComparison, Matching, compare_matched, match_workload, matched_points
 from .arrays import Bools, Floats, Ints, Texts
 from .cases import Cases, Labels
 from .curve import OperatingPoints, RocCurve
@@ -109,8 +109,9 @@ class Evidence:
     @cached_property
     def matched_points(self) -> OperatingPoints:
         """One cut a maker, at their whole workload, even where the test matches inside parts of it."""
-        matching = self.matching if self.cases.within is None and self.cases.block is None else self.matched()
-        return by_maker(lambda own: OperatingPoints(own.cut, own.tie_share, own.cut))(matching)
+        if self.cases.within is not None or self.cases.block is not None:
+            return matched_points(self.flag, self.score, self.maker, len(self.makers))
+        return by_maker(lambda own: OperatingPoints(own.cut, own.tie_share, own.cut))(self.matching)
 
     @property
     def cluster(self) -> Ints | None:

@@ -3,11 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..model.arrays import Floats, Ints
 from ..model.partitions import lookup, partitions_of
+
+_SPARSEST = 4
+"""The most possible pairs for each case at which a table of them all beats a sort."""
+_LARGEST_SENT = 1_000_000
+"""The longest such table that is sent to every partition."""
 
 
 class Crossing(NamedTuple):
@@ -35,7 +39,7 @@ def group_sum(group: ArrayLike, values: ArrayLike | None = None, groups: int = 0
 def cross_codes(first: ArrayLike, second: ArrayLike, *, sort: bool = True) -> Crossing:
     """Number the pairs of codes that occur, such as each maker in each stratum.
 
-    Pairs ascend by `first` and then by `second`. With `sort=False` they come as they appear.
+    Pairs ascend by `first` and then by `second`. With `sort=False` their order is not promised.
 
     Examples
     --------
@@ -47,14 +51,19 @@ def cross_codes(first: ArrayLike, second: ArrayLike, *, sort: bool = True) -> Cr
     keys = codes.astype(np.int64) * width + second
     if partitions_of(keys):
         pairs = np.unique(keys)
-        if not len(pairs) or pairs[-1] > 1_000_000:
-            return Crossing(np.searchsorted(pairs, keys), *np.divmod(pairs, width))
-        place = np.zeros(pairs[-1] + 1, np.int32)
-        place[pairs] = np.arange(len(pairs))
-        return Crossing(lookup(place, keys), *np.divmod(pairs, width))
-    # Where few pairs repeat, sorting them all is faster than hashing and then sorting.
-    if sort and keys.max(initial=0) > len(keys):
-        pairs, cell = np.unique(keys, return_inverse=True)
+        small = len(pairs) and pairs[-1] <= _LARGEST_SENT
+        cell = lookup(_places(pairs, np.int32), keys) if small else np.searchsorted(pairs, keys)
+    elif (span := keys.max(initial=0) + 1) <= _SPARSEST * len(keys):
+        occurs = np.zeros(span, bool)
+        occurs[keys] = True
+        cell = _places(pairs := np.flatnonzero(occurs), np.intp)[keys]
     else:
-        cell, pairs = pd.factorize(keys, sort=sort)
-    return Crossing(cell, *np.divmod(np.asarray(pairs), width))
+        pairs, cell = np.unique(keys, return_inverse=True)
+    return Crossing(cell, *np.divmod(pairs, width))
+
+
+def _places(keys: Ints, dtype: type) -> Ints:
+    """A table that gives each of these rising keys its place among them."""
+    place: Ints = np.zeros(keys[-1] + 1, dtype)
+    place[keys] = np.arange(len(keys))
+    return place

@@ -9,7 +9,8 @@ from scipy.special import ndtr
 
 from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.cases import UNKNOWN
-from ..model.partitions import casewise, kept, summed
+from ..model.curve import OperatingPoints
+from ..model.partitions import by_maker, casewise, kept, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate, normal_critical_value
 from .grouping import cross_codes, group_sum
@@ -139,7 +140,7 @@ class MatchedComparison:
     def can_reach(self, level: float) -> Bools:
         """Whether the most lopsided split of round(a + b) would be significant."""
         m, events = _nearest(self.differing), _nearest(self.informative)
-        return fisher_mid_pvalue(np.minimum(events, m), np.clip(events - m, 0, m), m) <= level * (1 + 1e-9)
+        return _mid_pvalue(np.minimum(events, m), np.clip(events - m, 0, m), m) <= level * (1 + 1e-9)
 
 
 def match_workload(
@@ -170,71 +171,86 @@ def _some_scores(score: Floats) -> set[float]:
     return set((first if len(first) >= FEW_SCORES else pd.unique(score))[:FEW_SCORES].tolist())
 
 
+@by_maker
+def matched_points(flag: Bools, score: Floats, maker: Ints, makers: int) -> OperatingPoints:
+    """For each maker, the rule by which the machine flags as many of all their cases."""
+    ranked = _RankedCells(flag, score, maker, makers)
+    return OperatingPoints(ranked.cut, ranked.tie_share, ranked.cut)
+
+
+class _RankedCells:
+    """The cases by cell and falling score, and each cell's cut. Positions count in that order."""
+
+    def __init__(self, flag: Bools, score: Floats, maker: Ints, makers: int, strata: Sequence[Ints] = ()):
+        self.cell, self.maker = maker, np.arange(makers)
+        for codes in strata if len(score) else ():
+            self.cell, parent, _ = cross_codes(self.cell, codes)
+            self.maker = self.maker[parent]
+        self.order = _by_cell_and_falling_score(self.cell, maker, score)
+        self.flag, score = flag[self.order], score[self.order]
+        edges = np.searchsorted(self.cell[self.order], np.arange(len(self.maker) + 1, dtype=self.cell.dtype))
+        self.start, self.end = edges[:-1], edges[1:]
+        changes = np.concatenate([[True], score[1:] != score[:-1], [True]])
+        self._run, self._run_starts = np.cumsum(changes, dtype=np.int32), np.flatnonzero(changes)
+
+        self.flags_before = _count_before(self.flag)
+        self.flags = np.diff(self.flags_before[edges])
+        self.first, self.last = self.ties(self.flags)
+        self.tie_share = ratio(self.start + self.flags - self.first, self.last - self.first)
+        self.cut, occupied = np.full(len(self.maker), np.nan), self.start < self.end
+        self.cut[occupied] = score[self.first[occupied]]
+
+    def ties(self, rank: Ints) -> tuple[Ints, Ints]:
+        """In each cell, where the scores equal to its rank-th highest begin and end."""
+        position = np.minimum(self.start + np.maximum(rank, 1), self.end) - 1
+        run = self._run.take(position, mode="clip")
+        return np.maximum(self._run_starts[run - 1], self.start), np.minimum(self._run_starts[run], self.end)
+
+
 @casewise
 def _match(
     flag: Bools, outcome: Ints, score: Floats, maker: Ints, makers: int, strata: Sequence[Ints], few: bool
 ) -> Matching:
-    cell, maker = maker, np.arange(makers)
-    for codes in strata:
-        if len(codes):
-            cell, parent, _ = cross_codes(cell, codes)
-            maker = maker[parent]
-    order = _by_cell_and_falling_score(cell, score)
-    score, flag, outcome, sorted_cell = (score[order], flag[order], outcome[order], cell[order])
-    edges = np.searchsorted(sorted_cell, np.arange(len(maker) + 1, dtype=cell.dtype))
-    start, end = edges[:-1], edges[1:]
-    if not len(score):
-        nothing = np.full(len(maker), np.nan)
-        zeros = np.zeros(len(maker))
-        return Matching(cell, maker, nothing, nothing, zeros, nothing, nothing, zeros, start[:0], score, few)
-
-    def at_rank(rank: Ints) -> Ints:
-        return np.asarray(np.clip(np.clip(start + rank - 1, start, end - 1), 0, len(score) - 1))
-
-    runs = np.flatnonzero(np.concatenate([[True], score[1:] != score[:-1], [True]]))
-
-    def first_tie(rank: Ints) -> Ints:
-        return np.maximum(runs[np.searchsorted(runs, at_rank(rank), "right") - 1], start)
-
-    def past_ties(rank: Ints) -> Ints:
-        return np.minimum(runs[np.searchsorted(runs, at_rank(rank), "right")], end)
-
-    flagged = np.flatnonzero(flag)
-    k = _between(flagged, start, end)
-    empty = start == end
-    first, last = np.where(empty, start, first_tie(k)), np.where(empty, start, past_ties(k))
-    share = ratio(k - (first - start), last - first)
-    differing = np.where(
-        empty, 0, _between(flagged, first, last) * (1 - share) + _between(flagged, last, end)
-    )
-
-    reach = np.ceil(2 * np.sqrt(2 * differing) - 1e-9).astype(np.intp)
-    events, unknown = np.flatnonzero(outcome == 1), np.flatnonzero(outcome == UNKNOWN)
-
-    def outcome_rate(low: Ints, high: Ints) -> Floats:
-        return ratio(_between(events, low, high), high - low - _between(unknown, low, high))
-
-    above, below = outcome_rate(first_tie(k - reach + 1), last), outcome_rate(first, past_ties(k + reach))
-
-    def caught(flags: Ints) -> Floats:
-        low, high = first_tie(flags), past_ties(flags)
-        return _between(events, start, low) + (start + flags - low) * ratio(
-            _between(events, low, high), high - low
-        )
-
-    fewer, more = np.maximum(k - reach, 0), np.minimum(k + reach, end - start)
-    chord = ratio(caught(fewer) * (more - k) + caught(more) * (k - fewer), more - fewer)
-    concavity = np.nan_to_num(caught(k) - chord)
+    ranked = _RankedCells(flag, score, maker, makers, strata)
+    start, first, last, end, share = ranked.start, ranked.first, ranked.last, ranked.end, ranked.tie_share
+    tied, under = np.diff(ranked.flags_before[np.array([first, last, end])], axis=0)
+    differing = np.where(start < end, tied * (1 - share) + under, 0)
+    above, below, concavity = _beside_the_cut(ranked, outcome[ranked.order], differing)
 
     # Each cell is three stretches: above the cut, on it, and below it.
-    lengths = np.where(empty, 0, [first - start, last - first, end - last]).T.ravel()
-    stretch = np.repeat(np.tile(np.array([1, 2, 0], dtype=np.int8), len(maker)), lengths)
-    apart = np.flatnonzero(stretch != flag)
-    lead = np.where(stretch[apart] == 2, share[sorted_cell[apart]], stretch[apart]) - flag[apart]
-    apart, lead = apart[lead != 0], lead[lead != 0]
-    rows = apart if isinstance(order, slice) else order[apart]
-    cut = np.where(empty, np.nan, score[at_rank(k)])
-    return Matching(cell, maker, cut, share, differing, above, below, concavity, rows, lead, few)
+    lengths = np.column_stack([first - start, last - first, end - last])
+    weights = np.column_stack([np.ones(len(share)), share, np.zeros(len(share))]).ravel()
+    stretch = np.repeat(np.arange(lengths.size, dtype=np.int32), lengths.ravel())
+    # A weight between 0 and 1 is coded 2, so that it differs from every flag.
+    coded = np.select([weights == 0, weights == 1], [0, 1], 2).astype(np.int8)
+    apart = np.flatnonzero(np.repeat(coded, lengths.ravel()) != ranked.flag)
+    lead = weights[stretch[apart]] - ranked.flag[apart]
+    rows = apart if isinstance(ranked.order, slice) else ranked.order[apart]
+    return Matching(
+        ranked.cell, ranked.maker, ranked.cut, share, differing, above, below, concavity, rows, lead, few
+    )
+
+
+def _beside_the_cut(ranked: _RankedCells, outcome: Ints, differing: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each cell's `rate_above`, `rate_below` and `concavity`, over ⌈2√(2m)⌉ cases on either side."""
+    k, reach = ranked.flags, np.ceil(2 * np.sqrt(2 * differing) - 1e-9).astype(np.intp)
+    events, known = _count_before(outcome == 1), _count_before(outcome != UNKNOWN)
+
+    def outcome_rate(low: Ints, high: Ints) -> Floats:
+        return ratio(events[high] - events[low], known[high] - known[low])
+
+    def caught(flags: Ints) -> Floats:
+        low, high = ranked.ties(flags)
+        return events[low] + (ranked.start + flags - low) * ratio(events[high] - events[low], high - low)
+
+    fewer, more = np.maximum(k - reach, 0), np.minimum(k + reach, ranked.end - ranked.start)
+    at_cut = caught(k)
+    bulge = (at_cut - caught(fewer)) * (more - k) + (at_cut - caught(more)) * (k - fewer)
+    return (
+        outcome_rate(ranked.ties(k - reach + 1)[0], ranked.last),
+        outcome_rate(ranked.first, ranked.ties(more)[1]),
+        np.where(more > fewer, ratio(bulge, more - fewer), 0),
+    )
 
 
 @summed
@@ -289,7 +305,7 @@ def _p_value(
 ) -> Floats:
     """The larger of Fisher's mid-p and 1 - Φ((lead - allowance) / √V). Rounding never helps the claim."""
     m = _nearest(differing)
-    exact = fisher_mid_pvalue(
+    exact = _mid_pvalue(
         np.clip(np.floor(better + 1e-9).astype(np.intp), 0, m),
         np.clip(np.ceil(worse - 1e-9).astype(np.intp), 0, m),
         m,
@@ -300,19 +316,28 @@ def _p_value(
     )
 
 
+def _mid_pvalue(better: Ints, worse: Ints, differing: Ints) -> Floats:
+    """Most makers' tables are small and alike, so each distinct one is tested once."""
+    pairs = cross_codes(better, worse)
+    tables = cross_codes(pairs.cell, differing)
+    return fisher_mid_pvalue(pairs.first[tables.first], pairs.second[tables.first], tables.second)[
+        tables.cell
+    ]
+
+
 def _nearest(value: Floats) -> Ints:
     return np.floor(value + 0.5 + 1e-9).astype(np.intp)
 
 
-def _between(positions: Ints, low: Ints, high: Ints) -> Ints:
-    """How many of the sorted positions lie in each [low, high)."""
-    return np.searchsorted(positions, high) - np.searchsorted(positions, low)
+def _count_before(marked: Bools) -> Ints:
+    """For each position and for the end, how many earlier cases are marked."""
+    return np.cumulative_sum(marked, dtype=np.int32, include_initial=True)
 
 
-def _by_cell_and_falling_score(cell: Ints, score: Floats) -> Ints | slice:
-    same = cell[1:] == cell[:-1]
-    if ((cell[1:] > cell[:-1]) | (same & (score[1:] <= score[:-1]))).all():
-        return slice(None)
+def _by_cell_and_falling_score(cell: Ints, maker: Ints, score: Floats) -> Ints | slice:
+    """The cases of an audit with a given score are by maker and falling score already."""
+    if ((maker[1:] > maker[:-1]) | ((maker[1:] == maker[:-1]) & (score[1:] <= score[:-1]))).all():
+        return slice(None) if cell is maker else np.argsort(cell, kind="stable")
     falling = np.argsort(score)[::-1]
     keys = cell[falling].astype(np.int64) << 32 | np.arange(len(score))
     keys.sort()
