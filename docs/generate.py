@@ -38,7 +38,7 @@ INTERNAL = {
     "Adapter": "partitioned provides",
     "Analysis": "lacks reads unanswered",
     "Behind": "allowed",
-    "Column": "status_at text_at",
+    "Column": "statuses_at text_at texts",
     "Estimator": "lacks reads unanswered",
     "Figure": "only owners",
     "Pool": "audits registry",

@@ -52,6 +52,7 @@ def say(text: str, indent: str = "") -> None:
 
 def show(sections: Sequence["Section"]) -> None:
     """Print the sections' findings, tables and assumptions in the terminal."""
+    import numpy as np
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -75,8 +76,8 @@ def show(sections: Sequence["Section"]) -> None:
                 grid.add_column(
                     Text(plain(column.heading or name)), justify="left" if column.is_text else "right"
                 )
-            for row in range(len(table)):
-                cells = (formatter.cell(column, row) for column in columns.values())
+            written = (zip(*formatter.cells(c, np.arange(len(table))), strict=True) for c in columns.values())
+            for cells in zip(*written, strict=True):
                 grid.add_row(*(Text(plain(f"{v} ({i})" if v and i else v or i or MISSING)) for v, i in cells))
             console.print(grid)
             if table.caption:

@@ -81,8 +81,7 @@ def derived_files(results: Results, pages: Pages) -> Iterator[tuple[str, bytes]]
     for name, frame in pages.numbers():
         yield name, csv_bytes(frame)
     yield "index.html", pages.report().encode()
-    for name, page in pages.dossiers():
-        yield name, page.encode()
+    yield from pages.dossiers()
 
 
 def pages_to_print(pages: Pages) -> dict[str, str]:

@@ -1,28 +1,32 @@
 """Sentences and table cells as HTML. Every piece of anyone's text is escaped here."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property
 from html import escape
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from ..model.arrays import Floats
+from ..model.arrays import Floats, Ints
 from ..results.columns import VERDICTS, Column, Kind, Status
 from ..results.figures import group_key
-from ..results.formatting import MISSING, Formatter
+from ..results.formatting import MISSING, Formatter, fractional
 from ..results.sections import Table
 from .glossary import Glossary
 from .links import Links
 
+SHORT_TABLE = 12
+"""The most rows that are kept on one sheet."""
 _BRACKETS = '<span class="range">({})</span>'
 _LONGEST_WHOLE = 40
 """On paper, a word of up to so many letters is never broken over two lines."""
-_USERS_TEXT = (Kind.MAKER, Kind.GROUP, Kind.LABEL, None)
+CLASSES_IN_CELLS = frozenset({"number", "name", "prose", "range", "verdict", *(v.name for v in VERDICTS)})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
     """A table, or some of it, ready for a template."""
 
@@ -31,7 +35,7 @@ class Grid:
     """Each column's heading and CSS class."""
     linked: list[str]
     """The headings as HTML."""
-    cells: list[list[str]]
+    cells: list[tuple[str, ...]]
     """As HTML."""
     total: int
     anchor: str = ""
@@ -54,9 +58,13 @@ class Grid:
 
     @property
     def body(self) -> Markup:
-        opening = [f'<td class="{name}">' for _, name in self.headings]
-        rows = ("</td>".join(map(str.__add__, opening, row)) for row in self.cells)
-        return Markup("".join(f"<tr>{row}</td></tr>\n" for row in rows))
+        return Markup("".join(self.lines))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Each row as HTML."""
+        line = "<tr>" + "".join(f'<td class="{name}">%s</td>' for _, name in self.headings) + "</tr>\n"
+        return [line % row for row in self.cells]
 
 
 def status_class(status: Status) -> str:
@@ -81,75 +89,96 @@ class CellWriter:
     links: Links
     glossary: Glossary
 
-    def sentence(self, text: str, values: Mapping[str, Column], row: int = 0) -> Markup:
-        linked = str(self.glossary.linked(text))
-        return Markup(self.formatter.sentence(linked, values, row, self._in_sentence, _BRACKETS))
+    def sentence(self, text: str, values: Mapping[str, Column]) -> Markup:
+        return Markup(self.sentences(text, values, np.arange(1))[0])
 
-    def grid(self, table: Table, rows: Iterable[int], total: int) -> Grid:
-        """These rows of the shown columns."""
-        return self.grids(table)(rows, total)
+    def sentences(self, text: str, values: Mapping[str, Column], rows: Ints) -> list[str]:
+        return self.formatter.sentences(
+            str(self.glossary.linked(text)), values, rows, self._in_sentence, _BRACKETS
+        )
 
-    def grids(self, table: Table, without: tuple[str, ...] = ()) -> Callable[[Iterable[int], int], Grid]:
-        """The same for many choices of rows, with what they share done once."""
+    def grid(self, table: Table, rows: Any, total: int | None = None, without: Container[str] = ()) -> Grid:
+        """These rows of the shown columns, out of a `total` that is by default the table's."""
+        rows = np.asarray(rows, np.intp)
         columns = {name: c for name, c in table.columns.items() if c.shown and name not in without}
         headings = [
             (c.heading or name.replace("_", " ").capitalize(), column_class(c)) for name, c in columns.items()
         ]
         linked = [str(self.glossary.linked(heading)) for heading, _ in headings]
-        cells = [partial(self._text if c.is_text else self._number, table, n) for n, c in columns.items()]
-        return lambda rows, total: Grid(
-            table, headings, linked, [[cell(row) for cell in cells] for row in rows], total
-        )
+        written = [
+            (self._texts if c.is_text else self._numbers)(table, name, rows) for name, c in columns.items()
+        ]
+        cells = list(zip(*written, strict=True)) if written else [()] * len(rows)
+        return Grid(table, headings, linked, cells, len(table) if total is None else total)
 
     def names(self, makers: Iterable[str]) -> Markup:
         """Each as a link, where there is somewhere to go."""
         shown = ((self.links.maker(maker), escape(maker)) for maker in makers)
         return Markup(" ".join(_link(to, name) if to else f"<bdi>{name}</bdi>" for to, name in shown))
 
-    def texts(self, table: Table, name: str, row: int) -> tuple[str, str]:
-        """A cell's value and interval. Either is empty where it is missing."""
+    def plain(self, table: Table, name: str, rows: Ints) -> tuple[list[str], list[str]]:
+        """A column's values and intervals, not as HTML. Either is empty where it is missing."""
         column = table.columns[name]
-        value, interval = self.formatter.cell(column, row)
-        if not value and (bounds := bounds_of(table, name)) and not np.isnan(bounds[0][row]):
-            value = " to ".join(self.formatter.numeral(column.kind, end[row]) for end in bounds)
-        return value, interval
+        values, intervals = self.formatter.cells(column, rows)
+        if bounds := bounds_of(table, name):
+            for at in np.flatnonzero(np.isnan(column.values[rows]) & ~np.isnan(bounds[0][rows])):
+                values[at] = " to ".join(self.formatter.numeral(column.kind, end[rows[at]]) for end in bounds)
+        return values, intervals
 
-    def _number(self, table: Table, name: str, row: int) -> str:
-        value, interval = self.texts(table, name, row)
-        if value and interval:
-            return f"{escape(value)} <small>{escape(interval)}</small>"
+    def _numbers(self, table: Table, name: str, rows: Ints) -> list[str]:
+        values, intervals = map(_escaped_numerals, self.plain(table, name, rows))
+        if (column := table.columns[name]).kind is Kind.COUNT and not table.role:
+            # The rate beside it is of the exact count.
+            for at in compress(range(len(rows)), fractional(column, rows)):
+                values[at] = values[at] if intervals[at] else f"about {values[at]}"
+        return [
+            f"{value} <small>{interval}</small>" if value and interval else value or interval or MISSING
+            for value, interval in zip(values, intervals, strict=True)
+        ]
+
+    def _texts(self, table: Table, name: str, rows: Ints) -> list[str]:
         column = table.columns[name]
-        if column.kind is Kind.COUNT and not table.role and 1e-6 < column.values[row] % 1 < 1 - 1e-6:
-            # Tied scores share a flag, and the rate beside it is of the exact count.
-            return f"about {value}"
-        return escape(value or interval or MISSING)
-
-    def _text(self, table: Table, name: str, row: int) -> str:
-        column, (value, _) = table.columns[name], self.texts(table, name, row)
-        shown = escape(value)
-        if column.kind is Kind.VERDICT and value:
-            shown = f'<span class="verdict {status_class(column.status_at(row))}">{shown}</span>'
-        elif column.kind is Kind.MAKER:
-            shown = self._maker(value, shown)
-        elif name == "institution":
-            shown = _link(self.links.institution(column.text_at(row)), shown)
-        elif name == "group" and "grouping" in table.columns:
-            key = group_key(table.columns["grouping"].values[row], column.values[row])
-            shown = _link(self.links.group(key), shown)
+        if column.kind is Kind.VERDICT:
+            return list(map(cache(_status), column.statuses_at(rows)))
+        values = column.texts(rows)
+        shown = list(map(cache(escape), values))
+        if column.kind is Kind.MAKER:
+            return list(map(self._maker, values, shown))
+        if name == "institution":
+            return list(map(_link, map(self.links.institution, values), shown))
+        if name == "group" and "grouping" in table.columns:
+            keys = map(group_key, table.columns["grouping"].values[rows], column.values[rows])
+            return list(map(_link, map(self.links.group, keys), shown))
         return shown
 
-    def _in_sentence(self, column: Column, written: str) -> str:
-        if column.is_text and column.kind is Kind.TEXT:
-            return str(self.glossary.linked(written))
-        if not (column.is_text and column.kind in _USERS_TEXT):
-            return f"<b>{escape(written)}</b>"
-        lengthy = ' class="lengthy"' * any(len(word) > _LONGEST_WHOLE for word in written.split())
-        shown = f"<bdi{lengthy}>{escape(written)}</bdi>"
-        return self._maker(written, shown) if column.kind is Kind.MAKER else shown
+    def _in_sentence(self, column: Column, written: list[str]) -> list[str]:
+        if not column.is_text:
+            return [f"<b>{value}</b>" for value in _escaped_numerals(written)]
+        if column.kind is Kind.TEXT:
+            return [str(self.glossary.linked(value)) for value in written]
+        if column.kind is Kind.VERDICT:
+            return [f"<b>{escape(value)}</b>" for value in written]
+        shown = list(map(_users_text, written))
+        return list(map(self._maker, written, shown)) if column.kind is Kind.MAKER else shown
 
     def _maker(self, name: str, shown: str) -> str:
         return _link(self.links.maker(name), shown) if self.links.place == "report" else shown
 
 
+def _escaped_numerals(written: list[str]) -> list[str]:
+    """All in one go, since no numeral holds a line break."""
+    return escape("\n".join(written)).split("\n") if written else []
+
+
+def _status(status: Status) -> str:
+    return status.label and f'<span class="verdict {status_class(status)}">{escape(status.label)}</span>'
+
+
+def _users_text(text: str) -> str:
+    lengthy = ' class="lengthy"' * (max(map(len, text.split()), default=0) > _LONGEST_WHOLE)
+    return f"<bdi{lengthy}>{escape(text)}</bdi>"
+
+
 def _link(address: str, shown: str) -> str:
-    return f'<a href="{escape(address)}">{shown}</a>' if address else shown
+    """An address from `Links` has nothing to escape."""
+    return f'<a href="{address}">{shown}</a>' if address else shown

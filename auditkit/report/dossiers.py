@@ -1,87 +1,150 @@
-"""What one maker's or one group's dossier shows."""
+"""What makers' or groups' dossiers show. Each table is written once, for many owners together."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, islice
 
+import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from ..results.columns import FINDING_TONES, Kind, Status
 from ..results.figures import Scope
+from ..results.formatting import can_be_said
 from ..results.record import Results
 from ..results.sections import Section, Table
-from .cells import CellWriter, Grid
+from .cells import SHORT_TABLE, CellWriter, Grid
 from .drawing import Drawing
 from .outline import TABLE_ROWS, ShownSection, heading_of
-from .ownership import RowsByOwner
+from .ownership import OwnRows, distinct
 
 _KEYS = {"maker": ("maker",), "group": ("grouping", "group")}
+_TERM_LINK = re.compile(r'(<a class="term"[^>]*>[^<]*</a>)')
 
 
 @dataclass(frozen=True)
-class _IndexedSection:
+class DossierSection:
+    """What a section holds for the dossiers of one scope."""
+
     section: Section
     heading: str
-    tables: list[tuple[Table, RowsByOwner, Callable[[Iterable[int], int], Grid]]]
-    drawings: list[Drawing]
+    tables: list[Table]
+    scope: Scope
 
-    def status(self, owner: str) -> Status | None:
-        """The status that heads this section of the owner's dossier, if one does."""
-        for table, index, _ in self.tables:
-            if table.role and table.status is not None and len(rows := index[owner]) == 1:
-                return status if (status := table.status.status_at(rows[0])).name else None
-        return None
+    @cached_property
+    def drawings(self) -> list[Drawing]:
+        return [Drawing(figure) for figure in self.section.figures if figure.scope == self.scope]
 
-
-class Dossiers:
-    """Everything of one scope, indexed once so that each dossier only looks up its rows."""
-
-    def __init__(self, results: Results, scope: Scope, cells: CellWriter) -> None:
-        self._cells = cells
-        self._sections = []
-        for section in results.sections:
-            tables = [
-                _own_columns(t) for t in section.tables if t.scope == scope and (t.shown or t.sentences)
-            ]
-            drawings = [Drawing(figure) for figure in section.figures if figure.scope == scope]
-            if tables or drawings:
-                indexed = [(t, RowsByOwner(t.owners()), cells.grids(t, _KEYS[scope])) for t in tables]
-                heading = heading_of(section, results)
-                self._sections.append(
-                    _IndexedSection(replace(section, reason=""), heading, indexed, drawings)
-                )
-
-    def owners(self) -> list[str]:
-        """Everyone who has a row, in order of first appearance."""
-        listed = [table.owners().categories for part in self._sections for table, *_ in part.tables]
-        return [*pd.Index([], dtype=str).append(listed).unique().tolist()]
-
-    def has_finding(self, owner: str) -> bool:
-        """Whether a status that heads the dossier is a finding, either way."""
-        return any((s := part.status(owner)) and s.tone in FINDING_TONES for part in self._sections)
-
-    def passages(self, owner: str) -> list[ShownSection]:
-        """In the report's order, but with the verdicts first."""
-        shown = filter(None, (self._shown(part, owner) for part in self._sections))
-        return sorted(shown, key=lambda passage: passage.status is None)
-
-    def _shown(self, part: _IndexedSection, owner: str) -> ShownSection:
-        figures = [(drawing, drawing.panels(owner)) for drawing in part.drawings if drawing.concerns(owner)]
-        passage = ShownSection(part.section, part.heading, [], figures, [], status=part.status(owner))
-        for table, index, grid in part.tables:
-            own = index[owner]
-            rows = own[: 2 * TABLE_ROWS].tolist()
-            passage.sentences += [
-                (self._cells.sentence(sentence, table.columns, row), "")
-                for row in rows
-                for sentence in table.sentences
-                if not self._cells.formatter.has_missing(sentence, table.columns, row)
-            ]
-            if table.shown and rows:
-                passage.grids.append(grid(rows, len(own)))
-        return passage
+    def statuses(self, owners: list[str]) -> list[Status | None]:
+        """The status that heads this section of each owner's dossier, if one does."""
+        found: list[Status | None] = [None] * len(owners)
+        for table in reversed(self.tables):
+            if table.role and table.status is not None:
+                own = OwnRows(table.owners(), owners)
+                for owner, status in zip(own.owner, table.status.statuses_at(own.rows), strict=True):
+                    if own.totals[owner] == 1:
+                        found[owner] = status if status.name else None
+        return found
 
 
-def _own_columns(table: Table) -> Table:
-    """The table with any column that could name another maker kept off the page."""
-    others = [name for name, column in table.columns.items() if column.kind is Kind.MAKER and name != "maker"]
-    return replace(table, columns=table.columns | {n: replace(table.columns[n], shown=False) for n in others})
+def dossier_sections(results: Results, scope: Scope) -> list[DossierSection]:
+    found = []
+    for section in results.sections:
+        tables = [
+            table for table in section.tables if table.scope == scope and (table.shown or table.sentences)
+        ]
+        if tables or any(figure.scope == scope for figure in section.figures):
+            found.append(
+                DossierSection(replace(section, reason=""), heading_of(section, results), tables, scope)
+            )
+    return found
+
+
+def owners_in(sections: list[DossierSection]) -> "pd.Index[str]":
+    """Everyone who has a row, in order of first appearance."""
+    return distinct(table.owners().categories for part in sections for table in part.tables)
+
+
+def with_findings(sections: list[DossierSection], owners: list[str]) -> list[str]:
+    """Those for whom a status that heads the dossier is a finding, either way."""
+    statuses = zip(*(part.statuses(owners) for part in sections), strict=True)
+    return list(compress(owners, (any(s and s.tone in FINDING_TONES for s in own) for own in statuses)))
+
+
+class Passages:
+    """One section of many owners' dossiers.
+
+    Each owner has `values`, the pieces of HTML that are their own, and a `shape`, which is all else that
+    the built-in templates could show differently.
+    """
+
+    def __init__(self, part: DossierSection, owners: list[str], cells: CellWriter) -> None:
+        self._part, self._statuses = part, part.statuses(owners)
+        self.values: list[list[str]] = [[] for _ in owners]
+        self._term_links: list[list[tuple[str, ...]]] = [[] for _ in owners]
+        """Those of each sentence. They belong to the shape, since a page keeps only the first of each."""
+        tables = [(table, OwnRows(table.owners(), owners, 2 * TABLE_ROWS)) for table in part.tables]
+        for table, own in tables:
+            self._add_sentences(table, own, cells)
+        self._grids = [
+            (cells.grid(table, own.rows, without=_hidden(table)), own) for table, own in tables if table.shown
+        ]
+        for grid, own in self._grids:
+            for values, span, total in zip(self.values, own.spans, own.totals, strict=True):
+                if total:
+                    values += grid.cells[span.start] if total == 1 else ["".join(grid.lines[span])]
+        self._panels = [drawing.own_panels(owners) for drawing in part.drawings]
+        for panels in self._panels:
+            for values, drawn in zip(self.values, panels, strict=True):
+                values += drawn
+        sizes = [[n if n > SHORT_TABLE else min(n, 2) for n in own.totals] for _, own in self._grids]
+        sizes += [list(map(len, panels)) for panels in self._panels]
+        self.shapes: list[Hashable] = [
+            *zip(self._statuses, map(tuple, self._term_links), *sizes, strict=True)
+        ]
+
+    def _add_sentences(self, table: Table, own: OwnRows, cells: CellWriter) -> None:
+        said: list[tuple[int, int, str]] = []
+        for number, text in enumerate(table.sentences):
+            if len(at := np.flatnonzero(can_be_said(text, table.columns, own.rows))):
+                sentences = cells.sentences(text, table.columns, own.rows[at])
+                said += zip(at.tolist(), [number] * len(at), sentences, strict=True)
+        for at, _, sentence in sorted(said):
+            pieces, owner = _TERM_LINK.split(sentence), own.owner[at]
+            self.values[owner] += pieces[::2]
+            self._term_links[owner].append(tuple(pieces[1::2]))
+
+    def shown(self, owner: int, values: Iterator[str]) -> ShownSection:
+        """The nth owner's passage, which takes as many of these `values` as they have."""
+        sentences = [
+            (Markup("".join(next(values) + link for link in (*links, ""))), "")
+            for links in self._term_links[owner]
+        ]
+        grids = [
+            _own_grid(grid, own.spans[owner], own.totals[owner], values)
+            for grid, own in self._grids
+            if own.totals[owner]
+        ]
+        figures = [
+            (drawing, list(map(Markup, islice(values, len(panels[owner])))))
+            for drawing, panels in zip(self._part.drawings, self._panels, strict=True)
+            if panels[owner]
+        ]
+        return ShownSection(
+            self._part.section, self._part.heading, sentences, figures, grids, status=self._statuses[owner]
+        )
+
+
+def _own_grid(grid: Grid, span: slice, total: int, values: Iterator[str]) -> Grid:
+    if total == 1:
+        return replace(grid, cells=[tuple(islice(values, len(grid.headings)))], total=1)
+    own = replace(grid, cells=grid.cells[span], total=total)
+    own.lines = [next(values)]
+    return own
+
+
+def _hidden(table: Table) -> list[str]:
+    """The columns that say whose each row is, and any that could name another maker."""
+    return [*_KEYS[table.scope], *(name for name, c in table.columns.items() if c.kind is Kind.MAKER)]

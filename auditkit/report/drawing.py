@@ -1,8 +1,9 @@
 """Lays out a figure's panels as SVG. What all dossiers share is drawn once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..model.arrays import Floats, Ints
 from ..results.figures import Figure, Layer, Panel, Scope
 from . import marks
 from .layout import LETTER, Corners, Layout, grid_of, legend_of
-from .ownership import RowsByOwner
+from .ownership import OwnRows
 from .scales import cut_to_frame
 from .tones import AXIS, GRID, INK, SOFT_INK, Stroke, cell_opacities, opacity_of, stroke_of
 
@@ -62,14 +63,16 @@ class Drawing:
         """For each panel, the series whose marks stand for makers or groups."""
         return [list(canvas.named_marks()) for canvas in self._panels]
 
-    def concerns(self, owner: str) -> bool:
-        """Whether this maker or group has a mark here, or the figure is the same for all."""
-        owned = [rows for canvas in self._panels for rows in canvas.owned.values()]
-        return not owned or any(len(rows[owner]) for rows in owned)
+    def panels(self) -> list[Markup]:
+        """Each panel's SVG, with everyone's marks."""
+        return [Markup(canvas.svg()) for canvas in self._panels]
 
-    def panels(self, owner: str | None = None) -> list[Markup]:
-        """Each panel's SVG, with everyone's marks or with one owner's."""
-        return [Markup(canvas.svg(owner)) for canvas in self._panels]
+    def own_panels(self, owners: list[str]) -> list[tuple[str, ...]]:
+        """For each maker or group, the panels with their marks alone. Empty if only others have marks."""
+        drawn, marked = zip(*(canvas.own_svgs(owners) for canvas in self._panels), strict=True)
+        owned = [totals for layers in marked for totals in layers]
+        shown = np.any(owned, axis=0) if owned else [True] * len(owners)
+        return [panels if show else () for panels, show in zip(zip(*drawn, strict=True), shown, strict=True)]
 
 
 class _Canvas(Layout):
@@ -78,11 +81,6 @@ class _Canvas(Layout):
         self.figure = figure
         self.top = 10.0 + 15 * len(self.title)
         self.bottom = self.top + self.plot_height
-        self.owned = {
-            n: RowsByOwner(layer.owners) for n, layer in enumerate(panel.layers) if layer.owners is not None
-        }
-        # Taking one owner's entries would otherwise pass over the names of all, for every dossier.
-        self._unowned = {n: replace(panel.layers[n], owners=None, groups=None) for n in self.owned}
 
     def px(self, values: Floats) -> Floats:
         return self.left + self.x.share(values) * (self.right - self.left)
@@ -91,15 +89,21 @@ class _Canvas(Layout):
         share = self.y.share(values)
         return self.top + (share if self.sideways else 1 - share) * (self.bottom - self.top)
 
-    def svg(self, owner: str | None) -> str:
-        drawn = [self._frame]
+    def svg(self) -> str:
+        return "".join([self._frame, *starmap(self._whole, enumerate(self.panel.layers)), "</svg>"])
+
+    def own_svgs(self, owners: list[str]) -> tuple[list[str], list[list[int]]]:
+        """Each owner's SVG and, for each layer that has owners, how many marks each has in it."""
+        drawn, totals = [[self._frame] * len(owners)], []
         for number, layer in enumerate(self.panel.layers):
-            if owner is not None and number in self.owned:
-                own = self._unowned[number].take(self.owned[number][owner])
-                drawn.append(self._layer(number, own, emphasis=1.6))
-            else:
-                drawn.append(self._shared[number] if number in self._shared else self._layer(number, layer))
-        return "".join(drawn) + "</svg>"
+            if layer.owners is None:
+                drawn.append([self._whole(number, layer)] * len(owners))
+                continue
+            own = OwnRows(layer.owners, owners)
+            draw = self._pen(number, replace(layer, owners=None).take(own.rows), own=True)
+            drawn.append(list(map(draw, own.spans)))
+            totals.append(own.totals)
+        return ["".join(parts) + "</svg>" for parts in zip(*drawn, strict=True)], totals
 
     def named_marks(self) -> Iterator[NamedMarks]:
         for number, whole in enumerate(self.panel.layers):
@@ -123,10 +127,6 @@ class _Canvas(Layout):
             return layer, np.ones(len(layer), int)
         kept, crowd = marks.thinned(_NOMINAL[0] * self.x.share(layer.x), _NOMINAL[1] * self.y.share(layer.y))
         return layer.take(kept), crowd
-
-    @cached_property
-    def _shared(self) -> dict[int, str]:
-        return {n: self._layer(n, layer) for n, layer in enumerate(self.panel.layers) if n not in self.owned}
 
     @cached_property
     def _frame(self) -> str:
@@ -183,32 +183,54 @@ class _Canvas(Layout):
     def _pixels(self, corners: Corners) -> Corners:
         return self.px(corners[0]), self.py(corners[1]), self.px(corners[2]), self.py(corners[3])
 
-    def _layer(self, number: int, layer: Layer, emphasis: float = 1) -> str:
+    def _whole(self, number: int, layer: Layer) -> str:
+        return self._pen(number, self._thinned(layer)[0])(slice(None))
+
+    def _pen(self, number: int, layer: Layer, own: bool = False) -> Callable[[slice], str]:
+        """What draws any stretch of a layer's entries. Those that are a dossier's `own` are bolder."""
+        stroke = stroke_of(layer.take(slice(0)) if own else layer)
         if layer.mark == "rule":
-            return self._rules(layer.y if layer.x is None else layer.x, layer.x is None, stroke_of(layer))
+            return lambda at: self._rules(
+                (layer.y if layer.x is None else layer.x)[at], layer.x is None, stroke
+            )
         if layer.mark == "band":
-            return marks.band(layer, self.px(layer.x), self.py(layer.lower), self.py(layer.upper))
-        layer, _ = self._thinned(layer)
-        x, y = self.places(number, layer)
-        if layer.mark == "line":
-            x, y = cut_to_frame(x, y, self.x, self.y)
-            return marks.line(layer, self.px(x), self.py(y))
-        x, y = self.px(x), self.py(y)
-        if layer.mark == "cells":
-            return self._cells(number, layer) + _labels(layer, x, y + 4, "middle")
-        drawn = ""
-        if layer.mark == "bars":
-            drawn = marks.boxes(layer, *self._pixels(self.boxes(number, layer)), opacity_of(layer))
-        if layer.lower is not None:
-            drawn += marks.segments(*self._pixels(self.whiskers(number, layer)), stroke_of(layer))
-        if layer.mark == "points":
-            drawn += marks.points(layer, x, y, emphasis)
-        return drawn + _labels(layer, x + 6, y - 6, "start")
+            return lambda at: marks.band(
+                layer, self.px(layer.x[at]), self.py(layer.lower[at]), self.py(layer.upper[at])
+            )
+        places = self.places(number, layer)
+        x, y = self.px(places[0]), self.py(places[1])
+        boxes = self._pixels(self.boxes(number, layer)) if layer.mark == "bars" else None
+        whiskers = None if layer.lower is None else self._pixels(self.whiskers(number, layer))
+
+        def draw(at: slice) -> str:
+            if layer.mark == "line":
+                along, up = cut_to_frame(places[0][at], places[1][at], self.x, self.y)
+                return marks.line(layer, self.px(along), self.py(up))
+            if layer.mark == "cells":
+                return self._cells(number, layer.take(at)) + _labels(
+                    layer.take(at), x[at], y[at] + 4, "middle"
+                )
+            drawn = marks.boxes(layer, *_stretch(boxes, at), opacity_of(layer)) if boxes else ""
+            if whiskers:
+                drawn += marks.segments(*_stretch(whiskers, at), stroke)
+            if layer.mark == "points":
+                drawn += marks.points(layer, x[at], y[at], 1.6 if own else 1)
+            return (
+                drawn
+                if layer.text is None
+                else drawn + _labels(layer.take(at), x[at] + 6, y[at] - 6, "start")
+            )
+
+        return draw
 
     def _cells(self, number: int, layer: Layer) -> str:
         (x1, y1, x2, y2), opacities = self._pixels(self.boxes(number, layer)), cell_opacities(layer)
         levels = ((level, opacities == level) for level in np.unique(opacities[opacities > 0]))
         return "".join(marks.boxes(layer, x1[at], y1[at], x2[at], y2[at], level) for level, at in levels)
+
+
+def _stretch(corners: Corners, at: slice) -> Corners:
+    return corners[0][at], corners[1][at], corners[2][at], corners[3][at]
 
 
 def _labels(layer: Layer, x: Floats, y: Floats, anchor: str) -> str:

@@ -11,6 +11,7 @@ from .numbers import Numbers
 
 Place = Literal["report", "dossier", "alone", "paper"]
 """index.html; a dossier in the folder; one that is written apart from it; a page that is to be printed."""
+_ROOTS = {"report": "", "dossier": "../"}
 LIST_OF_MAKERS = "list-of-makers"
 
 
@@ -29,7 +30,7 @@ class Links:
     """In a combined audit, the path of each institution's own report."""
 
     def file(self, name: str) -> str:
-        root = {"report": "", "dossier": "../"}.get(self.place)
+        root = _ROOTS.get(self.place)
         return root + name if name and root is not None else ""
 
     def pdf(self) -> str:
@@ -52,9 +53,11 @@ class Links:
         """Their dossier or, if it was not written, their entry in the list."""
         if stem := self.files["maker"].get(name):
             return self.file(f"makers/{stem}.html")
-        return self.makers(maker=name) if name in self.on_demand else ""
+        return self.makers(f"?maker={quote(name, '')}") if name in self.on_demand else ""
 
-    def makers(self, **chosen: str) -> str:
-        """The list of makers, opened at one `maker` or filtered by one `group`."""
-        query = "".join(f"?{key}={quote(value, safe='')}" for key, value in chosen.items())
+    def makers_in(self, group: str) -> str:
+        return self.makers(f"?group={quote(group, '')}")
+
+    def makers(self, query: str = "") -> str:
+        """The list of makers."""
         return self.file(f"index.html{query}#{LIST_OF_MAKERS}")

@@ -1,49 +1,51 @@
 """Who works in which group."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Ints
-from ..results.columns import Status
+from ..results.columns import Status, as_text
 from ..results.figures import group_key
 from ..results.identifiers import IdSearch
 from ..results.labels import Labelling
 from ..results.record import Results
 from ..results.sections import Table
+from .ownership import OwnRows, places_in
 
 _MOST_NAMED = 2
 _WORD = re.compile(r"[^\W_]+")
 
 
-@dataclass(frozen=True)
 class GroupColumn:
     """One --group column."""
 
-    name: str
-    groups: list[str]
-    of_maker: dict[str, tuple[int, ...]]
-    """Each maker's groups, from the one in which they have most cases."""
-    heading: str
-    shown: list[str]
-    """What the page calls the column and each group."""
+    def __init__(self, table: Table, called: Labelling) -> None:
+        self.makers, self.own = (table.columns[name].values for name in ("maker", "group"))
+        """A row for each maker in each of their groups."""
+        self.name: str = table.columns["grouping"].values[0]
+        self.groups: list[str] = self.own.categories.tolist()
+        self.keys = [group_key(self.name, group) for group in self.groups]
+        self.heading, self.shown = called(self.name), [called(group, [self.name]) for group in self.groups]
+        """What the page calls the column and each group."""
+        order = np.lexsort([-table.columns["n"].values, self.makers.codes])
+        self._ranked = tuple(self.own.codes[order].tolist())
+        self._edges = np.searchsorted(self.makers.codes[order], np.arange(len(self.makers.categories) + 1))
 
-    def written(self, own: tuple[int, ...]) -> str:
-        named = ", ".join(self.shown[group] for group in own[:_MOST_NAMED])
-        return f"{named} and {more} more" if (more := len(own) - _MOST_NAMED) > 0 else named
+    def sets_of(self, makers: Any) -> list[tuple[int, ...]]:
+        """For each entry of a Categorical, that maker's groups, from the one with most of their cases."""
+        at = places_in(self.makers.categories, makers.categories)[makers.codes]
+        spans = zip(self._edges[at].tolist(), self._edges[at + 1].tolist(), strict=True)
+        return [self._ranked[start:stop] for start, stop in spans]  # A place of -1 gives an empty span.
 
-
-def _grouping(table: Table, called: Labelling) -> GroupColumn:
-    makers, groups = (table.columns[name].values for name in ("maker", "group"))
-    order: Ints = np.argsort(-table.columns["n"].values, kind="stable")
-    own: list[list[int]] = [[] for _ in makers.categories]
-    for maker, group in zip(makers.codes[order].tolist(), groups.codes[order].tolist(), strict=True):
-        own[maker].append(group)
-    of_maker = dict(zip(makers.categories.tolist(), map(tuple, own), strict=True))
-    name, names = table.columns["grouping"].values[0], groups.categories.tolist()
-    return GroupColumn(name, names, of_maker, called(name), [called(group, [name]) for group in names])
+    def written(self, sets: Iterable[tuple[int, ...]]) -> list[str]:
+        return [
+            ", ".join(self.shown[group] for group in own[:_MOST_NAMED])
+            + f" and {len(own) - _MOST_NAMED} more" * (len(own) > _MOST_NAMED)
+            for own in sets
+        ]
 
 
 class Members:
@@ -52,19 +54,20 @@ class Members:
     def __init__(self, results: Results) -> None:
         self._results = results
         self.groupings = [
-            _grouping(table, Labelling(results.settings))
+            GroupColumn(table, Labelling(results.settings))
             for _, table in results.with_role("members")
             if len(table)
         ]
 
-    def groups_of(self, maker: str) -> list[str]:
-        """The keys of their main groups, less any that is named after a maker, as a supervisor's may be."""
-        keys = [
-            group_key(grouping.name, grouping.groups[group])
-            for grouping in self.groupings
-            for group in grouping.of_maker.get(maker, ())[:_MOST_NAMED]
-        ]
-        return [key for key in keys if key not in self._named_after_makers]
+    def groups_of(self, makers: list[str]) -> list[list[str]]:
+        """The keys of each one's main groups, less any named after a maker, as a supervisor's may be."""
+        found: list[list[str]] = [[] for _ in makers]
+        for grouping in self.groupings:
+            for keys, own in zip(found, grouping.sets_of(as_text(makers)), strict=True):
+                keys += (
+                    k for g in own[:_MOST_NAMED] if (k := grouping.keys[g]) not in self._named_after_makers
+                )
+        return found
 
     def by_status(self, key: str) -> list[tuple[str, Status | None, list[str]]]:
         """A group's makers under each status of the first list of makers, for each outcome."""
@@ -82,10 +85,12 @@ class Members:
     def _makers(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for grouping in self.groupings:
-            keys = [group_key(grouping.name, name) for name in grouping.groups]
-            for maker, groups in grouping.of_maker.items():
-                for group in groups:
-                    found.setdefault(keys[group], []).append(maker)
+            own = OwnRows(grouping.own, grouping.groups)
+            codes, names = grouping.makers.codes[own.rows], grouping.makers.categories.to_numpy()
+            found |= {
+                key: names[np.sort(codes[at])].tolist()
+                for key, at in zip(grouping.keys, own.spans, strict=True)
+            }
         return found
 
     @cached_property
@@ -95,7 +100,7 @@ class Members:
             (
                 self._results.called(section.outcome or "") * several,
                 {status.name: status for status in table.status.statuses},
-                dict(zip(table.owners().tolist(), table.status.values.tolist(), strict=True)),
+                dict(zip(np.asarray(table.owners()), np.asarray(table.status.values), strict=True)),
             )
             for section, table in self._results.with_role("roster")
             if table.status is not None
@@ -104,7 +109,10 @@ class Members:
     @cached_property
     def _named_after_makers(self) -> set[str]:
         names = " ".join(name for grouping in self.groupings for name in grouping.groups)
-        words, ids = set(_WORD.findall(names.casefold())), map(str.casefold, self.groupings[0].of_maker)
+        words, ids = (
+            set(_WORD.findall(names.casefold())),
+            map(str.casefold, self.groupings[0].makers.categories.to_numpy()),
+        )
         suspects = {name for name in ids if words.issuperset(_WORD.findall(name))}
         search = IdSearch(suspects)
         return {

@@ -4,9 +4,13 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..model.arrays import Ints
 
@@ -14,20 +18,36 @@ _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
-class RowsByOwner:
-    """The positions at which each level of a Categorical stands."""
+class OwnRows:
+    """Where some owners stand in a Categorical: their `rows`, one owner after another, and `most` of each."""
 
-    def __init__(self, owners: Any) -> None:
-        self._order = np.argsort(owners.codes, kind="stable")
-        self._edges = np.searchsorted(owners.codes[self._order], np.arange(len(owners.categories) + 1))
-        self._levels = owners.categories
+    def __init__(self, column: Any, owners: list[str], most: int | None = None) -> None:
+        owner = np.append(places_in(owners, column.categories), -1)[column.codes]
+        rows = np.flatnonzero(owner >= 0)
+        rows = rows[np.argsort(owner[rows], kind="stable")]
+        totals = np.bincount(owner[rows], minlength=len(owners))
+        kept = totals.clip(max=most)
+        self.rows: Ints = rows[np.arange(len(rows)) < np.repeat(totals.cumsum() - totals + kept, totals)]
+        self.owner: list[int] = owner[self.rows].tolist()
+        """For each of the `rows`, its owner's place."""
+        self.spans = list(starmap(slice, pairwise([0, *kept.cumsum().tolist()])))
+        """For each owner, their part of the `rows`."""
+        self.totals: list[int] = totals.tolist()
 
-    def __getitem__(self, owner: str) -> Ints:
-        try:
-            level = self._levels.get_loc(owner)
-        except KeyError:
-            return self._order[:0]
-        return self._order[self._edges[level] : self._edges[level + 1]]
+
+def places_in(listed: Any, names: Any) -> Ints:
+    """Each name's place in a list or an Index, or -1. Unlike pandas, Arrow makes no object of each name."""
+    found = pc.index_in(pa.array(names, pa.large_string()), pa.array(listed, pa.large_string()))
+    return np.asarray(found.fill_null(-1), np.intp)
+
+
+def distinct(lists: Iterable["pd.Index[str]"]) -> "pd.Index[str]":
+    """The names in order of first appearance. Most lists are the same one, of all makers."""
+    found = pd.Index([], dtype=str)
+    for names in lists:
+        if not names.equals(found):
+            found = found.append(names[places_in(found, names) < 0])
+    return found
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:

@@ -1,12 +1,12 @@
 """Fills the templates."""
 
-import base64
 import hashlib
 import html
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Hashable, Iterator
+from functools import cache, cached_property, partial
 from importlib.resources import files
+from itertools import chain, islice
 from pathlib import Path
 from types import CodeType
 from typing import Any, ClassVar
@@ -24,26 +24,29 @@ from ..results.record import Results
 from ..results.words import Words
 from ..settings.model import Assertions, Methods, Roles
 from ..settings.reading import Reading
+from . import inlining
 from .cells import CellWriter, status_class
-from .dossiers import Dossiers
+from .dossiers import DossierSection, Passages, dossier_sections, owners_in, with_findings
 from .drawing import Drawing, NamedMarks
 from .glossary import Glossary, anchor_of, anchors_in, settled
-from .links import Links
+from .links import Links, Place
 from .members import Members
 from .numbers import Numbers
 from .outline import ReportOutline
-from .ownership import file_stems
-from .replies import reply_of
+from .ownership import file_stems, places_in
+from .replies import draft_keys, reply_of
 from .roster import Rosters, script_data
+from .stencils import Stencil
 
 EVERY_DOSSIER_UP_TO = 1000
 """With more makers than this, those who are `insufficient` get a dossier only on demand."""
+_AT_ONCE = 2000
+"""The dossiers whose cells are in memory together."""
 _BUILT_IN = Path(str(files("auditkit_templates")))
 _REPORT_ALONE = "/* The main report alone */"
 _SCOPES: tuple[Scope, ...] = ("maker", "group")
 _LONGEST_NAME, _LONGEST_PROSE = 200, 2000
 _LONG_TEXT = re.compile(rf"(<(?!style|script)[^<>]*>)([^<]{{{_LONGEST_NAME + 1},}})")
-_CLASSES = re.compile(r' class="([^"]*)')
 _OPENS_A_NAME = re.compile(r'<(bdi|h\d|th|text|caption|/svg|td class="name"|p class="label")[ >]')
 
 
@@ -87,31 +90,6 @@ def _shortened(found: re.Match[str]) -> str:
     return f"{tag}{escape(text[: room // 2])}… ~{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
-def _compact(style: str) -> str:
-    """CSS without its comments and the spaces that mean nothing, since every dossier repeats it."""
-    tokens = r"""("[^"]*"|'[^']*')|/\*.*?\*/\s*|\s*;?\s*(\})\s*|\s*([{;,])\s*|(:)\s+"""
-    return re.sub(tokens, r"\1\2\3\4", style, flags=re.DOTALL)
-
-
-@lru_cache(64)
-def _pruned(style: str, script: str, classes: frozenset[str]) -> str:
-    """Compact CSS without the selectors that need a class which neither the page nor its script has."""
-    used = {*" ".join(classes).split(), *re.findall(r'"([\w-]+)"', script)}
-
-    def kept(rule: re.Match[str]) -> str:
-        selectors = [s for s in rule[1].split(",") if used.issuperset(re.findall(r"(?<!\()\.([\w-]+)", s))]
-        return ",".join(selectors) + rule[2] if selectors else ""
-
-    return re.sub(r"(?<=[{}])([^{}@]+)(\{[^{}]*\})", kept, style)
-
-
-def _script(code: str, compact: bool = False) -> dict[str, str]:
-    """A page's one script, and the hash by which its content security policy lets that alone run."""
-    code = re.sub(r"(?m)^ *(//.*\n|\n)?", "", code) if compact else code
-    digest = hashlib.sha256(code.encode()).digest()
-    return {"script": Markup(code), "script_hash": base64.b64encode(digest).decode()}
-
-
 class _Compiled(jinja2.BytecodeCache):
     """Keeps templates for the process's later audits: compiling them is half the work of a small folder."""
 
@@ -153,8 +131,10 @@ class Pages:
         self.style = style + dossier + custom
         """For paper."""
         self._report_style = Markup(style + self._source("controls.css") + custom)
-        self._dossier_style = Markup(_compact(style.partition(_REPORT_ALONE)[0] + dossier) + custom)
-        self._dossier_script = _script(self._source("tables.js") + self._source("reply.js"), compact=True)
+        self._dossier_style = Markup(inlining.compact(style.partition(_REPORT_ALONE)[0] + dossier) + custom)
+        self._dossier_script = inlining.script(
+            self._source("tables.js") + self._source("reply.js"), compact=True
+        )
         subject = "Audit of [makers]" if results.settings.get("maker") else "Audit of decisions"
         if results.criterion:
             subject = "Audit of [makers] against a machine"
@@ -186,14 +166,14 @@ class Pages:
         outline = ReportOutline(self.results, self._cells, self._rosters)
         code = "" if paper else "".join(map(self._source, ("tables.js", "makers.js", "figures.js")))
         tallies = [
-            (section.outcome, self._cells.grid(table, range(len(table)), len(table)))
+            (section.outcome, self._cells.grid(table, range(len(table))))
             for section, table in self.results.with_role("tally")
         ]
         return self._render(
             "report.html",
             paper=paper,
             style=self._report_style,
-            **_script(code and f'"use strict";\nconst MAKERS = {self._rosters.directory()};\n{code}'),
+            **inlining.script(code and f'"use strict";\nconst MAKERS = {self._rosters.directory()};\n{code}'),
             glossary=self._glossary.of_report,
             chapters=outline.chapters(paper),
             assumptions=outline.assumptions(),
@@ -213,61 +193,109 @@ class Pages:
 
     def owners(self, scope: Scope) -> list[str]:
         """The makers, or the groups, who can have a dossier."""
-        return self._owners[scope]
+        return [*self._owners[scope].to_numpy()]
 
     def dossier(self, scope: Scope, owner: str, paper: bool = False, alone: bool = False) -> str:
         """`alone` is for a file that is written apart from the folder, and so links nothing in it."""
-        self._links.place = "paper" if paper else "alone" if alone else "dossier"
-        in_folder = self._links.place == "dossier" and self._printed and owner in self._files[scope]
-        page = self._render(
-            "dossier.html",
-            paper=paper,
-            style=self._dossier_style,
-            **self._dossier_script,
-            scope=scope,
-            owner=owner,
-            passages=self._dossiers[scope].passages(owner),
-            background=self._background(scope, self._links.place != "dossier"),
-            groups=self._members.groups_of(owner) if scope == "maker" else [],
-            members=self._members.by_status(owner) if scope == "group" else [],
-            pdf=f"../{scope}s/{self._files[scope][owner]}.pdf"
-            if in_folder and self._has_pdf(scope, owner)
-            else "",
-            reply=reply_of(self.results, scope, owner),
-        )
-        if paper or self.overridden:
-            return page
-        style, classes = self._dossier_style, frozenset(_CLASSES.findall(page))
-        return page.replace(style, _pruned(style, self._dossier_script["script"], classes), 1)
+        return next(
+            self._dossiers(scope, [owner], "paper" if paper else "alone" if alone else "dossier")
+        ).decode()
 
     def numbers(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """The files of numbers/, with their names."""
         return self._links.numbers.frames(self._files)
 
-    def dossiers(self) -> Iterator[tuple[str, str]]:
+    def dossiers(self) -> Iterator[tuple[str, bytes]]:
         """Each HTML dossier that the folder holds, with its file name."""
         for scope in _SCOPES:
-            for owner, stem in self._files[scope].items():
-                yield f"{scope}s/{stem}.html", self.dossier(scope, owner)
+            owners = iter(stems := self._files[scope])
+            while some := list(islice(owners, _AT_ONCE)):
+                names = (f"{scope}s/{stems[owner]}.html" for owner in some)
+                yield from zip(names, self._dossiers(scope, some, "dossier"), strict=True)
 
     def dossiers_to_print(self) -> Iterator[tuple[str, str]]:
         """The pages that --dossier-pdfs asks for, with their file names."""
         for scope in _SCOPES:
-            for owner, stem in self._files[scope].items():
-                if self._has_pdf(scope, owner):
-                    yield f"{scope}s/{stem}.pdf", self.dossier(scope, owner, paper=True)
+            if owners := self._to_print[scope]:
+                pages = self._dossiers(scope, list(owners), "paper")
+                yield from zip(owners.values(), map(bytes.decode, pages), strict=True)
 
-    def _has_pdf(self, scope: Scope, owner: str) -> bool:
-        wanted = self.results.settings.get("dossier_pdfs")
-        return wanted == "all" or (wanted == "verdicts" and self._dossiers[scope].has_finding(owner))
+    def _dossiers(self, scope: Scope, owners: list[str], place: Place) -> Iterator[bytes]:
+        self._links.place = place
+        sections = [Passages(section, owners, self._cells) for section in self._sections[scope]]
+        own = self._own_values(scope, owners)
+
+        def render(n: int, values: Iterator[str]) -> str:
+            self._links.place = place
+            name, key, pdf, *groups = map(Markup, islice(values, len(own[n])))
+            passages = filter(None, [section.shown(n, values) for section in sections])
+            page = self._render(
+                "dossier.html",
+                paper=place == "paper",
+                style=self._dossier_style,
+                **self._dossier_script,
+                scope=scope,
+                owner=owners[n],
+                name=name,
+                passages=sorted(passages, key=lambda passage: passage.status is None),
+                background=self._background(scope, place != "dossier"),
+                groups=groups,
+                members=self._members.by_status(owners[n]) if scope == "group" else [],
+                pdf=own[n][2] and pdf,
+                reply=reply_of(self.results, key),
+            )
+            if place == "paper" or self.overridden:
+                return page
+            return inlining.pruned(page, self._dossier_style, self._dossier_script["script"])
+
+        # A group's list of makers, the cutting of text for paper and a user's templates all read the values.
+        alike = (
+            scope == "maker" and place != "paper" and not any(n.endswith(".html") for n in self.overridden)
+        )
+        stencils: dict[Hashable, Stencil] = {}
+        for n, first in enumerate(own):
+            values = [*first, *chain.from_iterable(section.values[n] for section in sections)]
+            if not alike:
+                yield render(n, iter(values)).encode()
+                continue
+            shape = (len(first), bool(first[2]), *[section.shapes[n] for section in sections])
+            stencil = stencils.get(shape) or stencils.setdefault(shape, Stencil(partial(render, n)))
+            yield stencil.filled(values)
+
+    def _own_values(self, scope: Scope, owners: list[str]) -> list[list[str]]:
+        """As HTML: each one's name, their draft reply's key, their PDF's address, and links to groups."""
+        names = map(self.results.called, owners) if scope == "group" else owners
+        pdfs = (self._links.file(self._to_print[scope].get(owner, "") * self._printed) for owner in owners)
+        groups = self._members.groups_of(owners) if scope == "maker" else [[]] * len(owners)
+        links = {
+            key: f'<a href="{address}">{escape(self.results.called(key))}</a>'
+            for key in set(chain.from_iterable(groups))
+            if (address := self._links.group(key))
+        }
+        return [
+            [escape(name), draft, pdf, *filter(None, map(links.get, keys))]
+            for name, draft, pdf, keys in zip(
+                names, draft_keys(self.results, scope, owners), pdfs, groups, strict=True
+            )
+        ]
 
     @cached_property
-    def _dossiers(self) -> dict[Scope, Dossiers]:
-        return {scope: Dossiers(self.results, scope, self._cells) for scope in _SCOPES}
+    def _to_print(self) -> dict[Scope, dict[str, str]]:
+        """The file name of each dossier's PDF, for those who have one."""
+        wanted, found = self.results.settings.get("dossier_pdfs"), {}
+        for scope in _SCOPES:
+            owners = list(stems := self._files[scope]) if wanted in ("all", "verdicts") else []
+            owners = with_findings(self._sections[scope], owners) if wanted == "verdicts" else owners
+            found[scope] = {owner: f"{scope}s/{stems[owner]}.pdf" for owner in owners}
+        return found
 
     @cached_property
-    def _owners(self) -> dict[Scope, list[str]]:
-        return {scope: dossiers.owners() for scope, dossiers in self._dossiers.items()}
+    def _sections(self) -> dict[Scope, list[DossierSection]]:
+        return {scope: dossier_sections(self.results, scope) for scope in _SCOPES}
+
+    @cached_property
+    def _owners(self) -> dict[Scope, "pd.Index[str]"]:
+        return {scope: owners_in(sections) for scope, sections in self._sections.items()}
 
     @cached_property
     def _files(self) -> dict[str, dict[str, str]]:
@@ -295,7 +323,7 @@ class Pages:
 
     @cached_property
     def _rosters(self) -> Rosters:
-        return Rosters(self.results, self._cells, self._members, self.owners("maker"))
+        return Rosters(self.results, self._cells, self._members, self._owners["maker"])
 
     def _marks(self, drawing: Drawing) -> Markup:
         """For the script, who each mark of a figure in the main report is. Empty if none is anyone."""
@@ -309,7 +337,7 @@ class Pages:
         if series.scope == "group":
             who: list[Any] = [(self.results.called(key), self._links.group(key)) for key in series.names]
         else:
-            places = self._rosters.makers.get_indexer(pd.Index(series.names, dtype=str)).tolist()
+            places = places_in(self._rosters.makers, series.names).tolist()
             who = [at if at >= 0 else (name, "") for at, name in zip(places, series.names, strict=True)]
         return {"label": series.label, "who": who, "x": series.x, "y": series.y, "hidden": series.hidden}
 
@@ -336,7 +364,7 @@ class Pages:
     def _source(self, name: str) -> str:
         return self._loader.get_source(self._jinja, name)[0]
 
-    def _filled(self, name: str, **values: Any) -> str:
+    def _filled(self, name: str, /, **values: Any) -> str:
         try:
             return self._jinja.get_template(name).render(values)
         except jinja2.TemplateError as error:
@@ -344,7 +372,7 @@ class Pages:
                 raise
             raise InputError(f"A template in --templates is faulty: {error}") from None
 
-    def _render(self, name: str, paper: bool, **values: Any) -> str:
+    def _render(self, name: str, /, paper: bool, **values: Any) -> str:
         page = self._filled(name, paper=paper, **values)
         if paper:
             return _LONG_TEXT.sub(_shortened, settled(page, set()))

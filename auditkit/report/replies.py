@@ -27,12 +27,16 @@ class Reply:
     """Under which the browser keeps a draft. It differs for each dossier of each audit."""
 
 
-def reply_of(results: Results, scope: Scope, owner: str) -> Reply:
+def reply_of(results: Results, key: str) -> Reply:
     to, by = (str(results.settings.get(name) or "") for name in ("reply_to", "reply_by"))
     address = _EMAIL.search(to)
+    return Reply(to, by, f"mailto:{quote(address[0], safe='@')}" if address else "", key)
+
+
+def draft_keys(results: Results, scope: Scope, owners: list[str]) -> list[str]:
     rows = [results.settings.get(name) for name in ("title", "where", "from_", "to", "outcome")]
-    key = hashlib.sha256(repr([scope, owner, rows, [read.sha256 for read in results.inputs]]).encode())
-    return Reply(to, by, f"mailto:{quote(address[0], safe='@')}" if address else "", key.hexdigest()[:16])
+    audit = f"{rows}, {[read.sha256 for read in results.inputs]}"
+    return [hashlib.sha256(f"[{scope!r}, {owner!r}, {audit}]".encode()).hexdigest()[:16] for owner in owners]
 
 
 def holds_reply(path: Path) -> bool:

@@ -11,12 +11,12 @@ from pydantic_core import to_json
 
 from ..model.arrays import Ints
 from ..results.columns import Column, Kind, label
-from ..results.figures import group_key
 from ..results.record import Results
 from ..results.sections import Table
 from .cells import CellWriter, Grid, bounds_of, status_class
 from .links import LIST_OF_MAKERS
 from .members import GroupColumn, Members
+from .ownership import distinct, places_in
 
 ROWS, LATER_ROWS = 1000, 100
 """Without JavaScript, in the first list and in any other that is longer than ROWS."""
@@ -34,17 +34,19 @@ def script_data(data: Any) -> Markup:
 class Rosters:
     """An audit's lists of makers, and the directory of names that they and the figures share."""
 
-    def __init__(self, results: Results, cells: CellWriter, members: Members, makers: list[str]) -> None:
+    def __init__(
+        self, results: Results, cells: CellWriter, members: Members, makers: "pd.Index[str]"
+    ) -> None:
         self._cells, self._links, self._members = cells, cells.links, members
         self._first = next((table for _, table in results.with_role("roster")), None)
         self._with_dossiers = len(makers)
         listed = (table.owners().categories for _, table in results.tables() if table.role == "roster")
-        self.makers = pd.Index(makers, dtype=str).append(list(listed)).unique()
+        self.makers = distinct([makers, *listed])
 
     def directory(self) -> Markup:
         """The names, how many of them can have a dossier, and each written one's stem: 0 for the name."""
         stems: Mapping[str, str] = self._links.files["maker"]
-        places = self.makers.get_indexer(pd.Index(list(stems), dtype=str)).tolist()
+        places = places_in(self.makers, list(stems)).tolist()
         pages = {
             at: 0 if stem == name else stem for at, (name, stem) in zip(places, stems.items(), strict=True)
         }
@@ -61,28 +63,30 @@ class Rosters:
         room = ROWS if first or len(table) <= ROWS else LATER_ROWS
         if paper:
             room = PAPER_ROWS if len(table) <= PAPER_ROWS else PAPER_ROWS_OF_MANY
-        table = table.take(findings_first(table))
-        groupings = self._members.groupings[: 1 if paper else None]
-        names = table.owners().tolist()
-        own = [[grouping.of_maker.get(name, ()) for name in names] for grouping in groupings]
-        head = table.take(slice(room))
+        order, groupings = findings_first(table), self._members.groupings[: 1 if paper else None]
+        head = table.take(order[:room])
         added = {
-            f"group {grouping.name}": label([grouping.written(g) for g in groups[:room]], grouping.heading)
-            for grouping, groups in zip(groupings, own, strict=True)
+            f"group {grouping.name}": label(
+                grouping.written(grouping.sets_of(head.owners())), grouping.heading
+            )
+            for grouping in groupings
         }
         head = replace(head, columns={"maker": head.columns["maker"]} | added | head.columns)
         grid = replace(self._cells.grid(head, range(len(head)), len(table)), anchor=LIST_OF_MAKERS * first)
         if paper:
             return grid, Markup()
-        columns = [{"codes": _packed(self.makers.get_indexer(table.owners()))}]
-        columns += map(self._coded_groups, groupings, own)
+        makers = table.owners()[order]
+        columns = [{"codes": _packed(places_in(self.makers, makers.categories)[makers.codes])}]
+        columns += [self._coded_groups(grouping, grouping.sets_of(makers)) for grouping in groupings]
         columns += [
-            self._coded(table, name) for name, c in table.columns.items() if c.shown and name != "maker"
+            self._coded(table, name, order)
+            for name, c in table.columns.items()
+            if c.shown and name != "maker"
         ]
         return grid, script_data({"rows": len(table), "columns": columns})
 
-    def _coded(self, table: Table, name: str) -> dict[str, Any]:
-        """A column's distinct cells in sort order, and every row's place among them.
+    def _coded(self, table: Table, name: str, listed: Ints) -> dict[str, Any]:
+        """A column's distinct cells in sort order, and the place among them of each row as it is `listed`.
 
         The script then never formats or compares a number, and the page stays small.
         """
@@ -101,25 +105,24 @@ class Rosters:
         is_first = np.append(True, np.logical_or.reduce([key[order][1:] != key[order][:-1] for key in keys]))
         codes = np.empty(len(order), dtype=int)
         codes[order] = np.cumsum(is_first[: len(order)]) - 1
-        firsts = order[is_first[: len(order)]].tolist()
-        cells = [self._cells.texts(table, name, row) for row in firsts]
-        coded: dict[str, Any] = {"cells": cells, "codes": _packed(codes)}
+        firsts = order[is_first[: len(order)]]
+        cells = list(zip(*self._cells.plain(table, name, firsts), strict=True))
+        coded: dict[str, Any] = {"cells": cells, "codes": _packed(codes[listed])}
         if column.statuses or column.kind is Kind.YES_NO:
             coded["options"] = [value for value, _ in cells]
         if column.statuses:
-            return coded | {"verdicts": [status_class(column.status_at(row)) for row in firsts]}
+            return coded | {"verdicts": list(map(status_class, column.statuses_at(firsts)))}
         return coded | {"text": column.is_text}
 
     def _coded_groups(self, grouping: GroupColumn, own: list[tuple[int, ...]]) -> dict[str, Any]:
         sets = {groups: code for code, groups in enumerate(sorted(set(own)))}
-        keys = [group_key(grouping.name, name) for name in grouping.groups]
         return {
-            "cells": [(grouping.written(groups), "") for groups in sets],
+            "cells": [(written, "") for written in grouping.written(sets)],
             "codes": _packed(np.array([sets[groups] for groups in own], dtype=int)),
             "options": grouping.shown,
             "sets": list(sets),
-            "keys": keys,
-            "links": list(map(self._links.group, keys)),
+            "keys": grouping.keys,
+            "links": list(map(self._links.group, grouping.keys)),
         }
 
 
@@ -145,4 +148,4 @@ def findings_first(table: Table) -> Ints:
 def _rank(column: Column) -> Ints:
     """Each row's place among the statuses. Undeclared values follow them."""
     names = dict.fromkeys([*(status.name for status in column.statuses), *column.values.categories])
-    return pd.Index(list(names)).get_indexer(column.values)
+    return np.append(places_in(list(names), column.values.categories), -1)[column.values.codes]

@@ -138,20 +138,21 @@ class Column:
     def is_text(self) -> bool:
         return isinstance(self.values, pd.Categorical)
 
-    @cached_property
-    def _text(self) -> tuple[list[str], Any]:
+    def texts(self, rows: Any) -> list[str]:
+        """These entries of a text column, as they are shown; empty where one is missing."""
         shown = self.values if self.display is None else self.display
-        return [*shown.categories.tolist(), ""], shown.codes
+        used, places = np.unique(shown.codes[rows], return_inverse=True)
+        levels = [""] * (-1 in used) + shown.categories.array[used[used >= 0]].to_numpy().tolist()
+        return [levels[place] for place in places.tolist()]
 
     def text_at(self, row: int) -> str:
-        """One entry of a text column, as it is shown; empty if it is missing."""
-        levels, codes = self._text
-        return str(levels[codes[row]])
+        """One entry of a text column."""
+        return self.texts([row])[0]
 
-    def status_at(self, row: int) -> Status:
-        """One entry of a `verdict` column. An undeclared value is shown as it is."""
-        name = self.text_at(row)
-        return next((status for status in self.statuses if status.name == name), None) or Status(name, name)
+    def statuses_at(self, rows: Any) -> list[Status]:
+        """These entries of a `verdict` column. An undeclared value is shown as it is."""
+        declared = {status.name: status for status in self.statuses}
+        return [declared.get(name) or Status(name, name) for name in self.texts(rows)]
 
     @staticmethod
     def stack(parts: Sequence["Column"]) -> "Column":

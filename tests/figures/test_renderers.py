@@ -44,7 +44,12 @@ def vertices(d):
 
 def from_svg(figure, owner=None):
     """Every corner in each colour, and the words written in the panel, in the units of the data."""
-    panel, svg = figure.panels[0], ElementTree.fromstring(Drawing(figure).panels(owner)[0])
+    panel, svg = (
+        figure.panels[0],
+        ElementTree.fromstring(
+            (Drawing(figure).own_panels([owner])[0] if owner else Drawing(figure).panels())[0]
+        ),
+    )
     ticks = [text for text in svg.iter("text") if re.fullmatch(r"−?[\d.]+", text.text)]
     x = reader([(t.text, float(t.get("x"))) for t in ticks if t.get("text-anchor") == "middle"], panel.x.log)
     y = reader([(t.text, float(t.get("y")) - 4) for t in ticks if t.get("text-anchor") == "end"], panel.y.log)

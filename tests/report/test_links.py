@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 from urllib.parse import unquote
 
+import auditkit_templates
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,6 +108,13 @@ def test_a_dossier_names_nobody_else_and_marks_its_owner_as_no_verdict(folder):
         STYLES[layer.tone].marker for panel in panels for layer in panel.layers if layer.owners is not None
     }
     assert not own & {STYLES[verdict.tone].marker for verdict in VERDICTS}
+
+
+def test_dossiers_that_share_a_stencil_are_as_each_would_be_rendered_alone(folder, tmp_path):
+    # Under a user's own templates, no two share one.
+    shutil.copy(Path(auditkit_templates.__file__).with_name("dossier.html"), tmp_path)
+    for name, page in Pages(auditkit.open_audit(folder).results, str(tmp_path)).dossiers():
+        assert page.partition(b"</style>")[2] == (folder / name).read_bytes().partition(b"</style>")[2] != b""
 
 
 def test_the_crawl_finds_each_kind_of_fault(doctors, tmp_path):

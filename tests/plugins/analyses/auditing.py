@@ -21,7 +21,7 @@ def section(result, component):
 def said(result, component):
     """The section's findings as sentences, or its reason."""
     found = section(result, component)
-    sentences = [Formatter().sentence(f.text, f.values, 0, lambda _, words: words) for f in found.findings]
+    sentences = [Formatter().sentence(f.text, f.values) for f in found.findings]
     return " ".join(sentences) or found.reason
 
 
