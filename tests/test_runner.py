@@ -159,3 +159,21 @@ def test_the_main_thread_takes_over_background_steps_that_have_not_begun(clinic)
     found = auditkit.audit(clinic, **ROLES | QUICK | {"analysis": ["first", "last"]}, plugins=steps, jobs=2)
     threads = {s.component: s.reason for s in found.results.sections if s.title == "Met"}
     assert threads["last"] == threading.current_thread().name != threads["first"]
+
+
+def test_steps_in_two_threads_share_what_is_computed_once_for_each_outcome(clinic):
+    meeting, computed = threading.Barrier(2, timeout=60), []
+
+    def work(context):
+        computed.append(context.outcome)
+        return f"of {context.outcome}"
+
+    def ask(context, options):
+        meeting.wait()
+        return [Section("Shared", reason=context.once(work))]
+
+    steps = [analysis(name, ask, background=True) for name in ("first", "last")]
+    settings = ROLES | QUICK | {"analysis": ["first", "last"], "outcome": ["outcome", "again"]}
+    found = auditkit.audit(clinic.assign(again=clinic["outcome"]), **settings, plugins=steps, jobs=2)
+    assert computed == ["outcome", "again"]
+    assert [s.reason for s in found.results.sections if s.title == "Shared"] == ["of outcome", "of again"] * 2

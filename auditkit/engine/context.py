@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -141,6 +141,16 @@ class Context:
     def judge(self, evidence: Evidence, criterion: str | None = None) -> Verdicts:
         """Apply any installed criterion, by default the audit's own. It may raise CannotCompute."""
         return self._audit.judge(evidence, criterion or self.criteria[0].name)
+
+    def once(self, work: Callable[["Context"], T]) -> T:
+        """`work(context)`, computed for the first component of this outcome that asks, and kept for the rest.
+
+        It must not draw from `rng`. Components in other threads wait for it, and then share the result.
+        """
+        with self._audit.sharing:
+            if work not in self._audit.computed:
+                self._audit.computed[work] = work(self)
+        return cast(T, self._audit.computed[work])
 
     def provide(self, product: object) -> None:
         """Offer a product of a type that is listed in `provides`. It is not saved."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import RLock
 
 import numpy as np
 
@@ -34,6 +35,9 @@ class OutcomeAudit:
     registry: Catalog
     workers: Workers
     used: dict[str, Component] = field(default_factory=dict)
+    computed: dict[object, object] = field(default_factory=dict)
+    """What `Context.once` keeps, under the lock `sharing`."""
+    sharing: RLock = field(default_factory=RLock)
     _verdicts: dict[str, Verdicts] = field(default_factory=dict)
 
     @property

@@ -30,6 +30,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         order=10,
         per_outcome=False,
         run=decisions.decisions,
+        background=True,
     )
     yield Estimator(
         name="itt",
@@ -37,6 +38,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         title=itt.TITLE,
         order=20,
         run=itt.itt,
+        background=True,
     )
     yield Estimator(
         name="bounds",
@@ -45,6 +47,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         question=bounds.QUESTION,
         order=30,
         run=bounds.bounds,
+        background=True,
     )
     yield Estimator(
         name="principal_score",
@@ -112,6 +115,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         per_outcome=False,
         options=diagnostics.DiagnosticsOptions,
         run=diagnostics.diagnostics,
+        background=True,
     )
 
 

@@ -26,9 +26,9 @@ from auditkit.stats import adjust_pvalues, cross_codes, group_sum
 
 from .export import estimates_tables
 from .methods.bounds import bound
-from .methods.likelihood import sum_by
 from .methods.means import ALPHA, REFUTING_P, Key, TrialEstimate
-from .methods.models import decision_probabilities
+from .methods.models import DecisionModel
+from .methods.runs import Runs
 from .methods.trial import Trial
 from .phrases import AGAINST, decision_name
 from .presentation import interval_column, names_column
@@ -48,8 +48,7 @@ class DiagnosticsOptions(Options):
 
 def balance(trial: Trial) -> tuple[TrialEstimate, Floats]:
     """Each column's difference between the arms in standard deviations, and its p-value by Holm's method."""
-    everyone, (without, shown) = trial.everyone, trial.everyone.sides
-    estimates = [everyone.mean(column, shown) - everyone.mean(column, without) for column in trial.design.x.T]
+    estimates = [trial.everyone.difference(column) for column in trial.design.x.T]
     p = [2 * stdtr(e.dof, -np.abs(e.value) / np.maximum(np.sqrt(e.variance), 1e-12)) for e in estimates]
     return TrialEstimate.stack([e.interval() for e in estimates]), adjust_pvalues(np.concatenate(p), "holm")
 
@@ -114,7 +113,7 @@ def _shuffle_clusters(
     size, batches = group_sum(cell), []
     for batch in np.array_split(np.arange(draws), 1 + draws * len(size) // 2_000_000):
         shuffled = rng.permuted(np.tile(arms, (len(batch), 1)), axis=1)
-        batches.append(sum_by(cell_pair, pairs, size, shuffled.T[cell_unit]).T)
+        batches.append(Runs(cell_pair, pairs).products([size], shuffled.T[cell_unit])[:, 0].T)
     return np.concatenate(batches)
 
 
@@ -163,7 +162,7 @@ def _allocation(trial: Trial) -> dict[str, float]:
     kinds = {"[makers]": [trial.makers] if trial.makers else [], "groups": trial.groups}
     return {
         f"some {kind} were shown it more often than others": len(own)
-        * min(homogeneity_pvalue(trial.shown, grouping.level) for grouping in own)
+        * min(homogeneity_pvalue(trial.shown, grouping.labels.codes) for grouping in own)
         for kind, own in kinds.items()
         if own
     }
@@ -211,7 +210,8 @@ def _fewest_behind(column: Floats, shown: Bools) -> int:
 def _overlap(trial: Trial) -> Finding:
     """For each decision, counts the cases whose covariates make it rare, by an ordered probit."""
     x = trial.design.x
-    thin = (decision_probabilities(x, trial.decision, trial.k + 1, x) < RARE).sum(axis=0)
+    model = DecisionModel.fit(x, trial.decision, np.ones(len(trial), bool), near=trial.decision_models[0])
+    thin = (model.probabilities(x) < RARE).sum(axis=1)
     if not thin.any():
         return Finding(
             "Given its covariates, every [case] had some chance of every decision.", support=len(trial)
@@ -239,7 +239,10 @@ def _covariates(trial: Trial) -> Iterator[Finding]:
 
 
 def _ranges(trial: Trial) -> Finding:
-    each = (Trial(trial.cases, outcome, trial.affected) for outcome in trial.cases.outcomes)
+    each = (
+        trial if outcome == trial.outcome else Trial(trial.cases, outcome, trial.affected)
+        for outcome in trial.cases.outcomes
+    )
     if refuted := [own.outcome for own in each if bound(own, own.everyone).refuted[0]]:
         text = (
             "For {outcomes} the range of a stratum's share is empty, which refutes the assumptions: the "

@@ -43,9 +43,9 @@ def itt(context: Context, options: Options) -> list[Section]:
     def events(grouping: Grouping) -> dict[str, Column]:
         return {
             "without": count(grouping.arm_sizes[0], ARMS[0]),
-            "events_without": count(grouping.total(trial.event & ~trial.shown), "With the [event]"),
+            "events_without": count(grouping.arm_totals(trial.event)[0], "With the [event]"),
             "shown": count(grouping.arm_sizes[1], ARMS[1]),
-            "events_shown": count(grouping.total(trial.event & trial.shown), "With the [event]"),
+            "events_shown": count(grouping.arm_totals(trial.event)[1], "With the [event]"),
             "change": interval_column(estimates[Key("outcome", grouping)], CHANGE),
         }
 

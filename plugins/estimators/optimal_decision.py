@@ -1,7 +1,10 @@
 """The decision that serves a case best under its principal scores, over a grid of costs."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import reduce
+from itertools import chain, product
+from operator import add
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -9,6 +12,7 @@ from pydantic import Field
 
 from auditkit import (
     Axis,
+    Bools,
     Context,
     Figure,
     Finding,
@@ -34,6 +38,7 @@ from .presentation import interval_column, one_section
 from .principal_score import cautions, stratum_support
 
 TITLE = "The best decision for each [case]"
+_RULES_AT_ONCE = 32
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Grid = Annotated[Several[Cost], Field(min_length=1)]
 
@@ -57,41 +62,69 @@ class Costs(NamedTuple):
     strict: float = 1.0
     lenient: float = 0.0
 
+    @property
+    def utilities(self) -> list[float]:
+        return [1.0, 1.0 - self.strict, -self.lenient]
+
 
 @dataclass(frozen=True)
 class Rule:
-    """The best decision for each case, and the mean utility of the rule and of the makers in each arm."""
+    """How many cases the best rule flags, its mean utility, and that of the makers in each arm."""
 
-    decision: Ints
+    flags: int
     utility: Linearised
-    makers: tuple[Linearised, Linearised]
+    makers: Sequence[Linearised]
+
+
+def _kinds(strata: Strata) -> list[Bools]:
+    """Whether decision d is right for stratum r, too strict, or too lenient, each as [d, r]."""
+    excess = np.arange(strata.trial.k + 1)[:, None] - right_decisions(strata.trial)
+    return [excess == 0, excess > 0, excess < 0]
 
 
 def utilities(strata: Strata, costs: Costs) -> Floats:
     """utility[d, r]."""
-    excess = np.arange(strata.trial.k + 1)[:, None] - right_decisions(strata.trial)
-    return np.select([excess > 0, excess < 0], [1.0 - costs.strict, -costs.lenient], 1.0)
+    return np.select(_kinds(strata), costs.utilities)
 
 
 def best_decisions(strata: Strata, probabilities: Floats, costs: Costs) -> Ints:
     """argmax_d Σ_r e_r(x) utility[d, r]. A tie goes to the more lenient decision."""
-    return np.asarray(np.argmax(np.round(probabilities @ utilities(strata, costs).T, 12), axis=1))
+    best, *stricter = utilities(strata, costs) @ probabilities
+    decision = np.zeros(len(best), np.int8)
+    for d, worth in enumerate(stricter, 1):
+        np.maximum(decision, (worth > best + 1e-12) * np.int8(d), out=decision)
+        np.maximum(best, worth, out=best)
+    return decision
 
 
-def best_rule(strata: Strata, probabilities: Floats, costs: Costs) -> Rule:
-    """The rule and its worth. Only the scores' error enters its variance, as the rule is at an optimum."""
-    trial, utility = strata.trial, utilities(strata, costs)
-    decision = best_decisions(strata, probabilities, costs)
-    observed = strata.expected(utility, trial.decision)
-    without, shown = (trial.everyone.mean(observed, arm) for arm in trial.everyone.sides)
-    return Rule(decision, trial.everyone.mean(strata.expected(utility, decision)), (without, shown))
+def best_rules(strata: Strata, probabilities: Floats, grid: Sequence[Costs]) -> Iterator[Rule]:
+    """The rule at each pair of costs. Only the scores' error enters its variance, as it is at an optimum."""
+    trial, everyone = strata.trial, strata.trial.everyone
+    # The makers' utility is linear in their shares of right, too strict and too lenient decisions.
+    made = [strata.expected(1.0 * kind, trial.decision) for kind in _kinds(strata)]
+    for start in range(0, len(grid), _RULES_AT_ONCE):
+        some = grid[start : start + _RULES_AT_ONCE]
+        decisions = [best_decisions(strata, probabilities, costs) for costs in some]
+        values = map(strata.expected, (utilities(strata, costs) for costs in some), decisions)
+        weights = [arm for arm in everyone.each_arm for _ in made] + [everyone.equal] * len(some)
+        means = everyone.means(chain(made, made, values), weights)
+        for costs, decision, utility in zip(some, decisions, means[6:], strict=True):
+            makers = [
+                reduce(add, map(Linearised.times, arm, costs.utilities)) for arm in (means[:3], means[3:6])
+            ]
+            yield Rule(int(np.count_nonzero(decision)), utility, makers)
 
 
 def optimal_decision(context: Context, options: DecisionOptions) -> list[Section]:
     strata = context.product(Strata)
     trial = strata.trial
     probabilities = forecast(strata, trial.folds(context.rng))
-    rule = best_rule(strata, probabilities, Costs(options.cost_strict, options.cost_lenient))
+    strict, lenient = sorted(set(options.strict_grid)), sorted(set(options.lenient_grid))
+    chosen, pairs = (
+        Costs(options.cost_strict, options.cost_lenient),
+        list(map(Costs._make, product(strict, lenient))),
+    )
+    rule, *rules = best_rules(strata, probabilities, [chosen, *pairs])
     estimates, values = Estimates(), {"rule": rule.utility.interval()}
     estimates[Key("rule_utility", trial.everyone)] = values["rule"]
     for arm, (name, makers) in enumerate(zip(("without", "shown"), rule.makers, strict=True)):
@@ -108,17 +141,16 @@ def optimal_decision(context: Context, options: DecisionOptions) -> list[Section
             {
                 "strict": label([f"{options.cost_strict:g}"]),
                 "lenient": label([f"{options.cost_lenient:g}"]),
-                "flagged": count((rule.decision > 0).sum()),
+                "flagged": count(rule.flags),
                 "n": count(len(trial)),
                 **{name: interval_column(estimate, kind=number) for name, estimate in values.items()},
             },
             rests_on=rests_on(trial, scores=True),
             support=trial.support,
         ),
-        *_fairness(strata, rule, estimates),
+        *_fairness(strata, best_decisions(strata, probabilities, chosen), estimates),
     ]
-    strict, lenient = sorted(set(options.strict_grid)), sorted(set(options.lenient_grid))
-    grid = _grid(strata, probabilities, [Costs(*pair) for pair in product(strict, lenient)])
+    grid = _grid(strata, pairs, rules)
     tables = [grid, *estimates_tables("optimal_decision", trial, estimates)]
     assumed = [
         *assumptions(trial, scores=True),
@@ -127,15 +159,16 @@ def optimal_decision(context: Context, options: DecisionOptions) -> list[Section
     return one_section(TITLE, findings, [_map(strata, strict, lenient, grid)], tables, assumed, annex=True)
 
 
-def _fairness(strata: Strata, rule: Rule, estimates: Estimates) -> list[Finding]:
+def _fairness(strata: Strata, decision: Ints, estimates: Estimates) -> list[Finding]:
     trial, widest = strata.trial, []
     for grouping in trial.protected:
-        whole = trial.attribute(grouping.name)
         for stratum in trial.strata:
-            if found := pairwise_gaps(strata, grouping, stratum, rule.decision, [np.ones(len(trial), bool)]):
-                estimates[Key("rule_gap", whole, stratum=stratum)] = gap = found.largest(0)
+            if found := pairwise_gaps(strata, grouping, stratum, decision, in_arms=False):
+                estimates[Key("rule_gap", trial.attributes[grouping], stratum=stratum)] = gap = found.largest(
+                    0
+                )
                 widest.append((gap, grouping, stratum, found))
-    if not widest or np.ptp(rule.decision) == 0:
+    if not widest or np.ptp(decision) == 0:
         return []
     gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
     return [
@@ -155,19 +188,17 @@ def _fairness(strata: Strata, rule: Rule, estimates: Estimates) -> list[Finding]
     ]
 
 
-def _grid(strata: Strata, probabilities: Floats, grid: list[Costs]) -> Table:
-    flagged, rows = [], []
-    for costs in grid:
-        rule = best_rule(strata, probabilities, costs)
-        flagged.append((rule.decision > 0).sum())
-        without, shown = rule.makers
-        rows.append([each.interval() for each in (rule.utility, without, shown, rule.utility - shown)])
+def _grid(strata: Strata, grid: list[Costs], rules: list[Rule]) -> Table:
+    rows = [
+        [each.interval() for each in (rule.utility, *rule.makers, rule.utility - rule.makers[1])]
+        for rule in rules
+    ]
     names = ("rule_utility", "utility_not_shown", "utility_shown", "rule_minus_shown")
     columns = {
         "cost_strict": number([costs.strict for costs in grid], basis=()),
         "cost_lenient": number([costs.lenient for costs in grid], basis=()),
         "n": count([len(strata.trial)] * len(grid)),
-        "rule_flags": count(flagged),
+        "rule_flags": count([rule.flags for rule in rules]),
     }
     for name, column in zip(names, zip(*rows, strict=True), strict=True):
         columns[name] = interval_column(column, kind=number, basis=("n",))

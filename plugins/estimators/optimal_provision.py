@@ -25,7 +25,7 @@ from .methods.arms import augmented
 from .methods.bounds import SHIFT_ALPHA, benefit_signs, bound, explaining_shift
 from .methods.delta_method import Differentiable, differentiable
 from .methods.means import Key, Linearised
-from .methods.models import decision_probabilities
+from .methods.models import DecisionModel
 from .methods.principal import Strata, forecast, right_decisions
 from .methods.shallow_rule import ShallowRule, Splits
 from .methods.trial import FOLDS, Trial
@@ -64,24 +64,29 @@ def provision(strata: Strata, probabilities: Floats, fold: Ints, use_protected: 
     learnt from each other, their errors would be correlated and the intervals too short.
     """
     trial, x, levels = strata.trial, strata.trial.design.x, strata.trial.k + 1
-    suits = np.arange(levels)[:, None] == right_decisions(trial)
-    kinds = [(np.ones(len(trial), bool), probabilities @ suits.T)]
+    suits = 1.0 * (np.arange(levels)[:, None] == right_decisions(trial))
+    kinds = [(np.ones(len(trial), bool), suits @ probabilities)]
     if not trial.affected:
-        kinds = [(trial.event == r, np.outer(probabilities[:, r], suits[:, r])) for r in (0, 1)]
+        kinds = [(trial.event == r, np.outer(suits[:, r], probabilities[r])) for r in (0, 1)]
     splits = Splits(x, list(range(x.shape[1])) if use_protected else _unprotected(trial))
+    models = {(z, kind): trial.decision_models[z] for z, kind in product((0, 1), range(len(kinds)))}
 
-    def learn(train: Bools) -> tuple[Floats, ShallowRule]:
-        right = np.zeros((2, len(trial)))
-        for (z, arm), (members, suited) in product(enumerate(trial.sides), kinds):
-            rows = np.flatnonzero(train & arm & members)
-            by_decision = decision_probabilities(x.take(rows, 0), trial.decision[rows], levels, x)
-            right[z] += np.einsum("id,id->i", by_decision, suited)
+    def learn(train: Bools, wanted: Bools) -> tuple[Floats, ShallowRule]:
+        """The chance of a right decision in each arm, at the wanted cases and those learnt from."""
+        right, rows = np.zeros((2, len(trial))), np.flatnonzero(train | wanted)
+        at = x.T.take(rows, axis=1).T
+        for (z, kind), near in models.items():
+            members, suited = kinds[kind]
+            model = DecisionModel.fit(x, trial.decision, train & trial.sides[z] & members, near)
+            right[z, rows] += np.einsum("di,di->i", model.probabilities(at), suited.take(rows, axis=1))
         return right, splits.grow(right[1] - right[0], np.flatnonzero(train))
 
     expected, by_rule, rules = np.empty((2, len(trial))), np.empty(len(trial), bool), []
-    for held in np.unique(fold):
-        (right, rule), test = learn(np.isin((fold - held) % FOLDS, (1, 2))), fold == held
-        expected[:, test], by_rule[test] = right[:, test], rule.picks(x[test])
+    for held in np.flatnonzero(np.bincount(fold)).tolist():
+        test = fold == held
+        right, rule = learn((fold == (held + 1) % FOLDS) | (fold == (held + 2) % FOLDS), test)
+        rows = np.flatnonzero(test)
+        expected[:, rows], by_rule[rows] = right[:, rows], rule.picks(x)[rows]
         rules.append(rule)
 
     was_right = _was_right(strata)
@@ -89,13 +94,16 @@ def provision(strata: Strata, probabilities: Floats, fold: Ints, use_protected: 
         augmented(arm, was_right, mu, arm.mean()) for arm, mu in zip(trial.sides, expected, strict=True)
     )
     gain = always - never
-    values = {"value_never": never, "value_always": always, "always_minus_never": gain}
-    for name, picked in (("rule", by_rule), ("model", expected[1] > expected[0])):
-        values[f"value_{name}"] = never + gain * picked
-        values[f"{name}_minus_never"] = gain * picked
-        values[f"{name}_minus_always"] = gain * (picked - 1.0)
-    means = {name: trial.everyone.mean(value) for name, value in values.items()}
-    rule = learn(np.ones(len(trial), bool))[1]
+    by_case = [never, gain, gain * by_rule, gain * (expected[1] > expected[0])]
+    base, overall, *selective = trial.everyone.means(by_case)
+    means = {"value_never": base, "value_always": base + overall, "always_minus_never": overall}
+    for name, own in zip(("rule", "model"), selective, strict=True):
+        means |= {
+            f"value_{name}": base + own,
+            f"{name}_minus_never": own,
+            f"{name}_minus_always": own - overall,
+        }
+    rule = learn(*np.ones((2, len(trial)), bool))[1]
     return Provision(rule, int(rule.picks(x).sum()), tuple(rules), means)
 
 
@@ -119,9 +127,9 @@ def _unprotected(trial: Trial) -> list[int]:
     crossed: Ints = np.zeros(len(trial), np.intp)
     for labels in trial.cases.protected.values():
         crossed = cross_codes(crossed, labels.codes).cell
-    first = np.unique(crossed, return_index=True)[1]
-    x = trial.design.x
-    return [int(column) for column in np.flatnonzero((x != x[first][crossed]).any(axis=0))]
+    member = np.zeros(crossed.max() + 1, np.intp)
+    member[crossed] = np.arange(len(trial))
+    return [at for at, column in enumerate(trial.design.x.T) if (column != column[member][crossed]).any()]
 
 
 def optimal_provision(context: Context, options: ProvisionOptions) -> list[Section]:

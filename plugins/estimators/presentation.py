@@ -144,7 +144,7 @@ def group_columns(trial: Trial, grouping: Grouping) -> dict[str, Column]:
         "group": group_id(grouping.labels.names, "Group"),
     }
     if (maker := trial.cases.maker) is not None:
-        levels = cross_codes(grouping.level, maker.codes).first
+        levels = cross_codes(grouping.labels.codes, maker.codes).first
         columns["makers"] = count(np.bincount(levels, minlength=grouping.levels), "[Makers]")
     return columns
 

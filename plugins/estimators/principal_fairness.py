@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -46,7 +47,7 @@ def principal_fairness(context: Context, options: PrincipalFairnessOptions) -> l
     trial = strata.trial
     found: GapsByStratum = {}
     for grouping, r in product(trial.protected, trial.strata):
-        if gaps := pairwise_gaps(strata, grouping, r, trial.decision, trial.sides, options.every_cutoff):
+        if gaps := pairwise_gaps(strata, grouping, r, trial.decision, every_cutoff=options.every_cutoff):
             found[grouping, r] = gaps
     if not found:
         raise CannotCompute("No protected attribute has two groups with enough [cases] in both arms.")
@@ -73,7 +74,7 @@ def principal_fairness(context: Context, options: PrincipalFairnessOptions) -> l
 
 def _exported(strata: Strata, found: GapsByStratum, name: str = "gap") -> Iterator[Table]:
     trial = strata.trial
-    estimates, whole = Estimates(), {grouping: trial.attribute(grouping.name) for grouping in trial.protected}
+    estimates, whole = Estimates(), trial.attributes
     for (grouping, stratum), gaps in found.items():
         for arm in (0, 1):
             estimates[Key(name, whole[grouping], stratum=stratum, arm=arm)] = gaps.largest(arm)
@@ -87,18 +88,20 @@ def _like_for_like(
     """The same gaps inside makers and --within levels."""
     trial, maker, within = strata.trial, strata.trial.cases.maker, strata.trial.cases.within
     parts = [each.codes for each in (maker, within) if each is not None]
-    cell = cross_codes(parts[0], parts[-1], sort=False).cell
+    cell = 2 * reduce(lambda one, other: cross_codes(one, other).cell, parts).astype(np.intp) + trial.shown
+    pairs = {grouping: cross_codes(cell, grouping.labels.codes, sort=False) for grouping in trial.protected}
     same = " and ".join(["[maker]"] * (maker is not None) + ["--within level"] * (within is not None))
     among, found = f"among [cases] with the same {same}", GapsByStratum()
     for (grouping, r), gaps in raw.items():
         weight = strata.weights[r].value
-        sides = [balancing_weights(weight * arm, grouping.level, gaps.compared, cell) for arm in trial.sides]
-        if inside := pairwise_gaps(strata, grouping, r, trial.decision, sides, every_cutoff):
+        factor = balancing_weights(weight, pairs[grouping], gaps.compared)
+        if inside := pairwise_gaps(
+            strata, grouping, r, trial.decision, every_cutoff=every_cutoff, factor=factor
+        ):
             found[grouping, r] = inside
             if maker is not None:
-                behind &= Behind.weights(
-                    [group_sum(maker.codes, weight * side, len(maker)) for side in sides]
-                ).all()
+                by_arm = group_sum(trial.shown * len(maker) + maker.codes, weight * factor, 2 * len(maker))
+                behind &= Behind.weights(by_arm.reshape(2, -1)).all()
     text = f"Some gaps cannot be given {among}, since too few of those hold every group."
     findings = [Finding(text, support=fewest)] * (len(found) < len(raw))
     if not found:

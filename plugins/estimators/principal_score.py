@@ -117,12 +117,9 @@ def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
 
 def stratum_support(strata: Strata, grouping: Grouping | None = None, levels: Rows = slice(None)) -> int:
     """The fewest cases behind an estimate by stratum. A fitted stratum rests on every case."""
-    trial = strata.trial
-    members = (
-        [np.ones(len(trial))] if trial.affected else [weight.value for weight in strata.weights.values()]
-    )
-    total = (grouping or trial.everyone).total
-    sizes = np.concatenate([total(member * arm)[levels] for member in members for arm in trial.sides])
+    grouping = grouping or strata.trial.everyone
+    seen = (grouping.arm_totals(weight.value) for weight in strata.weights.values())
+    sizes = (grouping.arm_sizes if strata.trial.affected else np.vstack(list(seen)))[:, levels]
     return int(sizes[sizes > 0].min())
 
 

@@ -4,7 +4,7 @@ D* = x'β_z + ε1 is cut at each arm's own points, the event happens when R* = x
 errors are standard normal with correlation ρ. Theta holds δ, α, and then each arm's cuts and slopes.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from itertools import cycle, pairwise
 from operator import add, sub
@@ -30,12 +30,12 @@ from auditkit import (
 )
 
 from .export import estimates_tables
-from .methods.bivariate_normal import bivariate_cdf
+from .methods.bivariate_normal import dependence
 from .methods.bounds import require_unrefuted
 from .methods.delta_method import Differentiable, SandwichFit, differentiable
 from .methods.likelihood import LikelihoodTerm, LinearPredictor, maximise
-from .methods.means import REFUTING_P, Estimates, Grouping, Key, Linearised, TrialEstimate
-from .methods.models import CutPoints, fit_outcome, joint_log_likelihood, link_cdf
+from .methods.means import REFUTING_P, Estimates, Key, TrialEstimate
+from .methods.models import DecisionModel, joint_log_likelihood, link_cdf
 from .methods.principal import share_of, summary_effect
 from .methods.trial import Trial
 from .phrases import assumptions, effect_name
@@ -73,17 +73,16 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
     trial.require_model()
     require_unrefuted(trial)
     x, levels = trial.design.x, trial.k + 1
-    start = fit_outcome(x, trial.event, trial.decision, levels).theta
-    arm_cuts, decided = [], []
-    for arm in trial.sides:
-        cut_points = CutPoints.of(trial.decision[arm], levels)
-        arm_cuts.append((cut_points, len(start)))
-        for each in cut_points.by_decision(x, trial.decision, arm, len(start)):
+    start, arm_models, decided = trial.outcome_probit.theta, [], []
+    for arm, model in zip(trial.sides, trial.decision_models, strict=True):
+        arm_models.append((model, len(start)))
+        for each in model.by_decision(x, trial.decision, arm, len(start)):
             threshold = LinearPredictor(each.matrix, np.r_[each.level, levels : levels + x.shape[1]])
             decided.append((each, threshold, 1.0 - 2 * trial.event[each.rows]))
-        start = np.r_[start, cut_points.start, np.zeros(x.shape[1])]
+        start = np.r_[start, model.theta]
 
-    starts: dict[float, Floats] = {0.0: start}
+    # At ρ = 0 the likelihood is the product of those of the three separate models.
+    fitted: dict[float, Floats] = {0.0: start}
     statuses: dict[float, FitStatus] = {}
     estimates = Estimates()
     for rho in sorted(set(rhos), key=lambda rho: (abs(rho), rho)):
@@ -95,58 +94,64 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
             )
             for each, threshold, sign in decided
         ]
-        nearest = min(starts, key=lambda done: abs(done - rho))
         try:
-            fit = trial.fit(maximise(parts, starts[nearest], ordered=levels))
+            fit = trial.sandwich(maximise(parts, _start(fitted, rho, levels + x.shape[1]), ordered=levels))
         except CannotCompute:
             statuses[rho] = "failed"
             continue
-        starts[rho] = fit.mle.theta
+        fitted[rho] = fit.mle.theta
         statuses[rho] = (
             "refuted" if fit.reversal(levels) < REFUTING_P else "tied" if fit.tied(levels).any() else "fits"
         )
         if statuses[rho] != "refuted":
-            _add_effects(estimates, trial, fit, arm_cuts, rho)
+            _add_effects(estimates, trial, fit, arm_models, rho)
     return dict(sorted(statuses.items())), estimates
+
+
+def _start(fitted: dict[float, Floats], rho: float, moving: int) -> Floats:
+    """The nearest fit, with its first parameters, the outcome's, on the line through the next nearest."""
+    nearest, *others = sorted(fitted, key=lambda done: abs(done - rho))
+    start = fitted[nearest].copy()
+    if others:
+        start[:moving] += (start - fitted[others[0]])[:moving] * (rho - nearest) / (nearest - others[0])
+    return start
 
 
 def _add_effects(
     estimates: Estimates,
     trial: Trial,
     fit: SandwichFit,
-    arm_cuts: Sequence[tuple[CutPoints, int]],
+    arm_models: Sequence[tuple[DecisionModel, int]],
     rho: float,
 ) -> None:
     """effect[d, r] = mean over x of [P(D(1)=d, R=r | x) - P(D(0)=d, R=r | x)] / mean of P(R=r | x)."""
     k, nothing = trial.k, differentiable(np.zeros(len(trial)))
-    thresholds = [_Limit.of(fit.index(r, k + 1)) for r in range(k + 1)]
+    thresholds = list(map(_Limit.of, fit.indices(range(k + 1), k + 1)))
     up_to = [*(threshold.below for threshold in thresholds), differentiable(np.ones(len(trial)))]
 
-    def at_most(arm: int, decision: int) -> list[Differentiable]:
-        """P(D(z) <= decision, R <= r | x) for each r."""
-        cut_points, first = arm_cuts[arm]
-        if not 0 <= (cut_above := int(cut_points.cut_above[decision])) < cut_points.cuts:
-            return [nothing] * len(up_to) if cut_above < 0 else up_to
-        cut = _Limit.of(fit.index(first + cut_above, first + cut_points.cuts))
-        return [*(cut.both_below(threshold, rho) for threshold in thresholds), cut.below]
+    def at_most(model: DecisionModel, first: int) -> Iterator[Differentiable]:
+        """In one arm, P(D <= d, R <= r | x) for each d but the strictest, and each r."""
+        cuts = fit.indices(range(first, first + model.cuts), first + model.cuts)
+        for above in model.cut_above[:k]:
+            if 0 <= above < model.cuts:
+                cut = _Limit.of(cuts[above])
+                yield from (cut.both_below(threshold, rho) for threshold in thresholds)
+                yield cut.below
+            else:
+                yield from [nothing] * len(up_to) if above < 0 else up_to
 
-    def by_stratum(cumulative: Iterable[Differentiable]) -> dict[Grouping, list[Linearised]]:
-        means = zip(
-            *([grouping.mean(each) for grouping in trial.subgroups] for each in cumulative), strict=True
-        )
-        return {
-            grouping: [own[0], *(above - below for below, above in pairwise(own))]
-            for grouping, own in zip(trial.subgroups, means, strict=True)
-        }
-
-    shares = by_stratum(up_to)
-    eased = [by_stratum(map(sub, at_most(1, d), at_most(0, d))) for d in range(k)]
+    by_case = [*up_to, *map(sub, at_most(*arm_models[1]), at_most(*arm_models[0]))]
     for grouping in trial.subgroups:
-        for stratum, share in enumerate(shares[grouping]):
+        means = grouping.means(by_case)
+        shares, *eased = (
+            [means[at], *(above - below for below, above in pairwise(means[at : at + k + 2]))]
+            for at in range(0, len(means), k + 2)
+        )
+        for stratum, share in enumerate(shares):
             estimates[Key("share", grouping, stratum=stratum, rho=rho)] = share_of(share)
             present = share.value * grouping.smaller_arm >= 1
             zero = share.times(0)
-            cumulative = [zero, *(moved[grouping][stratum] / share for moved in eased), zero]
+            cumulative = [zero, *(moved[stratum] / share for moved in eased), zero]
             effects = [above - below for below, above in pairwise(cumulative)]
             name, decisions, sign = summary_effect(stratum, k)
             summary = reduce(add, (effects[d] for d in np.flatnonzero(decisions))).times(sign)
@@ -159,24 +164,24 @@ def _add_effects(
 
 
 class _Limit(NamedTuple):
-    """An index as the limit on a standard normal error, and the distribution function and density there."""
+    """An index as the limit on a standard normal error, and the chance that the error is below it."""
 
-    at: Differentiable
-    margin: tuple[Floats, Floats]
+    at: Floats
+    below: Differentiable
 
     @classmethod
     def of(cls, index: Differentiable) -> Self:
-        return cls(index, link_cdf(index.value, "probit"))
-
-    @property
-    def below(self) -> Differentiable:
-        return self.at.chain(*self.margin)
+        chance, slope = link_cdf(index.value, "probit")
+        return cls(index.value, Differentiable(chance, dict.fromkeys(index.derivatives, slope), index.fit))
 
     def both_below(self, other: Self, rho: float) -> Differentiable:
-        margins = self.margin, other.margin
-        value, in_own, in_other = bivariate_cdf(self.at.value, other.at.value, rho, margins)
-        (own,), (others,) = self.at.derivatives, other.at.derivatives
-        return Differentiable(value, {own: in_own, others: in_other}, self.at.fit)
+        excess, in_own, in_other = dependence(self.at, other.at, rho, coarse=True)
+        derivatives = {
+            index: slope * rest.below.value + extra
+            for one, rest, extra in ((self, other, in_own), (other, self, in_other))
+            for index, slope in one.below.derivatives.items()
+        }
+        return Differentiable(self.below.value * other.below.value + excess, derivatives, self.below.fit)
 
 
 def sensitivity(context: Context, options: SensitivityOptions) -> list[Section]:

@@ -6,7 +6,8 @@ and would not have had it. Both are shares of all cases, and the loss is FN + l 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Annotated, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ from auditkit import (
 )
 
 from .export import estimates_tables
-from .methods.arms import arms, augmented, contrast, share
+from .methods.arms import augmented, contrast, share
 from .methods.means import Estimates, Grouping, Key, Linearised, TrialEstimate, t_critical
 from .methods.models import out_of_fold
 from .methods.trial import Trial
@@ -75,11 +76,10 @@ class Expected:
 
 @dataclass(frozen=True)
 class Nuisance:
-    """What is expected in one arm: overall, and where the machine would not and would flag."""
+    """What is expected in one arm: overall, and given the case's recommendation."""
 
     overall: Expected
-    cleared: Expected
-    flagged: Expected
+    advised: Expected
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ class ErrorBounds:
 
     @classmethod
     def mean(cls, grouping: Grouping, ends: Terms) -> Self:
-        errors = [Errors(*(grouping.mean(terms, leverage=False) for terms in end)) for end in ends]
+        # The terms are out of fold already, so they need no correction for leverage.
+        means = grouping.means([terms for end in ends for terms in end], leverage=False)
+        errors = list(map(Errors, means[::2], means[1::2]))
         return cls(errors[0], errors[-1])
 
     @property
@@ -145,21 +147,14 @@ class ErrorBounds:
 
 def fit_nuisance(trial: Trial, fold: Ints) -> list[Nuisance]:
     """Cross-fit what is expected in each arm, separately for each recommendation if there is one."""
-    flag, recommended = trial.flag, trial.recommended
+    x, flag, recommended = trial.design.x, trial.flag, trial.recommended
+    kinds = [np.ones(len(trial), bool)] if recommended is None else [~recommended, recommended]
 
-    def expect(among: Bools) -> Expected:
-        x = trial.design.x
-        return Expected(out_of_fold(x, flag, among, fold), out_of_fold(x, trial.event, among & ~flag, fold))
+    def expect(hit: Bools, among: Bools) -> Floats:
+        return reduce(add, (out_of_fold(x, hit, among & kind, fold, kind) for kind in kinds))
 
-    if recommended is None:
-        return [Nuisance(*[expect(arm)] * 3) for arm in trial.sides]
-    pairs = ((expect(arm & ~recommended), expect(arm & recommended)) for arm in trial.sides)
-    return [
-        Nuisance(
-            Expected(np.where(recommended, b.flag, a.flag), np.where(recommended, b.event, a.event)), a, b
-        )
-        for a, b in pairs
-    ]
+    found = (Expected(expect(flag, arm), expect(trial.event, arm & ~flag)) for arm in trial.sides)
+    return [Nuisance(expected, expected) for expected in found]
 
 
 def compare_systems(
@@ -190,7 +185,7 @@ def compare_systems(
         return terms
 
     def surely(y: bool) -> Floats:
-        without, shown = nuisance[0].cleared, nuisance[1].cleared
+        without, shown = nuisance[0].advised, nuisance[1].advised
         larger = shown.released(y) >= without.released(y)
         return np.where(recommended, 0, np.where(larger, released(1, y, shown), released(0, y, without)))
 
@@ -198,7 +193,7 @@ def compare_systems(
     ends = [1.0 * (~recommended & trial.event)] if seen else [surely(True), ~recommended - surely(False)]
     for z, expected in enumerate(nuisance):
         more = np.where(
-            recommended, score(z, ~flag, 1 - expected.flagged.flag), -score(z, flag, expected.cleared.flag)
+            recommended, score(z, ~flag, 1 - expected.advised.flag), -score(z, flag, expected.advised.flag)
         )
         terms[z] = [(end - missed[z], end - missed[z] + more) for end in ends]
     return terms
@@ -206,10 +201,9 @@ def compare_systems(
 
 def plain_difference(trial: Trial, grouping: Grouping) -> ErrorBounds:
     """Assisted less alone as a difference in means: FN = ΔP(D=0, Y=1) and FP = -ΔP(D=0, Y=0)."""
-    missed, spared = (
-        arms(grouping, ~trial.flag & outcome).estimate for outcome in (trial.event, ~trial.event)
-    )
-    errors = Errors(missed, spared.times(-1))
+    category, hits = ~trial.flag * (1 + trial.event), np.array([[0, 0, 1], [0, 1, 0]], bool)
+    missed, spared = grouping.shares(category, hits, grouping.equal_in_arms)
+    errors = Errors(missed[1] - missed[0], spared[0] - spared[1])
     return ErrorBounds(errors, errors)
 
 
@@ -233,11 +227,14 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
     nuisance = fit_nuisance(trial, trial.folds(context.rng))
     terms = compare_systems(trial, nuisance, options.share_shown or float(trial.shown.mean()))
 
+    # Weighting by the trial's one share shown suits large subgroups; a maker's own arms suit a maker.
+    weighted = {
+        grouping: {arm: ErrorBounds.mean(grouping, ends) for arm, ends in terms.items()}
+        for grouping in (*trial.subgroups, *trial.groups)
+    }
     estimates = Estimates()
     for grouping in trial.groupings:
-        # Weighting by the trial's one share shown suits large subgroups; a maker's own arms suit a maker.
-        weighted = {} if grouping is trial.makers else terms
-        compared = [(_PREFIXES[arm], arm, ErrorBounds.mean(grouping, ends)) for arm, ends in weighted.items()]
+        compared = [(_PREFIXES[arm], arm, each) for arm, each in weighted.get(grouping, {}).items()]
         both = grouping.smaller_arm > 1
         for prefix, arm, comparison in [("simple_", None, plain_difference(trial, grouping)), *compared]:
             estimates[Key(f"{prefix}fn_diff", grouping, arm=arm)] = comparison.fn.only(both)
@@ -248,7 +245,7 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
         if recommended is not None:
             estimates[Key("agreement", grouping)] = contrast(grouping, flag == recommended).difference
 
-    pairs = {_PAIRS[arm]: ErrorBounds.mean(trial.everyone, ends) for arm, ends in terms.items()}
+    pairs = {_PAIRS[arm]: each for arm, each in weighted[trial.everyone].items()}
     findings, costs = [], list(_preferences(trial, pairs))
     tables = [_errors(trial, pairs), *estimates_tables("systems", trial, estimates)]
     if recommended is not None:
@@ -352,7 +349,9 @@ def _overrides(trial: Trial, recommended: Bools) -> Table:
     rows = [trial.shown & (recommended == advice) & (trial.flag == decided) for advice, decided in pairings]
     seen = np.array([not (decided and trial.affected) for _, decided in pairings])
     seen &= np.array([not (own & trial.unknown).any() for own in rows])
-    rates = TrialEstimate.stack([share(trial.everyone, trial.event, own).interval() for own in rows])
+    rates = TrialEstimate.stack(
+        [share(trial.everyone, trial.event, trial.everyone.weigh(own)).interval() for own in rows]
+    )
     return Table(
         "override_outcomes",
         "How overrides fared when the recommendation was shown",

@@ -16,7 +16,11 @@ SPANS = 5
 
 
 def trial_of(context: Context) -> Trial:
-    """Raises InputError."""
+    """The one trial that all estimators of this outcome share. Raises InputError."""
+    return context.once(_validated)
+
+
+def _validated(context: Context) -> Trial:
     cases, settings = context.cases, context.settings
     called = tuple(settings.label_of(settings.decision or "", level) for level in cases.decision_levels)
     trial = Trial(cases, context.outcome, settings.outcome_affected is not False, called)
@@ -37,6 +41,7 @@ def trial_of(context: Context) -> Trial:
                 f"--group {name!r} has {len(labels):,} values for {len(trial):,} cases. Beyond "
                 f"{MOST_CATEGORIES} groups a trial needs {CASES_PER_GROUP} cases a group. Use larger groups."
             )
+    cases = trial.cases
     period = None if cases.period is None else cases.period.codes
     for column, time in ((settings.day, cases.day), (settings.date, cases.date), (settings.period, period)):
         if time is not None and _confounded(trial, pd.factorize(time, sort=True)[0].clip(0)):
@@ -50,9 +55,12 @@ def trial_of(context: Context) -> Trial:
 
 def _confounded(trial: Trial, time: Ints) -> bool:
     """Whether the arms fall unevenly over the fifths of the trial, and anything else moves over them too."""
-    span, rows = time * SPANS // (time.max() + 1), np.unique(trial.unit, return_index=True)[1]
-    if (trial.shown[rows][trial.unit] != trial.shown).any():
-        rows = np.arange(len(trial))
+    span, rows = time * SPANS // (time.max() + 1), np.arange(len(trial))
+    if trial.cluster is not None:
+        # Clusters that were assigned whole count once. The trial's own order would pick a lenient decision.
+        given = np.argsort(trial.position)
+        first = given[np.unique(trial.unit[given], return_index=True)[1]]
+        rows = first if (trial.shown[first][trial.unit] == trial.shown).all() else rows
     return homogeneity_pvalue(trial.shown[rows], span[rows]) < 0.001 and any(
         homogeneity_pvalue(hit[arm], span[arm]) < 0.05
         for hit in (trial.flag, trial.event)

@@ -1,24 +1,27 @@
 """A share in each arm, and the difference between the arms."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from auditkit import Bools, Floats, ratio
+from auditkit import Bools, Floats, Ints, ratio
 from auditkit.stats import wilson_interval
 
 from .delta_method import Differentiable, differentiable
 from .means import ALPHA, Grouping, Linearised, TrialEstimate, Weights, t_critical
 
+_HIT = np.array([[False, True]])
+
 
 @dataclass(frozen=True)
 class ArmShare:
-    """A weighted share of the cases at each level."""
+    """A weighted share of the cases at each level, with the effective sizes of its `Weights`."""
 
     estimate: Linearised
-    weights: Weights
+    cases: Floats
+    clusters: Floats
+    dof: Floats
 
     @cached_property
     def size(self) -> Floats:
@@ -29,15 +32,7 @@ class ArmShare:
         """
         p = self.estimate.value
         matched = np.fmin(ratio(p * (1 - p), self.estimate.variance), 4 * self.cases)
-        return np.where(p * (1 - p) > 1e-12, matched, self.weights.clusters)
-
-    @property
-    def cases(self) -> Floats:
-        return self.weights.cases
-
-    @property
-    def dof(self) -> Floats:
-        return self.weights.dof
+        return np.where(p * (1 - p) > 1e-12, matched, self.clusters)
 
     def interval(self, alpha: float = ALPHA, dof: Floats | None = None) -> TrialEstimate:
         """With Wilson's interval at that size, which stays honest for rare events and few cases."""
@@ -68,20 +63,24 @@ class Arms:
         return TrialEstimate(value, value, lower, upper, se).clip(-1, 1)
 
 
-def share(grouping: Grouping, hit: Bools, weights: Weights | Differentiable | Bools) -> ArmShare:
+def shares(grouping: Grouping, category: Ints | Bools, hits: Bools, by: Weights) -> list[list[ArmShare]]:
+    """`Grouping.shares`, with what their intervals need."""
+    cases, dof = by.sizes
+    sizes = np.array([cases, cases if by.clusters is None else by.clusters, dof])
+    by_side = sizes.reshape(3, grouping.levels, -1).transpose(2, 0, 1)
+    found = grouping.shares(category, hits, by)
+    return [[ArmShare(share, *own) for share, own in zip(sides, by_side, strict=True)] for sides in found]
+
+
+def share(grouping: Grouping, hit: Bools, by: Weights) -> ArmShare:
     """The weighted share of the cases for which `hit` holds."""
-    weights = grouping.weigh(weights)
-    return ArmShare(grouping.mean(hit, weights), weights)
+    return shares(grouping, hit, _HIT, by)[0][0]
 
 
-def inside_arms(grouping: Grouping, weights: Differentiable | Bools) -> list[Weights]:
-    """These weights, normalised inside each arm."""
-    return [grouping.weigh(differentiable(weights) * side.weight.value) for side in grouping.sides]
-
-
-def arms(grouping: Grouping, hit: Bools, weights: Sequence[Weights] = ()) -> Arms:
-    """That share in each arm. `weights` are from `inside_arms`."""
-    return Arms(*(share(grouping, hit, side) for side in weights or grouping.sides))
+def arms(grouping: Grouping, hit: Bools, among: Bools | None = None) -> Arms:
+    """That share in each arm, of all its cases or of some."""
+    by = grouping.equal_in_arms if among is None else grouping.weigh(among, in_arms=True)
+    return Arms(*shares(grouping, hit, _HIT, by)[0])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditkit import Bools, CannotCompute, Floats
 
-from .arms import Contrast, arms, contrast, inside_arms, share
+from .arms import Contrast, arms, contrast, share
 from .means import ALPHA, Estimates, Grouping, Key, TrialEstimate
 from .trial import Trial
 
@@ -56,11 +56,11 @@ def bound(trial: Trial, grouping: Grouping, alpha: float = ALPHA) -> Bounds:
         if not trial.affected:
             del shares[1], effects[1]
     else:
-        everyone = grouping.equal_weights
+        everyone = grouping.equal
         shares = [share(grouping, stratum, everyone).interval(alpha) for stratum in (no_event, trial.event)]
         effects = [
-            arms(grouping, lenient, inside_arms(grouping, no_event)).difference(alpha),
-            -arms(grouping, strict, inside_arms(grouping, trial.event)).difference(alpha),
+            arms(grouping, lenient, no_event).difference(alpha),
+            -arms(grouping, strict, trial.event).difference(alpha),
         ]
         shares, effects = ([replace(m, exported="both") for m in found] for found in (shares, effects))
     shares, effects = ([estimate.only(~refuted) for estimate in found] for found in (shares, effects))

@@ -54,7 +54,7 @@ def design(rows: int, covariates: pd.DataFrame | None, categories: Mapping[str, 
     kept = _independent(x @ x.T / rows)
     names = list(columns)
     return DesignMatrix(
-        np.ascontiguousarray(x[kept].T),
+        x[kept].T,
         tuple(names[column] for column in kept),
         centre[kept],
         scale[kept],

@@ -1,6 +1,6 @@
 """The delta method's first half: values for each case, with their derivatives in a model's parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from auditkit import Bools, Floats
 
 from .likelihood import MaximumLikelihood
+from .runs import Runs
 
 Index = tuple[int, int]
 """theta[cut] - x'slopes, by the positions in theta of the cut point and of the first slope."""
@@ -27,16 +28,11 @@ class SandwichFit:
     def covariance(self) -> Floats:
         return self.influence.T @ self.influence
 
-    def index(self, cut: int, slopes: int) -> "Differentiable":
-        """theta[cut] - x'slopes."""
+    def indices(self, cuts: Iterable[int], slopes: int) -> list["Differentiable"]:
+        """theta[cut] - x'slopes for each of these cut points."""
         theta = self.mle.theta
-        value = theta[cut] - self.x @ theta[slopes : slopes + self.x.shape[1]]
-        return Differentiable(value, {(cut, slopes): np.ones(1)}, self)
-
-    @cached_property
-    def index_gradient(self) -> Floats:
-        """Each case's derivative of an index in its cut point and its slopes."""
-        return np.column_stack([np.ones(len(self.x)), -self.x])
+        linear = self.x @ theta[slopes : slopes + self.x.shape[1]]
+        return [Differentiable(theta[cut] - linear, {(cut, slopes): np.ones(1)}, self) for cut in cuts]
 
     def tied(self, levels: int) -> Bools:
         """For neighbours among the first `levels` parameters, whether their order made them equal."""
@@ -45,7 +41,7 @@ class SandwichFit:
     def reversal(self, levels: int) -> float:
         """A p-value for those parameters' order: a one-sided score test of each step, by Bonferroni."""
         steps = np.diff(np.eye(len(self.covariance))[:levels], axis=0)
-        free = steps @ (self.mle.theta + self.mle.inverse @ self.mle.gradient)
+        free = steps @ self.mle.unconstrained
         # The sandwich shrinks to nothing for a decision with no events; the information does not.
         variance = np.maximum(*(np.diag(steps @ v @ steps.T) for v in (self.covariance, self.mle.inverse)))
         return min(float(ndtr(free / np.sqrt(variance)).min()) * len(steps), 1.0)
@@ -64,6 +60,16 @@ class Differentiable:
         return Differentiable(
             value, {key: derivative * own for key, own in self.derivatives.items()}, self.fit
         )
+
+    def gradient(self, by: Runs) -> Floats:
+        """For each code, the derivative of its cases' sum in each of the model's parameters."""
+        if self.fit is None:
+            return np.zeros((by.size, 0))
+        gradient, x = np.zeros((by.size, len(self.fit.mle.theta))), self.fit.x
+        for (cut, slopes), derivative in self.derivatives.items():
+            gradient[:, cut] += by.total(derivative)
+            gradient[:, slopes : slopes + x.shape[1]] -= by.products(derivative[None], x)[:, 0]
+        return gradient
 
     def __mul__(self, factor: Floats | Bools | float) -> "Differentiable":
         times = np.asarray(factor, dtype=float)

@@ -1,15 +1,14 @@
 """Principal fairness: how far decisions differ between protected groups inside one stratum."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints, ratio
-from auditkit.stats import cross_codes, group_sum
+from auditkit import Floats, Ints, ratio
+from auditkit.stats import Crossing, group_sum
 
-from .arms import share
+from .arms import shares
 from .means import ALPHA, Grouping, TrialEstimate, t_critical
 from .principal import Strata, summary_effect
 
@@ -64,52 +63,53 @@ def pairwise_gaps(
     grouping: Grouping,
     stratum: int,
     decision: Ints,
-    sides: Sequence[Bools | Floats],
+    *,
+    in_arms: bool = True,
     every_cutoff: bool = False,
+    factor: Floats | None = None,
 ) -> PairwiseGaps | None:
     """Gaps in P(D >= r | R=r, group); in P(D=0) for the safe, and P(D=k) for the risky.
 
     None where fewer than two groups have enough cases. Of many groups, the twelve largest are compared.
+    A `factor` multiplies the stratum's weights.
     """
     k, weight = strata.trial.k, strata.weights[stratum]
-    hits = (
-        [decision >= d for d in range(1, k + 1)]
-        if every_cutoff
-        else [summary_effect(stratum, k)[1][decision]]
-    )
-    shares = [share(grouping, hit, weight * side) for side in sides for hit in hits]
-    size = np.min([s.cases for s in shares], axis=0)
-    dof = np.array([s.estimate.dof for s in shares])
-    measurable = ~np.isnan(dof + [s.estimate.variance for s in shares]).any(axis=0)
+    hits = ~np.tri(k, k + 1, dtype=bool) if every_cutoff else summary_effect(stratum, k)[1][None]
+    by = grouping.weigh(weight if factor is None else weight * factor, in_arms=in_arms)
+    sides = list(zip(*shares(grouping, decision, hits, by), strict=True))
+    rates = [rate for side in sides for rate in side]
+    size = np.min([rate.cases for rate in rates], axis=0)
+    dof = np.array([rate.estimate.dof for rate in rates])
+    measurable = ~np.isnan(dof + [rate.estimate.variance for rate in rates]).any(axis=0)
     enough = np.flatnonzero((size >= FEWEST) & strata.present(grouping, stratum) & measurable)
     compared = np.sort(enough[np.argsort(-size[enough], kind="stable")[:MOST_GROUPS]])
     if len(compared) < 2:
         return None
-    influence = np.hstack([s.estimate.influence(compared) for s in shares])
+    covariance = rates[0].estimate.covariance.across([rate.estimate for rate in rates], compared)
     # As adding a success and a failure would, this keeps a rate of 0 or 1 from seeming certain.
-    floor = np.concatenate([(s.size[compared] + 2) ** -2.0 for s in shares])
+    floor = np.concatenate([(rate.size[compared] + 2) ** -2.0 for rate in rates])
     groups = np.eye(len(compared))
     pairs = np.kron(np.eye(len(hits)), np.array([one - other for one, other in permutations(groups, 2)]))
     return PairwiseGaps(
         compared,
         dof[:, compared].reshape(len(sides), -1).min(axis=1),
-        np.concatenate([s.estimate.value[compared] for s in shares]),
-        influence.T @ influence + np.diag(floor),
+        np.concatenate([rate.estimate.value[compared] for rate in rates]),
+        covariance + np.diag(floor),
         np.stack([np.kron(side[None], pairs) for side in np.eye(len(sides))]),
         stratum == 0 and not every_cutoff,
     )
 
 
-def balancing_weights(weight: Floats, level: Ints, compared: Ints, cell: Ints) -> Floats:
+def balancing_weights(weight: Floats, pairs: Crossing, compared: Ints) -> Floats:
     """The factor of `weight` that gives these groups one mix of cells: for two, Mantel and Haenszel's.
 
-    A cell counts by the harmonic mean of the groups' weights in it, so not at all if one is missing.
+    `pairs` cross the cells with the groups. A cell counts by the harmonic mean of the groups' weights in
+    it, so not at all if one is missing.
     """
-    pairs = cross_codes(cell, level, sort=False)
-    inverse = np.nan_to_num(ratio(1, group_sum(pairs.cell, weight * np.isin(level, compared))))
+    inverse = np.nan_to_num(ratio(np.isin(pairs.second, compared), group_sum(pairs.cell, weight)))
     full = group_sum(pairs.first, inverse > 0) == len(compared)
     common = np.nan_to_num(ratio(full, group_sum(pairs.first, inverse)))
-    return np.asarray((len(compared) * common[pairs.first] * inverse)[pairs.cell] * (weight > 0))
+    return np.asarray((len(compared) * common[pairs.first] * inverse).take(pairs.cell))
 
 
 def _estimate(*value_and_interval: float) -> TrialEstimate:

@@ -39,8 +39,8 @@ class MaximumLikelihood:
     """Where a likelihood is highest."""
 
     theta: Floats
-    gradient: Floats
-    """Zero, except along a constraint that binds."""
+    unconstrained: Floats
+    """One Newton step from there with no regard to order. It differs only where a constraint binds."""
     inverse: Floats
     """Of the information."""
     scores: Sequence[tuple[LikelihoodTerm, Sequence[Floats]]]
@@ -52,36 +52,31 @@ class MaximumLikelihood:
         gets a wide interval, where the sandwich alone would give it none.
         """
         influence = np.zeros((units + len(self.theta), len(self.theta)))
+        inverse = self.inverse * np.sqrt(units / (units - 2))
         for part, derivatives in self.scores:
-            scores = np.vstack(
-                [i.matrix * slope for i, slope in zip(part.indices, derivatives, strict=True)]
-            ).T
-            moves, present = np.vstack([self.inverse[i.positions] for i in part.indices]), unit[part.rows]
+            scores = np.vstack([i.matrix * slope for i, slope in zip(part.indices, derivatives, strict=True)])
+            moves, own = np.vstack([inverse[i.positions] for i in part.indices]), unit[part.rows]
             if units == len(unit):
-                influence[present] = scores @ moves
+                influence[own] = scores.T @ moves
             else:
-                present, own = np.unique(present, return_inverse=True)
-                influence[present] += sum_by(own, len(present), np.ones(len(own)), scores) @ moves
-        influence[:units] *= np.sqrt(units / (units - 2))
+                present, own = np.unique(own, return_inverse=True)
+                influence[present] += np.column_stack([np.bincount(own, row) for row in scores]) @ moves
         influence[units:] = np.sqrt(WEAK_RIDGE) * self.inverse
         return influence
 
 
-def sum_by(codes: Ints, size: int, factor: Floats, matrix: Floats) -> Floats:
-    """For each code, the sum of factor times the matrix's row."""
-    if size == 1:
-        return (factor @ matrix)[None]
-    from scipy.sparse import csc_array
-
-    return np.asarray(csc_array((factor, codes, np.arange(len(codes) + 1)), (size, len(codes))) @ matrix)
-
-
 def maximise(
-    parts: Sequence[LikelihoodTerm], start: Floats, *, ordered: int = 1, ridge: Floats | float = WEAK_RIDGE
+    parts: Sequence[LikelihoodTerm],
+    start: Floats,
+    *,
+    ordered: int = 1,
+    ridge: Floats | float = WEAK_RIDGE,
+    tolerance: float = 1e-8,
 ) -> MaximumLikelihood:
     """Maximise the log likelihood less ridge θ²/2, with the first `ordered` parameters never falling.
 
     Projected Newton steps are taken in the increments of those parameters, which are held at 0 or more.
+    The last step is the first whose Newton decrement is under `tolerance`, and the scores are from before it.
     SciPy's optimisers that take bounds are slower here: see benchmarks/trial_fitter.py.
     """
     size = len(start)
@@ -101,9 +96,10 @@ def maximise(
         gradient, information = _assemble(parts, derivatives, theta, penalty)
         ascent = to_theta.T @ gradient
         step = _feasible_step(ascent, to_theta.T @ information @ to_theta, point <= floor)
-        if abs(ascent @ step) < 1e-8:
+        if abs(ascent @ step) < tolerance:
             scores = [(part, d[1]) for part, d in zip(parts, derivatives, strict=True)]
-            return MaximumLikelihood(theta, gradient, np.linalg.inv(information), scores)
+            best, inverse = to_theta @ np.maximum(point + step, floor), np.linalg.inv(information)
+            return MaximumLikelihood(best, theta + inverse @ gradient, inverse, scores)
         # Stopping at the first bound, rather than clipping, keeps the step uphill.
         room = np.divide(floor - point, step, out=np.full(size, np.inf), where=step < 0)
         for length in min(1.0, room.min()) / 2 ** np.arange(30.0):

@@ -1,11 +1,11 @@
 """Weighted means for all levels of a column at once, with variances that respect clusters and fitted weights.
 
-An estimate is carried with its influence function, so that sums, products and ratios of estimates get
-their delta-method variance. The influence has two parts: each cluster's direct influence on the mean,
-and the mean's gradient in the parameters of a model times that cluster's influence on them.
+Means that are found together share one covariance matrix, so their sums, products and ratios get a
+delta-method variance with no further pass over the cases. A cluster moves a mean in two ways: directly,
+and through its influence on the parameters of a model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -17,10 +17,9 @@ from auditkit import Bools, Floats, Ints, Labels, ratio
 from auditkit.stats import Estimate, cross_codes, effective_clusters, group_sum
 
 from .delta_method import Differentiable, SandwichFit, differentiable
-from .likelihood import sum_by
+from .runs import Runs
 
 ALPHA = 0.05
-_FEW_LEVELS = 4
 REFUTING_P = 0.01
 """The p-value below which the data is taken to contradict an assumption."""
 
@@ -62,172 +61,240 @@ def t_critical(dof: Floats | float, alpha: float = ALPHA) -> Floats:
 
 @dataclass(frozen=True)
 class Weights:
-    """What all means with the same weights have in common."""
+    """Weights that are normalised in each segment, which is a level or one arm of a level."""
 
     weight: Differentiable
+    segments: Runs
     mass: Floats
-    share: Floats
-    correction: Floats
-    """For each cell, 1 / √(1 - h), with h its share of the weight."""
-    cases: Floats
-    """Kish's effective number of cases at each level."""
-    clusters: Floats
-    dof: Floats
-    """(Σ w²)² / Σ w⁴: unequal weights rest the variance on that few cases. Infinite for weights of 0 or 1."""
+    influence: Floats
+    """Each case's share of its segment's weight over √(1 - h), where h is its cell's share.
+
+    That is the CR2 correction, and for single rows it gives Neyman's s²/n.
+    """
+    clusters: Floats | None
+    """Kish's effective number of clusters in each segment, if there are clusters."""
+
+    @cached_property
+    def sizes(self) -> tuple[Floats, Floats]:
+        """Kish's effective number of cases, and the degrees of freedom (Σ w²)² / Σ w⁴.
+
+        Unequal weights rest the variance on that few cases. For weights of 0 or 1 they are infinite.
+        """
+        squares = self.weight.value**2
+        dof = effective_clusters(squares, total=self.segments.total)
+        plain = (squares == self.weight.value).all()
+        return ratio(self.mass**2, self.segments.total(squares)), np.where(plain, np.inf, dof)
 
 
 class Grouping:
     """The cases by the levels of one column. A cell is one cluster's cases at one level."""
 
     def __init__(self, name: str, labels: Labels, shown: Bools, cluster: Labels | None) -> None:
-        self.name, self.labels, self.shown = name, labels, shown
-        self.level, self.levels = labels.codes.astype(np.intp), len(labels)
-        self.clustered, self.units = cluster is not None, len(shown if cluster is None else cluster)
-        self.cell_level: Ints = self.level
-        self.cell_unit: Ints | slice = slice(self.units)
+        self.name, self.labels, self.shown, self.levels = name, labels, shown, len(labels)
+        self.by_level = self.cells = Runs(labels.codes.astype(np.intp), self.levels)
+        self.by_arm = self.by_level.split(shown, 2)
+        self.cell: Ints | None = None
+        self.cell_unit: Ints | slice = slice(len(shown))
         if cluster is not None:
-            self._cell, self.cell_level, self.cell_unit = cross_codes(self.level, cluster.codes)
+            self.cell, cell_level, self.cell_unit = cross_codes(labels.codes, cluster.codes)
+            self.cells = Runs(cell_level, self.levels)
 
-    def total(self, values: Floats | Bools) -> Floats:
-        """The sum at each level."""
-        return self._sum(self.level, values)
+    def arm_totals(self, values: Floats | Bools) -> Floats:
+        """The sum in each arm at each level: without the recommendation, and with it."""
+        return self.by_arm.total(values).reshape(-1, 2).T
 
-    def over_cells(self, values: Floats) -> Floats:
-        """The sum at each level of a value for each cell."""
-        return self._sum(self.cell_level, values)
-
-    def by_cell(self, values: Floats) -> Floats:
-        return group_sum(self._cell, values) if self.clustered else values
-
-    @cached_property
-    def arm_sizes(self) -> tuple[Floats, Floats]:
-        return self.total(~self.shown), self.total(self.shown)
+    @property
+    def arm_sizes(self) -> Floats:
+        return self.equal_in_arms.mass.reshape(-1, 2).T
 
     @property
     def smaller_arm(self) -> Floats:
-        return np.minimum(*self.arm_sizes)
+        return np.asarray(self.arm_sizes.min(axis=0))
 
     @cached_property
-    def _arm_dof(self) -> Sequence[tuple[Floats, Floats]]:
+    def arm_dof(self) -> list[tuple[Floats, Floats]]:
         """For each arm: the part of each cell that is in it, and its degrees of freedom at each level.
 
         With h a cluster's share of the arm, those are (Σ h²)² / Σ h⁴ - 1, which is right when a cluster's
         cases are all alike and cautious otherwise. A single cluster gives none.
         """
-        found, whole = [], self.by_cell(np.ones(len(self.level)))
-        for arm in (~self.shown, self.shown):
-            size = self.by_cell(arm.astype(float))
-            dof = np.maximum(effective_clusters(size**2, total=self.over_cells) - 1, 1)
-            found.append((size / whole, np.where(self.over_cells(1.0 * (size > 0)) > 1, dof, np.nan)))
+        found, sizes = [], self._by_cell(np.ones(len(self.shown)), self.shown, 2)
+        for size in sizes:
+            dof = np.maximum(effective_clusters(size**2, total=self.cells.total) - 1, 1)
+            found.append((size / sizes.sum(axis=0), np.where(self.cells.total(size > 0) > 1, dof, np.nan)))
         return found
 
-    def dof(self, direct: Floats) -> Floats:
-        """Welch's degrees of freedom for an estimate whose cells have this influence.
-
-        Without clusters they are infinite, as Wilson's interval already allows for few cases.
-        """
-        if not self.clustered:
-            return np.full(self.levels, np.inf)
-        # The small term shares the degrees of freedom equally where nothing varies.
-        parts = [(self.over_cells(part * direct**2) + 1e-30, dof) for part, dof in self._arm_dof]
-        welch = sum(variance for variance, _ in parts) ** 2 / sum(v**2 / dof for v, dof in parts)
-        return np.asarray(np.minimum(welch, np.bincount(self.cell_level, minlength=self.levels) - 1))
-
-    def weigh(self, weights: "Weights | Differentiable | Floats | Bools") -> Weights:
-        if isinstance(weights, Weights):
-            return weights
-        weight = differentiable(weights)
-        mass, squares = self.total(weight.value), weight.value**2
-        share = weight.value * self.broadcast(ratio(1, mass))
-        rest = 1 - (of_cell := self.by_cell(share))
+    def weigh(self, weights: Differentiable | Floats | Bools, *, in_arms: bool = False) -> Weights:
+        """These weights, normalised at each level or in each arm of it."""
+        weight, segments = differentiable(weights), self.by_arm if in_arms else self.by_level
+        mass, clusters = segments.total(weight.value), None
+        share = leverage = weight.value * segments.broadcast(ratio(1, mass))
+        if self.cell is not None:
+            side = self.shown * 1 if in_arms else 0
+            of_cell = self._by_cell(share, side, 1 + in_arms)
+            clusters = np.column_stack([effective_clusters(h, total=self.cells.total) for h in of_cell])
+            leverage, clusters = of_cell[side, self.cell], clusters.ravel()
+        rest = 1 - leverage
         rest[rest <= 1e-9] = np.nan
-        plain = (squares == weight.value).all()
-        cases = ratio(mass**2, mass if plain else self.total(squares))
-        clusters = effective_clusters(of_cell, total=self.over_cells) if self.clustered else cases
-        dof = np.full(self.levels, np.inf) if plain else effective_clusters(squares, total=self.total)
-        return Weights(weight, mass, share, 1 / np.sqrt(rest), cases, clusters, dof)
+        return Weights(weight, segments, mass, share / np.sqrt(rest, out=rest), clusters)
 
     @cached_property
-    def equal_weights(self) -> Weights:
-        return self.weigh(np.ones(len(self.level)))
+    def equal(self) -> Weights:
+        return self.weigh(np.ones(len(self.shown)))
 
     @cached_property
-    def sides(self) -> tuple[Weights, Weights]:
-        """Equal weights inside each arm: without the recommendation, and with it."""
-        return self.weigh(~self.shown), self.weigh(self.shown)
+    def equal_in_arms(self) -> Weights:
+        return self.weigh(np.ones(len(self.shown)), in_arms=True)
 
-    def mean(
+    def means(
         self,
-        values: Differentiable | Floats | Bools,
-        weights: Weights | Differentiable | Floats | Bools | None = None,
+        values: Iterable[Differentiable | Floats],
+        weights: Sequence[Weights] = (),
         *,
         leverage: bool = True,
-    ) -> "Linearised":
-        """Σ w v / Σ w at each level.
+    ) -> list["Linearised"]:
+        """Σ w v / Σ w at each level for each of these values, with its own weights or else equal ones.
 
-        A cell's influence is Σ w (v - mean) / Σ w, over √(1 - h) with h its share of the weight. That is
-        the CR2 correction, and for single rows it gives Neyman's s²/n. `leverage=False` leaves it out,
-        for residuals that are already out of fold.
+        A cell's direct influence is Σ w (v - mean) / Σ w, with the CR2 correction if `leverage`.
         """
-        value, by = differentiable(values), self.equal_weights if weights is None else self.weigh(weights)
-        # Dividing last keeps a share of 1 exact.
-        mean = ratio(self.total(value.value if weights is None else by.weight.value * value.value), by.mass)
-        residual = value.value - self.broadcast(mean)
-        direct = self.by_cell(by.share * residual)
-        if leverage:
-            direct *= by.correction
-        fit = value.fit or by.weight.fit
-        gradient: Floats = np.zeros((self.levels, 1 if fit is None else len(fit.covariance)))
-        if fit is not None:
-            # With the division by Σ w left to the end, equal weights cost no pass over the cases.
-            for moved, factor in (
-                (value, None if weights is None else by.weight.value),
-                (by.weight, residual),
-            ):
-                for (cut, slopes), derivative in moved.derivatives.items():
-                    moving = derivative if factor is None else derivative * factor
-                    positions = np.r_[cut, slopes : slopes + fit.x.shape[1]]
-                    gradient[:, positions] += sum_by(self.level, self.levels, moving, fit.index_gradient)
-            gradient = ratio(gradient, by.mass[:, None])
-        return Linearised(self, mean, direct, gradient, fit)
-
-    def broadcast(self, by_level: Floats, codes: Ints | None = None) -> Floats:
-        """A value for each level as one for each case, or for each of these codes."""
-        return by_level if self.levels == 1 else by_level.take(self.level if codes is None else codes)
-
-    def _sum(self, codes: Ints, values: Floats | Bools) -> Floats:
-        if self.levels == 1:
-            return np.array([values.sum()], float)
-        if codes is self.level and self.levels <= _FEW_LEVELS:
-            return np.array([values.take(rows).sum() for rows in self._members], float)
-        return group_sum(codes, values, self.levels)
+        weights = weights or [self.equal] * len(values := list(values))
+        direct, means, gradients, fit = np.empty((len(weights), len(self.cells.codes))), [], {}, None
+        for row, (value, by) in enumerate(zip(map(differentiable, values), weights, strict=True)):
+            weighted = value if by is self.equal else value * by.weight.value
+            # Dividing last keeps a share of 1 exact.
+            means.append(ratio(self.by_level.total(weighted.value), by.mass))
+            residual = value.value - self.by_level.broadcast(means[-1])
+            if (moving := weighted + by.weight * residual if by.weight.fit else weighted).fit:
+                gradients[row], fit = ratio(moving.gradient(self.by_level), by.mass[:, None]), moving.fit
+            residual *= by.influence if leverage else self.by_level.broadcast(ratio(1, by.mass))
+            direct[row] = self._by_cell(residual)
+        gradient = np.zeros((self.levels, len(means), len(fit.covariance) if fit else 0))
+        for row, own in gradients.items():
+            gradient[:, row] = own
+        joint = self._covariance(direct, gradient, fit)
+        jacobians = np.eye(len(means))[:, None] + joint.undefined.T[:, :, None]
+        return [Linearised(joint, *each) for each in zip(means, jacobians, strict=True)]
 
     @cached_property
-    def _members(self) -> list[Ints]:
-        """The cases at each of a few levels. A bincount into so few sums waits on every addition."""
-        return [np.flatnonzero(self.level == level) for level in range(self.levels)]
+    def each_arm(self) -> list[Weights]:
+        """Equal weights on the cases without the recommendation, and on those with it."""
+        return [self.weigh(~self.shown), self.weigh(self.shown)]
+
+    def difference(self, values: Differentiable | Floats) -> "Linearised":
+        """The mean with the recommendation less that without."""
+        without, shown = self.means([values] * 2, self.each_arm)
+        return shown - without
+
+    def shares(self, category: Ints | Bools, hits: Bools, by: Weights) -> list[list["Linearised"]]:
+        """For each row of `hits`, the weighted share of the categories that it marks, on each side of `by`.
+
+        All follow from the sums in each category, however many rows there are.
+        """
+        sides, categories, fit = by.segments.size // self.levels, hits.shape[1], by.weight.fit
+        classes, shape = by.segments.split(category, categories), (self.levels, sides * categories)
+        gradient = ratio(by.weight.gradient(classes), by.mass.repeat(categories)[:, None]).reshape(
+            *shape, -1 if fit else 0
+        )
+        if self.cell is None:
+            # No case is in two categories, so they covary through the model alone.
+            direct = classes.total(by.influence**2).reshape(*shape, 1)
+            shared = classes.products(by.influence[None], fit.influence[self.cell_unit]) if fit else gradient
+            diagonal = np.where(np.eye(shape[1]), direct, 0)
+            joint = Covariance(self, [diagonal], shared.reshape(gradient.shape), gradient, fit)
+        else:
+            joint = self._covariance(
+                self._by_cell(by.influence, classes.codes % shape[1], shape[1]), gradient, fit
+            )
+        mass = classes.total(by.weight.value).reshape(self.levels, sides, categories)
+        values = ratio((hits[:, None, None] * mass).sum(axis=-1), mass.sum(axis=-1))
+        undefined = joint.undefined.reshape(mass.shape)
+
+        def share(hit: Bools, value: Floats, side: int) -> Linearised:
+            jacobian = np.zeros(mass.shape)
+            jacobian[:, side] = hit - value[:, [side]] + undefined[:, side]
+            return Linearised(joint, value[:, side], jacobian.reshape(shape))
+
+        return [[share(*each, side) for side in range(sides)] for each in zip(hits, values, strict=True)]
+
+    def _by_cell(self, values: Floats, part: Ints | Bools | int = 0, parts: int = 1) -> Floats:
+        """The sums in each part of each cell, as [part, cell]."""
+        if self.cell is None:
+            return values[None]
+        cells = len(self.cells.codes)
+        return group_sum(part * cells + self.cell, values, parts * cells).reshape(parts, cells)
+
+    def _covariance(self, direct: Floats, gradient: Floats, fit: SandwichFit | None) -> "Covariance":
+        shared = self.cells.products(direct, fit.influence[self.cell_unit]) if fit else gradient
+        if self.cell is None:
+            return Covariance(self, [self.cells.products(direct, direct.T)], shared, gradient, fit)
+        by_arm = [self.cells.products(direct * part, direct.T) for part, _ in self.arm_dof]
+        return Covariance(self, by_arm, shared, gradient, fit, direct)
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """Of some basic estimates at each level. The arrays are [level, estimate, estimate or parameter]."""
+
+    grouping: Grouping
+    direct: Sequence[Floats]
+    """The cross products of the cells' direct influences: with clusters, a part for each arm."""
+    shared: Floats
+    """The products of those with their influence on the model's parameters."""
+    gradient: Floats
+    fit: SandwichFit | None
+    by_cell: Floats | None = None
+    """The direct influences themselves, where clusters can tie one level to another."""
+
+    @cached_property
+    def total(self) -> Floats:
+        return np.asarray(sum(self.direct) + self._through_model(self.shared, self.gradient))
+
+    @cached_property
+    def undefined(self) -> Floats:
+        """NaN for a basic estimate that has no variance and otherwise 0, to be added to a Jacobian."""
+        return 0 * self.total.diagonal(axis1=1, axis2=2)
+
+    def across(self, estimates: Sequence["Linearised"], levels: Ints) -> Floats:
+        """The covariance matrix of these estimates at a few levels, by estimate and then by level."""
+        jacobian = np.stack([estimate.jacobian[levels] for estimate in estimates])
+        size, grouping = len(estimates) * len(levels), self.grouping
+        shared, gradient = (
+            np.einsum("elm,lmp->elp", jacobian, each[levels]).reshape(size, each.shape[2])
+            for each in (self.shared, self.gradient)
+        )
+        if self.by_cell is None:
+            inside = np.einsum("elm,lmn,fln->elf", jacobian, self.direct[0][levels], jacobian)
+            direct = (inside[..., None] * np.eye(len(levels))[:, None]).reshape(size, size)
+        else:
+            unit = np.asarray(grouping.cell_unit)
+            by_unit = np.zeros((len(estimates), len(levels), unit.max() + 1))
+            for place, level in enumerate(levels):
+                here = grouping.cells.codes == level
+                by_unit[:, place, unit[here]] = jacobian[:, place] @ self.by_cell[:, here]
+            direct = by_unit.reshape(size, -1) @ by_unit.reshape(size, -1).T
+        return np.asarray(direct + self._through_model(shared, gradient))
+
+    def _through_model(self, shared: Floats, gradient: Floats) -> Floats | float:
+        if self.fit is None:
+            return 0
+        half = (shared + gradient @ self.fit.covariance / 2) @ gradient.mT
+        return np.asarray(half + half.mT)
 
 
 @dataclass(frozen=True)
 class Linearised:
-    """A value for each level, with its influence function."""
+    """A value for each level, with its derivatives in the basic estimates of one `Covariance`."""
 
-    grouping: Grouping
+    covariance: Covariance
     value: Floats
-    direct: Floats
-    gradient: Floats
-    fit: SandwichFit | None
+    jacobian: Floats
 
     def __add__(self, other: "Linearised") -> "Linearised":
-        return self._combine(np.add, other)
+        assert other.covariance is self.covariance, "Only estimates that were found together can be combined."
+        return Linearised(self.covariance, self.value + other.value, self.jacobian + other.jacobian)
 
     def __sub__(self, other: "Linearised") -> "Linearised":
-        return self._combine(np.subtract, other)
-
-    def _combine(self, operation: np.ufunc, other: "Linearised") -> "Linearised":
-        value, direct = operation(self.value, other.value), operation(self.direct, other.direct)
-        gradient = operation(self.gradient, other.gradient)
-        return Linearised(self.grouping, value, direct, gradient, self.fit or other.fit)
+        return self + other.times(-1)
 
     def __mul__(self, other: "Linearised") -> "Linearised":
         return replace(self.times(other.value) + other.times(self.value), value=self.value * other.value)
@@ -236,47 +303,40 @@ class Linearised:
         value = ratio(self.value, other.value)
         return replace((self - other.times(value)).times(ratio(1, other.value)), value=value)
 
-    def times(self, constant: Floats | float) -> "Linearised":
-        factor = np.broadcast_to(constant, self.value.shape)
-        by_cell = self.grouping.broadcast(factor, self.grouping.cell_level) if np.ndim(constant) else constant
-        direct = self.direct * by_cell
-        return Linearised(
-            self.grouping, self.value * factor, direct, self.gradient * factor[:, None], self.fit
-        )
+    def times(self, factor: Floats | float) -> "Linearised":
+        return Linearised(self.covariance, self.value * factor, (self.jacobian.T * factor).T)
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.covariance.grouping
 
     @cached_property
     def variance(self) -> Floats:
-        grouping = self.grouping
-        variance = grouping.over_cells(self.direct**2)
-        if self.fit is not None:
-            on_model = self.fit.influence[grouping.cell_unit]
-            shared = sum_by(grouping.cell_level, grouping.levels, self.direct, on_model)
-            variance += ((2 * shared + self.gradient @ self.fit.covariance) * self.gradient).sum(axis=1)
-        return np.maximum(variance, 0)
+        return self._quadratic(self.covariance.total)
 
     @cached_property
     def dof(self) -> Floats:
-        return self.grouping.dof(self.direct)
-
-    def influence(self, levels: Ints) -> Floats:
-        """A column for each of a few levels, whose cross products are their covariances."""
+        """Welch's degrees of freedom. Infinite without clusters: Wilson's interval allows for few cases."""
         grouping = self.grouping
-        columns = (
-            np.zeros((grouping.units, len(levels)))
-            if self.fit is None
-            else self.fit.influence @ self.gradient[levels].T
-        )
-        units = np.arange(grouping.units)[grouping.cell_unit]
-        for column, level in zip(columns.T, levels, strict=True):
-            here = grouping.cell_level == level
-            column[units[here]] += self.direct[here]
-        return columns
+        if grouping.cell is None:
+            return np.full(grouping.levels, np.inf)
+        # The small term shares the degrees of freedom equally where nothing varies.
+        variances = np.array([self._quadratic(part) for part in self.covariance.direct]) + 1e-30
+        welch = variances.sum(axis=0) ** 2 / (variances**2 / [dof for _, dof in grouping.arm_dof]).sum(axis=0)
+        return np.asarray(np.minimum(welch, np.bincount(grouping.cells.codes, minlength=len(welch)) - 1))
 
     def interval(self, alpha: float = ALPHA) -> TrialEstimate:
         """With the interval value ± t se."""
         se = np.sqrt(self.variance)
         margin = t_critical(self.dof, alpha) * se
         return TrialEstimate(self.value, self.value, self.value - margin, self.value + margin, se)
+
+    def _quadratic(self, matrix: Floats) -> Floats:
+        """J M J' at each level. What is only the rounding of terms that cancel is 0."""
+        terms = self.jacobian[:, :, None] * self.jacobian[:, None]
+        terms = np.where(terms == 0, 0, terms * matrix)
+        total = terms.sum(axis=(1, 2))
+        return np.where(total < 1e-14 * np.abs(terms).sum(axis=(1, 2)), 0, total)
 
 
 class Key(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,13 +17,13 @@ from .likelihood import WEAK_RIDGE, Derivatives, LikelihoodTerm, LinearPredictor
 Link = Literal["probit", "logit"]
 
 _LEAST = 1e-80
+_PREDICTING = 1e-8
+"""The tolerance, for each case, of a fit that only predicts. Its last step leaves an error of that order."""
 
 
-def _index_matrix(cuts: Floats | Bools, x: Floats) -> Floats:
-    """For theta[cut] - x'slopes. Each of its rows is contiguous, which products with a weight need."""
-    matrix = np.empty((len(cuts) + x.shape[1], len(x)))
-    matrix[: len(cuts)], matrix[len(cuts) :] = cuts, -x.T
-    return matrix
+def _index_matrix(x: Floats, rows: Ints) -> Floats:
+    """For theta[cut] - x'slopes at these cases. Each of its rows is contiguous, which products need."""
+    return np.vstack([np.ones(len(rows)), -x.T.take(rows, axis=1)])
 
 
 def link_cdf(index: Floats, link: Link) -> tuple[Floats, Floats]:
@@ -33,50 +34,82 @@ def link_cdf(index: Floats, link: Link) -> tuple[Floats, Floats]:
 
 
 def fit_outcome(
-    x: Floats, event: Bools, decision: Ints, levels: int, link: Link = "probit", shrink: float = WEAK_RIDGE
+    x: Floats, event: Bools, decision: Ints, levels: int, link: Link = "probit"
 ) -> MaximumLikelihood:
     """P(no event | d, x) = F(δ_d - x'α) with δ in rising order. Theta is δ and then α."""
-    matrix = _index_matrix(np.arange(levels)[:, None] == decision, x)
-    index = LinearPredictor(matrix, np.arange(len(matrix)))
-    part = LikelihoodTerm(slice(None), [index], partial(_binary, 1.0 - 2 * event, link))
-    start = np.r_[np.full(levels, -ndtri((event.sum() + 0.5) / (len(event) + 1))), np.zeros(x.shape[1])]
-    ridge = np.r_[np.full(levels, WEAK_RIDGE), np.full(x.shape[1], shrink)]
-    return maximise([part], start, ordered=levels, ridge=ridge)
+    slopes, parts = levels + np.arange(x.shape[1]), []
+    for level in range(levels):
+        rows = np.flatnonzero(decision == level)
+        index = LinearPredictor(_index_matrix(x, rows), np.r_[level, slopes])
+        parts.append(LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], link)))
+    return maximise(parts, np.r_[np.full(levels, _cut(event)), np.zeros(len(slopes))], ordered=levels)
 
 
-def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints) -> Floats:
-    """P(event | x) for every row, from a shrunken probit on the rows to `learn` from in the other folds."""
-    probability = np.empty(len(event))
-    for held in np.unique(fold):
-        train, test = np.flatnonzero(learn & (fold != held)), np.flatnonzero(fold == held)
-        theta = fit_outcome(x.take(train, 0), event[train], np.zeros(len(train), int), 1, shrink=100).theta
-        probability[test] = ndtr(x.take(test, 0) @ theta[1:] - theta[0])
+def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools) -> Floats:
+    """P(event | x) at the `wanted` rows, by a shrunken probit on the rows to `learn` from in other folds."""
+    positions, parts = np.arange(1 + x.shape[1]), {}
+    for held in range(fold.max() + 1):
+        rows = np.flatnonzero(learn & (fold == held))
+        index = LinearPredictor(_index_matrix(x, rows), positions)
+        parts[held] = LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], "probit"))
+    ridge, tolerance = np.where(positions, 100, WEAK_RIDGE), _PREDICTING * max(learn.sum(), 1)
+    theta, probability = np.where(positions, 0, _cut(event[learn])), np.zeros(len(event))
+    for held in parts:
+        # Each fit starts from the last, and ends at the same maximum as from anywhere else.
+        others = [part for number, part in parts.items() if number != held]
+        theta = maximise(others, theta, ridge=ridge, tolerance=tolerance).theta
+        rows = np.flatnonzero(wanted & (fold == held))
+        probability[rows] = ndtr(-theta @ _index_matrix(x, rows))
     return probability
 
 
+def _cut(event: Bools) -> float:
+    return float(-ndtri((event.sum() + 0.5) / (len(event) + 1)))
+
+
 @dataclass(frozen=True)
-class CutPoints:
-    """The decisions that some rows used. A level that they never used has probability 0 and no cut."""
+class DecisionModel:
+    """P(D <= d | x) = Φ(cut - x'slopes). A level that the cases never used has probability 0 and no cut."""
 
     cut_above: Ints
     """For each level of the trial, the cut just above it: -1 below the first, `cuts` past the last."""
-    start: Floats
+    theta: Floats
+    """The cuts and then the slopes."""
 
     @classmethod
-    def of(cls, decision: Ints, levels: int) -> Self:
-        counts = np.bincount(decision, minlength=levels)
-        return cls(np.cumsum(counts > 0) - 1, ndtri(np.cumsum(counts[counts > 0])[:-1] / len(decision)))
+    def fit(cls, x: Floats, decision: Ints, among: Bools, near: "DecisionModel | None" = None) -> Self:
+        """With lightly shrunken slopes. It starts from the model `near`, if that has the same cuts."""
+        counts = np.bincount(decision[among], minlength=decision.max() + 1)
+        counts[0] += not counts.any()
+        cuts = ndtri(np.cumsum(counts[counts > 0])[:-1] / counts.sum())
+        model = cls(np.cumsum(counts > 0) - 1, np.r_[cuts, np.zeros(x.shape[1])])
+        if not len(cuts):
+            return model
+        start = near if near and np.array_equal(near.cut_above, model.cut_above) else model
+        parts = [
+            LikelihoodTerm(each.rows, each.edges, partial(_ordered, each.sides))
+            for each in model.by_decision(x, decision, among, 0)
+        ]
+        ridge = np.r_[np.full(len(cuts), WEAK_RIDGE), np.ones(x.shape[1])]
+        found = maximise(parts, start.theta, ridge=ridge, tolerance=_PREDICTING * counts.sum())
+        return cls(model.cut_above, found.theta)
 
     @property
     def cuts(self) -> int:
-        return len(self.start)
+        return int(self.cut_above[-1])
+
+    def probabilities(self, x: Floats) -> Floats:
+        """P(D = d | x), as [d, case]."""
+        below = ndtr(self.theta[: self.cuts, None] - x @ self.theta[self.cuts :])
+        cumulative = [np.zeros(len(x)), *below, np.ones(len(x))]
+        return np.array([cumulative[b] - cumulative[a] for a, b in pairwise([0, *self.cut_above + 1])])
 
     def by_decision(self, x: Floats, decision: Ints, among: Bools, first: int) -> Iterator["Decided"]:
-        """Those cases by their decision. From `first`, theta holds the cuts and then the slopes."""
+        """Those cases by their decision, where this model's parameters stand in theta from `first`."""
         slopes = first + self.cuts + np.arange(x.shape[1])
         for level, above in enumerate(self.cut_above):
             if len(rows := np.flatnonzero(among & (decision == level))):
-                matrix = _index_matrix(np.ones((1, 1)), x.take(rows, 0))
+                matrix = _index_matrix(x, rows)
                 cuts = {side: cut for side, cut in ((-1, above - 1), (1, above)) if 0 <= cut < self.cuts}
                 edges = [LinearPredictor(matrix, np.r_[first + cut, slopes]) for cut in cuts.values()]
                 yield Decided(level, rows, matrix, tuple(cuts), edges)
@@ -92,22 +125,6 @@ class Decided(NamedTuple):
     edges: list[LinearPredictor]
 
 
-def decision_probabilities(x: Floats, decision: Ints, levels: int, at: Floats) -> Floats:
-    """P(D = d | x) at each row of `at`, from a lightly shrunken ordered probit."""
-    if np.count_nonzero(np.bincount(decision)) < 2:
-        return np.tile(np.eye(levels)[decision[0] if len(decision) else 0], (len(at), 1))
-    cut_points = CutPoints.of(decision, levels)
-    parts = [
-        LikelihoodTerm(each.rows, each.edges, partial(_ordered, each.sides))
-        for each in cut_points.by_decision(x, decision, np.ones(len(x), bool), 0)
-    ]
-    ridge = np.r_[np.full(cut_points.cuts, WEAK_RIDGE), np.ones(x.shape[1])]
-    theta = maximise(parts, np.r_[cut_points.start, np.zeros(x.shape[1])], ridge=ridge).theta
-    below = ndtr(theta[: cut_points.cuts, None] - at @ theta[cut_points.cuts :])
-    cumulative = np.vstack([np.zeros(len(at)), below, np.ones(len(at))])
-    return np.asarray(np.diff(cumulative[np.r_[0, cut_points.cut_above + 1]], axis=0).T)
-
-
 def joint_log_likelihood(
     sign: Floats, rho: float, *indices: Floats, sides: Sequence[int] = (-1, 1)
 ) -> Derivatives:
@@ -117,18 +134,18 @@ def joint_log_likelihood(
     """
     *edges, threshold = indices
     spread = np.sqrt(1 - rho**2)
-    probability = _within(sides, edges) * ndtr(sign * threshold)
+    within, beyond = _within(sides, edges), ndtr(sign * threshold)
+    probability, in_threshold = within * beyond, within * density(threshold)
     first, own, corner = [], [], []
     for edge, side in zip(edges, sides, strict=True):
-        if rho:
-            probability += side * sign * dependence(edge, threshold, rho)
-        given = (threshold - rho * edge) / spread
-        height = side * density(edge)
-        first.append(height * ndtr(sign * given))
-        corner.append(sign * height * density(given) / spread)
+        excess, excess_in_edge, excess_in_threshold = dependence(edge, threshold, rho)
+        signed, height = side * sign, density(edge)
+        probability += signed * excess
+        in_threshold += side * excess_in_threshold
+        first.append(side * height * beyond + signed * excess_in_edge)
+        corner.append(signed * height * density((threshold - rho * edge) / spread) / spread)
         own.append(-edge * first[-1] - rho * corner[-1])
-    shifted = [(edge - rho * threshold) / spread for edge in edges]
-    first.append(sign * density(threshold) * _within(sides, shifted))
+    first.append(sign * in_threshold)
     last = -threshold * first[-1] - rho * sum(corner)
     return _logarithm(probability, first, [*_diagonal(own), [*corner, last]])
 

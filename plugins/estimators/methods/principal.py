@@ -1,16 +1,16 @@
 """Principal scores, and the effects that weighting by them identifies (Ding and Lu 2017)."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress, pairwise
-from operator import add
+from operator import add, mul, sub
 
 import numpy as np
 
 from auditkit import Bools, CannotCompute, Floats, Ints
 
-from .arms import arms, inside_arms
+from .arms import Arms, shares
 from .bounds import require_unrefuted
 from .covariates import Covariate
 from .delta_method import Differentiable, differentiable
@@ -24,17 +24,32 @@ class Strata:
     """How far each case belongs to each stratum. Any scores that add up to 1 will do."""
 
     trial: Trial
-    weights: Mapping[int, Differentiable]
+    cumulative: Sequence[Differentiable]
+    """P(R <= r | x) for each stratum but the last."""
     tied: tuple[int, ...] = ()
     """The strata that keeping the decisions in order left empty."""
     separated: tuple[Covariate | int, ...] = ()
     """The covariates and decisions at which the outcome does not vary, or which only repeat others."""
 
     def expected(self, payoff: Floats, decision: Ints) -> Differentiable:
-        """Σ_r e_r payoff[decision, r], with a column for each of the trial's strata."""
-        pairs = zip(self.weights.values(), payoff.T.astype(float), strict=True)
-        terms = (weight * column.take(decision) for weight, column in pairs if column.any())
-        return sum(terms, differentiable(np.zeros(len(decision))))
+        """Σ_r e_r payoff[decision, r], with a column for each of the trial's strata.
+
+        It is summed by parts, since P(R <= r | x) depends on one index and e_r on two.
+        """
+        steps, decision = -np.diff(payoff.T, axis=0), decision.astype(np.intp, copy=False)
+        terms = (
+            below * step.take(decision)
+            for below, step in zip(self.cumulative, steps, strict=True)
+            if step.any()
+        )
+        return sum(terms, differentiable(payoff[:, -1].take(decision)))
+
+    @cached_property
+    def weights(self) -> dict[int, Differentiable]:
+        """e_r(x) for each stratum r."""
+        first, last = self.cumulative[0], differentiable(np.ones(len(self.trial))) - self.cumulative[-1]
+        between = (above - below for below, above in pairwise(self.cumulative))
+        return dict(zip(self.trial.strata, [first, *between, last], strict=True))
 
     @cached_property
     def contradicted(self) -> bool:
@@ -48,17 +63,12 @@ class Strata:
         missed = differentiable(trial.event) - self.expected(
             1.0 * (np.arange(trial.k + 1)[:, None] < np.array(trial.strata)), trial.decision
         )
-        without, shown = trial.everyone.sides
-        differences = (
-            trial.everyone.mean(error, shown) - trial.everyone.mean(error, without)
-            for error in (missed, missed * (trial.decision == 0))
-        )
+        differences = (trial.everyone.difference(error) for error in (missed, missed * (trial.decision == 0)))
         return any(difference.interval(REFUTING_P / 2).sign[0] for difference in differences)
 
     def present(self, grouping: Grouping, stratum: int) -> Bools:
         """Where each arm is expected to hold at least one case of the stratum."""
-        weight = self.weights[stratum].value
-        return np.asarray(np.minimum(*(grouping.total(weight * arm) for arm in self.trial.sides)) >= 1)
+        return np.asarray(grouping.arm_totals(self.weights[stratum].value).min(axis=0) >= 1)
 
 
 def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
@@ -69,39 +79,42 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     trial.require_model()
     require_unrefuted(trial)
     if not trial.affected:
-        return Strata(trial, {0: differentiable(~trial.event), trial.k + 1: differentiable(trial.event)})
+        return Strata(trial, [differentiable(~trial.event)])
     levels = trial.k + 1
-    fit = trial.fit(fit_outcome(trial.design.x, trial.event, trial.decision, levels, link))
+    x = trial.design.x
+    fit = trial.sandwich(
+        trial.outcome_probit
+        if link == "probit"
+        else fit_outcome(x, trial.event, trial.decision, levels, link)
+    )
     if fit.reversal(levels) < REFUTING_P:
         raise CannotCompute(
             "Among [cases] with like covariates, the [event] was clearly more common after a stricter "
             "decision. So either strictness causes it, or [makers] see risks that the covariates miss, and "
             "principal scores hold in neither event. The sensitivity analysis allows for the second."
         )
-    indices = (fit.index(d, levels) for d in range(levels))
-    clear = [index.chain(*link_cdf(index.value, link)) for index in indices]
-    cumulative = [differentiable(np.zeros(len(trial))), *clear, differentiable(np.ones(len(trial)))]
     # On standardised columns no coefficient that the data pins down has a variance near this.
     loose = np.diag(fit.mle.inverse)[levels:] > 5
     rates = np.bincount(trial.decision, trial.event) / np.bincount(trial.decision)
     return Strata(
         trial,
-        {stratum: above - below for stratum, (below, above) in enumerate(pairwise(cumulative))},
+        [index.chain(*link_cdf(index.value, link)) for index in fit.indices(range(levels), levels)],
         tuple((np.flatnonzero(fit.tied(levels)) + 1).tolist()),
         (*np.flatnonzero(rates % 1 == 0).tolist(), *compress(trial.design.covariates, loose)),
     )
 
 
 def forecast(strata: Strata, fold: Ints) -> Floats:
-    """P(R = r | x) for each case, which is all that a rule may go by.
+    """P(R = r | x) as [r, case], which is all that a rule may go by.
 
     Where the strata are seen they are forecast out of fold, since they also score the rule.
     """
     trial = strata.trial
     if trial.affected:
-        return np.column_stack([weight.value for weight in strata.weights.values()])
-    risk = out_of_fold(trial.design.x, trial.event, np.ones(len(trial), bool), fold)
-    return np.column_stack([1 - risk, risk])
+        return np.array([weight.value for weight in strata.weights.values()])
+    everyone = np.ones(len(trial), bool)
+    risk = out_of_fold(trial.design.x, trial.event, everyone, fold, everyone)
+    return np.array([1 - risk, risk])
 
 
 def summary_effect(stratum: int, k: int) -> tuple[str, Bools, int]:
@@ -119,7 +132,7 @@ def right_decisions(trial: Trial) -> Ints:
 
 def share_of(share: Linearised) -> TrialEstimate:
     """A stratum's share. Separation leaves a variance of nearly 0, which is no ground for an interval."""
-    estimate, cases = share.interval().clip(0, 1), np.add(*share.grouping.arm_sizes)
+    estimate, cases = share.interval().clip(0, 1), share.grouping.equal.mass
     return replace(estimate.only(estimate.se * cases > 0.2), least=estimate.least, most=estimate.most)
 
 
@@ -131,32 +144,40 @@ def stratum_effects(strata: Strata) -> Estimates:
     """
     trial, estimates = strata.trial, Estimates()
     for grouping in trial.groupings:
-        in_detail = grouping is not trial.makers
-        saved, preventable = [], []
+        each_decision = np.eye(trial.k + 1, dtype=bool)[: 0 if grouping is trial.makers else None]
+        # The model holds no group column, so it cannot say how a group's outcomes differ.
+        sized = grouping in trial.subgroups or (grouping in trial.groups and not trial.affected)
         for stratum, weight in strata.weights.items():
-            present = strata.present(grouping, stratum)
             name, decisions, sign = summary_effect(stratum, trial.k)
-            weights = inside_arms(grouping, weight)
-            both = arms(grouping, decisions[trial.decision], weights)
-            summary = both.difference().only(present)
+            hits, by = np.vstack([decisions, each_decision]), grouping.weigh(weight, in_arms=True)
+            present = strata.present(grouping, stratum)
+            summary, *effects = (
+                Arms(*both).difference().only(present) for both in shares(grouping, trial.decision, hits, by)
+            )
             estimates[Key(name, grouping, stratum=stratum)] = summary if sign > 0 else -summary
-            if not in_detail:
-                continue
-            size = grouping.mean(weight)
-            # The model holds no group column, so it cannot say how a group's outcomes differ.
-            if grouping not in trial.groups or not trial.affected:
-                estimates[Key("share", grouping, stratum=stratum)] = share_of(size)
-            for d in range(trial.k + 1):
-                effect = arms(grouping, trial.decision == d, weights).difference().only(present)
+            if sized:
+                estimates[Key("share", grouping, stratum=stratum)] = share_of(*grouping.means([weight]))
+            for d, effect in enumerate(effects):
                 estimates[Key("effect", grouping, decision=d, stratum=stratum)] = effect
-            if name == "ace_preventable" and stratum not in strata.tied:
-                saved.append(size * both.estimate)
-                preventable.append(size)
-        if saved and grouping not in trial.groups:
-            total = reduce(add, saved)
-            estimates[Key("prevented", grouping)] = total.times(np.add(*grouping.arm_sizes)).interval()
-            if trial.k > 1:
-                estimates[Key("ace_preventable", grouping)] = (
-                    (total / reduce(add, preventable)).interval().clip(-1, 1)
-                )
+        if grouping in trial.subgroups:
+            estimates |= _prevented(strata, grouping)
+    return estimates
+
+
+def _prevented(strata: Strata, grouping: Grouping) -> Estimates:
+    """n Σ_r P(R=r) ace_preventable[r], and the effect in the preventable strata pooled."""
+    trial, values, weights = strata.trial, list[Differentiable | Floats](), []
+    for stratum in trial.strata[1:-1]:
+        if stratum not in strata.tied:
+            weight, enough = strata.weights[stratum], 1.0 * (trial.decision >= stratum)
+            values += [weight, enough, enough]
+            weights += [grouping.equal, *(grouping.weigh(weight * arm) for arm in trial.sides)]
+    if not values:
+        return {}
+    means = grouping.means(values, weights)
+    sizes, changes = means[::3], map(sub, means[2::3], means[1::3])
+    total = reduce(add, map(mul, sizes, changes))
+    estimates = {Key("prevented", grouping): total.times(grouping.equal.mass).interval()}
+    if trial.k > 1:
+        estimates[Key("ace_preventable", grouping)] = (total / reduce(add, sizes)).interval().clip(-1, 1)
     return estimates

@@ -12,6 +12,7 @@ from .covariates import DesignMatrix, design
 from .delta_method import SandwichFit
 from .likelihood import MaximumLikelihood
 from .means import ALPHA, Grouping
+from .models import DecisionModel, fit_outcome
 
 FOLDS = 5
 
@@ -28,11 +29,16 @@ class Trial:
     """The user's words for each of the decision's levels, where they gave any."""
 
     def __post_init__(self) -> None:
-        cases = self.cases
-        if cases.treatment is None or cases.treatment.all() or not cases.treatment.any():
-            which = "every" if cases.treatment is not None and cases.treatment.any() else "no"
+        given, shown = self.cases, self.cases.treatment
+        if shown is None or shown.all() or not shown.any():
+            which = "every" if shown is not None and shown.any() else "no"
             raise CannotCompute(f"The recommendation was shown for {which} [case], so one arm is empty.")
-        self.shown: Bools = cases.treatment
+        # With like cases together, nearly every sum is one over a few long runs.
+        protected = (labels.codes for labels in given.protected.values())
+        self.position: Ints = np.lexsort([given.outcomes[self.outcome], *protected, given.decision, shown])
+        """Where each case stood in the order in which they were given."""
+        self.cases = cases = given.take(self.position)
+        self.shown: Bools = shown[self.position]
         self.sides: tuple[Bools, Bools] = (~self.shown, self.shown)
         recorded = cases.outcomes[self.outcome]
         self.event: Bools = recorded == 1
@@ -55,6 +61,15 @@ class Trial:
                 "One arm holds a single [case] or cluster, so its effect cannot be told apart from chance."
             )
 
+        self.everyone: Grouping = self._grouping("", _one_level("all", len(self)))
+        self.protected: list[Grouping] = [self._grouping(*each) for each in cases.protected.items()]
+        self.groups: list[Grouping] = [
+            self._grouping(*each) for each in cases.groups.items() if each[0] not in cases.protected
+        ]
+        makers = None if cases.maker is None else self._grouping("", cases.maker)
+        self.makers: Grouping | None = makers if makers and makers.smaller_arm.any() else None
+        """None unless some maker decided in both arms."""
+
     def __len__(self) -> int:
         return len(self.shown)
 
@@ -72,29 +87,9 @@ class Trial:
         return ALPHA / (comparisons * len(self.cases.outcomes))
 
     @cached_property
-    def everyone(self) -> Grouping:
-        return self.attribute("all")
-
-    def attribute(self, name: str) -> Grouping:
-        """All cases as one level of this name, for what belongs to a whole attribute."""
-        return self._grouping("", Labels(np.zeros(len(self), np.int8), np.array([name], dtype=object)))
-
-    @cached_property
-    def protected(self) -> list[Grouping]:
-        return [self._grouping(name, labels) for name, labels in self.cases.protected.items()]
-
-    @cached_property
-    def groups(self) -> list[Grouping]:
-        given = self.cases.groups.items()
-        return [self._grouping(name, labels) for name, labels in given if name not in self.cases.protected]
-
-    @cached_property
-    def makers(self) -> Grouping | None:
-        """None unless some maker decided in both arms."""
-        if self.cases.maker is None:
-            return None
-        makers = self._grouping("", self.cases.maker)
-        return makers if makers.smaller_arm.any() else None
+    def attributes(self) -> dict[Grouping, Grouping]:
+        """For each protected attribute, all cases as one level of its name, for what belongs to the whole."""
+        return {each: self._grouping("", _one_level(each.name, len(self))) for each in self.protected}
 
     @property
     def subgroups(self) -> list[Grouping]:
@@ -115,12 +110,24 @@ class Trial:
             categories["the recommendation"] = Labels(self.recommended.astype(np.int8), advice)
         return design(len(self), self.cases.covariates, categories)
 
-    def fit(self, mle: MaximumLikelihood) -> SandwichFit:
-        return SandwichFit(mle, self.design.x, mle.influence(self.unit, self.everyone.units))
+    @cached_property
+    def outcome_probit(self) -> MaximumLikelihood:
+        return fit_outcome(self.design.x, self.event, self.decision, self.k + 1)
+
+    @cached_property
+    def decision_models(self) -> list[DecisionModel]:
+        """For each arm."""
+        without = DecisionModel.fit(self.design.x, self.decision, ~self.shown)
+        return [without, DecisionModel.fit(self.design.x, self.decision, self.shown, near=without)]
+
+    def sandwich(self, mle: MaximumLikelihood) -> SandwichFit:
+        return SandwichFit(mle, self.design.x, mle.influence(self.unit, len(self.cluster or self)))
 
     def folds(self, rng: np.random.Generator) -> Ints:
         """Deal the cases into folds, keeping each cluster whole."""
-        return split(len(self), self.cluster, [1] * FOLDS, rng)
+        return split(len(self), self.cluster, [1] * FOLDS, rng)[
+            slice(None) if self.cluster else self.position
+        ]
 
     def require_outcomes(self, among: Bools | None = None) -> None:
         """Refuse to go on unless the outcome is known for every case, or for all of these."""
@@ -142,6 +149,10 @@ class Trial:
 
     def _grouping(self, name: str, labels: Labels) -> Grouping:
         return Grouping(name, labels, self.shown, self.cluster)
+
+
+def _one_level(name: str, cases: int) -> Labels:
+    return Labels(np.zeros(cases, np.int8), np.array([name], dtype=object))
 
 
 def _recommended(cases: Cases, flag: Bools) -> Bools | None:

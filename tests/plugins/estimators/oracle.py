@@ -14,7 +14,7 @@ from auditkit_plugins.estimators.methods.bounds import as_estimates, bound
 from auditkit_plugins.estimators.methods.fairness import pairwise_gaps
 from auditkit_plugins.estimators.methods.principal import forecast, principal_scores, stratum_effects
 from auditkit_plugins.estimators.methods.trial import Trial
-from auditkit_plugins.estimators.optimal_decision import Costs, best_rule
+from auditkit_plugins.estimators.optimal_decision import Costs, best_rules
 from auditkit_plugins.estimators.optimal_provision import provision
 from auditkit_plugins.estimators.sensitivity import fit_at_each_rho
 from auditkit_plugins.estimators.systems import ErrorBounds, compare_systems, fit_nuisance, plain_difference
@@ -207,7 +207,7 @@ def checks(frame, truth, estimators, rng):
     strata = principal_scores(trial)
     yield from listed("principal_score", stratum_effects(strata))
     for r in trial.strata if "principal_fairness" in estimators else ():
-        if found := pairwise_gaps(strata, trial.protected[0], r, trial.decision, trial.sides):
+        if found := pairwise_gaps(strata, trial.protected[0], r, trial.decision):
             for z in (0, 1):
                 yield (
                     "principal_fairness",
@@ -219,7 +219,7 @@ def checks(frame, truth, estimators, rng):
             yield "principal_fairness", f"change r={r}", found.change(), truth.value("gap_change", None, r), 1
     if "optimal" in estimators:
         probabilities = forecast(strata, fold)
-        rule = best_rule(strata, probabilities, COSTS)
+        (rule,) = best_rules(strata, probabilities, [COSTS])
         for z, estimate in ((None, rule.utility), *enumerate(rule.makers)):
             yield "optimal_decision", f"utility z={z}", estimate.interval(), truth.value("utility", arm=z), 1
         found = provision(strata, probabilities, fold)

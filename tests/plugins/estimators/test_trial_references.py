@@ -69,9 +69,16 @@ def test_the_plain_comparison_of_systems_matches_the_reference(dane, shared):
 
 def test_systems_match_the_reference_given_its_fitted_values(shared):
     trial = as_trial(pd.read_csv(shared / "data" / "dane.csv"), "nca", protected=())
-    given = pd.read_csv(shared / "reference" / "dane_nca_nuisance.csv")
+    given = pd.read_csv(shared / "reference" / "dane_nca_nuisance.csv").iloc[trial.position]
+
+    def expected(z, suffix):
+        return given[[f"mD_z{z}{suffix}", f"mY_z{z}{suffix}"]].to_numpy().T
+
     nuisance = [
-        Nuisance(*(Expected(*given[[f"mD_z{z}{a}", f"mY_z{z}{a}"]].to_numpy().T) for a in ("", "_a0", "_a1")))
+        Nuisance(
+            Expected(*expected(z, "")),
+            Expected(*np.where(trial.recommended, expected(z, "_a1"), expected(z, "_a0"))),
+        )
         for z in (0, 1)
     ]
     systems = compare_systems(trial, nuisance, share_shown=0.5)

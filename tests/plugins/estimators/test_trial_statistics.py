@@ -19,7 +19,7 @@ from auditkit_plugins.estimators.methods.covariates import design
 from auditkit_plugins.estimators.methods.fairness import pairwise_gaps
 from auditkit_plugins.estimators.methods.means import Key
 from auditkit_plugins.estimators.methods.models import (
-    decision_probabilities,
+    DecisionModel,
     fit_outcome,
     joint_log_likelihood,
 )
@@ -134,7 +134,8 @@ def test_a_missing_edge_is_one_at_infinity(sides):
 
 def test_a_decision_that_was_never_made_has_no_chance():
     x, decision = np.zeros((10, 0)), np.array([1] * 7 + [3] * 3)
-    assert decision_probabilities(x, decision, 5, x)[0] == pytest.approx([0, 0.7, 0, 0.3, 0], abs=1e-3)
+    model = DecisionModel.fit(np.zeros((11, 0)), np.r_[decision, 4], among=np.arange(11) < 10)
+    assert model.probabilities(x)[:, 0] == pytest.approx([0, 0.7, 0, 0.3, 0], abs=1e-3)
 
 
 def test_bounds_follow_their_formula():
@@ -174,14 +175,14 @@ def test_the_largest_gap_among_equal_groups_can_be_zero():
     frame = cases(cases=4000).assign(sign=np.arange(4000) % 6)
     trial = as_trial(frame, protected=["sign"], affected=False)
     strata = principal_scores(trial)
-    found = pairwise_gaps(strata, trial.protected[0], 0, trial.decision, trial.sides)
+    found = pairwise_gaps(strata, trial.protected[0], 0, trial.decision)
     safe = frame.query("outcome == 0 and shown == 1")
     spans = [np.ptp((safe["decision"] >= d).groupby(safe["sign"]).mean()) for d in (1, 2)]
     assert found.largest(1).value[0] == pytest.approx(spans[0])
     assert found.largest(1).lower[0] == 0
     assert found.change().value == pytest.approx(found.largest(1).value - found.largest(0).value)
     assert found.change().sign[0] == 0
-    widest = pairwise_gaps(strata, trial.protected[0], 0, trial.decision, trial.sides, every_cutoff=True)
+    widest = pairwise_gaps(strata, trial.protected[0], 0, trial.decision, every_cutoff=True)
     assert widest.largest(1).value[0] == pytest.approx(max(spans))
 
 
@@ -190,7 +191,7 @@ def test_the_best_decision_follows_the_costs():
     strata = principal_scores(trial)
     probabilities = forecast(strata, trial.folds(np.random.default_rng(0)))
     # The slides' rule: the likeliest stratum, among those that some decision suits.
-    assert (best_decisions(strata, probabilities, Costs(1, 0)) == probabilities[:, :3].argmax(axis=1)).all()
+    assert (best_decisions(strata, probabilities, Costs(1, 0)) == probabilities[:3].argmax(axis=0)).all()
     assert best_decisions(strata, probabilities, Costs(0, 0)).min() == 2
     assert (
         best_decisions(strata, probabilities, Costs(1, 5)).mean()
@@ -243,7 +244,7 @@ def test_the_spillover_test_has_its_level_and_finds_spillover(unit):
     def p(seed, strength):
         frame = cases(seed, cases=600, days=100, assignment=unit, spillover=strength)
         trial = as_trial(frame, cluster="day" if unit == "day" else None)
-        return spillover(trial, frame["day"].to_numpy(), 199, np.random.default_rng(seed)).p
+        return spillover(trial, frame["day"].to_numpy()[trial.position], 199, np.random.default_rng(seed)).p
 
     null = np.array([p(seed, 0) for seed in range(60)])
     assert 0.4 < null.mean() < 0.6
@@ -260,7 +261,9 @@ def test_spillover_is_not_tested_when_makers_keep_their_arm():
 def test_a_share_that_rests_on_a_few_heavy_cases_has_few_degrees_of_freedom():
     trial = as_trial(cases(cases=200))
     heavy = np.where(np.arange(200) < 4, 1, 1e-3)
-    weighted, plain = (share(trial.everyone, np.arange(200) % 2 == 0, w) for w in (heavy, trial.shown))
+    weighted, plain = (
+        share(trial.everyone, np.arange(200) % 2 == 0, trial.everyone.weigh(w)) for w in (heavy, trial.shown)
+    )
     assert plain.dof[0] == np.inf
     assert weighted.dof[0] == pytest.approx(4, abs=0.01)
     # Wilson's lower end for a share of one half is (1 - t / √(n + t²)) / 2, and t is 2.776 at 4 degrees.

@@ -1,0 +1,45 @@
+"""Sums over the cases that share a code. A trial keeps like cases together, so codes come in runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditkit import Bools, Floats, Ints
+from auditkit.stats import group_sum
+
+_LONG_RUN = 256
+"""From this mean length a product for each run is cheaper than a sparse one over all the cases."""
+
+
+class Runs:
+    """A code below `size` for each case. They may come in any order, but long runs are summed faster."""
+
+    def __init__(self, codes: Ints, size: int) -> None:
+        self.codes, self.size = codes, size
+        self._starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]]))
+
+    def split(self, by: Ints | Bools, parts: int) -> "Runs":
+        """The cases by code, and inside each code by a number below `parts`."""
+        return Runs(self.codes * parts + by, self.size * parts)
+
+    def total(self, values: Floats | Bools) -> Floats:
+        """The sum for each code."""
+        by_run = np.add.reduceat(values, self._starts, dtype=float)
+        return group_sum(self.codes[self._starts], by_run, self.size)
+
+    def broadcast(self, by_code: Floats) -> Floats:
+        """A value for each code as one for each case."""
+        return by_code if self.size == 1 else by_code.take(self.codes)
+
+    def products(self, left: Floats | Sequence[Floats], right: Floats) -> Floats:
+        """left @ right over each code's cases, as [code, row of left, column of right]."""
+        cases, left = len(self.codes), np.asarray(left)
+        if len(self._starts) * _LONG_RUN > cases and self.size > 1:
+            from scipy.sparse import csc_array
+
+            by_code, right = (self.codes, np.arange(cases + 1)), np.ascontiguousarray(right)
+            return np.stack([csc_array((row, *by_code), (self.size, cases)) @ right for row in left], axis=1)
+        sums, starts = np.zeros((self.size, len(left), right.shape[1])), self._starts.tolist()
+        for start, stop in zip(starts, [*starts[1:], cases], strict=True):
+            sums[self.codes[start]] += left[:, start:stop] @ right[start:stop]
+        return sums
