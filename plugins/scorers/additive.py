@@ -10,11 +10,13 @@ from scipy.special import chdtrc, expit
 
 from auditkit import Floats, Ints
 
+from .classic import ridge_logistic
 from .encoding import FEW_LEVELS
 
 _KNOTS = (0.002, 0.1, 0.35, 0.65, 0.9, 0.998)
 """As quantiles. Each line is flat beyond the outer two, so an outlier has no leverage."""
-_KNOT_SAMPLE = 25_000
+_SAMPLE = 25_000
+"""The rows that place the knots, and that give the fit its start."""
 _PENALTY = 10
 """Enough to keep columns that repeat each other solvable in single precision."""
 _PAIR_PVALUE = 1e-5
@@ -31,8 +33,8 @@ class LinearSplines:
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
-        sample = matrix[:: 1 + len(matrix) // _KNOT_SAMPLE].T.astype(np.float32)
-        known = [column[~np.isnan(column)] for column in sample]
+        sample = matrix[:: 1 + len(matrix) // _SAMPLE].T.astype(np.float32)
+        known = [np.sort(column[~np.isnan(column)]) for column in sample]
         knots = [np.unique(np.quantile(v, _KNOTS, method="lower")) if len(v) else v for v in known]
         distinct = map(np.unique, known)
         cuts = [v[:-1] if len(v) <= FEW_LEVELS + 1 else k[1:-1] for v, k in zip(distinct, knots, strict=True)]
@@ -51,46 +53,71 @@ class LinearSplines:
             if has_missing:
                 yield missing.astype(np.float32)
 
-    def log_odds(self, train: Floats, outcome: Ints, *matrices: Floats, repeats: float = 1) -> list[Floats]:
-        """Fit on `train`. Each of `matrices` gets two rows of log odds: without the tables, and with them.
+    def cells(self, matrix: Floats, column: int) -> Ints:
+        """Each row's cell of this column, and 0 where it is missing."""
+        values = matrix[:, column].astype(np.float32)
+        return np.asarray(sum((values > cut for cut in self.cuts[column]), np.int16(1) - np.isnan(values)))
 
-        `repeats` rows count as one independent case.
-        """
+
+@dataclass(frozen=True)
+class AdditiveModel:
+    """Its log odds are the sum of `main_effects` and `interactions`."""
+
+    splines: LinearSplines
+    intercept: float
+    slopes: Floats
+    tables: dict[tuple[int, int], Floats]
+
+    @classmethod
+    def fit(
+        cls,
+        splines: LinearSplines,
+        matrix: Floats,
+        outcome: Ints,
+        rng: np.random.Generator,
+        repeats: float = 1,
+    ) -> Self:
+        """`repeats` rows count as one independent case."""
         from sklearn.linear_model import LogisticRegression
 
-        design = np.fromiter(self.terms(train), (np.float32, len(train)), len(self)).T
-        # Weights set the penalty, whose parameter has another name from scikit-learn 1.10.
-        weights = np.full(len(outcome), 1 / _PENALTY)
-        model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(design, outcome, weights)
-        lines = (sum(map(np.multiply, model.coef_[0], self.terms(matrix))) for matrix in matrices)
-        found = [np.tile(each + model.intercept_[0], (2, 1)).astype(float) for each in lines]
-        for pair, effects in self._interactions(train, outcome, model.decision_function(design), repeats):
-            for log_odds, matrix in zip(found, matrices, strict=True):
-                log_odds[1] += effects[tuple(self._cells(matrix, column) for column in pair)]
-        return found
+        design = np.fromiter(splines.terms(matrix), (np.float32, len(matrix)), len(splines)).T
+        model = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
+        # From a sample's estimate, a step or two on all the rows is enough.
+        for rows in (rng.random(len(matrix)) < _SAMPLE / len(matrix), slice(None)):
+            ridge_logistic(model, design[rows], outcome[rows], _PENALTY)
+        cells = [splines.cells(matrix, column) for column in range(matrix.shape[1])]
+        sizes = [len(cuts) + 2 for cuts in splines.cuts]
+        tables = _interactions(cells, sizes, outcome, model.decision_function(design), repeats)
+        return cls(splines, float(model.intercept_[0]), model.coef_[0], dict(tables))
 
-    def _cells(self, matrix: Floats, column: int) -> Ints:
-        values = matrix[:, column].astype(np.float32)
-        known = (~np.isnan(values)).astype(np.int16)
-        return np.asarray(sum((values > cut for cut in self.cuts[column]), known))
+    def main_effects(self, matrix: Floats) -> Floats:
+        lines = sum(map(np.multiply, self.slopes, self.splines.terms(matrix)))
+        return np.asarray(lines, float) + self.intercept
 
-    def _interactions(
-        self, train: Floats, outcome: Ints, fitted: Floats, repeats: float
-    ) -> Iterator[tuple[tuple[int, int], Floats]]:
-        """Each pair of columns whose table of residuals is beyond chance, and a shrunken step for its cells.
+    def interactions(self, matrix: Floats) -> Floats:
+        total = np.zeros(len(matrix))
+        for pair, table in self.tables.items():
+            total += table[tuple(self.splines.cells(matrix, column) for column in pair)]
+        return total
 
-        Trees would miss many of these, since no single split gains anything once the main effects are gone.
-        """
-        cells, stale = [self._cells(train, column) for column in range(len(self.cuts))], True
-        for pair in combinations(range(len(cells)), 2):
-            if stale:
-                probability = expit(fitted).astype(float)
-                residual, weight = outcome - probability, probability * (1 - probability)
-            rows, columns = (len(self.cuts[column]) + 2 for column in pair)
-            cell = (cells[pair[0]] * columns + cells[pair[1]]).astype(np.intp)
-            score, information = (np.bincount(cell, v, rows * columns) / repeats for v in (residual, weight))
-            statistic, dof = (score**2 / (information + 1)).sum(), (information / (information + 1)).sum()
-            if stale := chdtrc(dof, statistic) < _PAIR_PVALUE:
-                effects = score / (information + 1 + information.sum() / (statistic - dof))
-                fitted = fitted + effects[cell]
-                yield pair, effects.reshape(rows, columns)
+
+def _interactions(
+    cells: list[Ints], sizes: list[int], outcome: Ints, fitted: Floats, repeats: float
+) -> Iterator[tuple[tuple[int, int], Floats]]:
+    """Each pair of columns whose table of residuals is beyond chance, and a shrunken step for its cells.
+
+    Trees would miss many of these, since no single split gains anything once the main effects are gone.
+    """
+    stale = True
+    for first, second in combinations(range(len(cells)), 2):
+        if stale:
+            probability = expit(fitted).astype(float)
+            residual, weight = outcome - probability, probability * (1 - probability)
+        rows, columns = sizes[first], sizes[second]
+        cell = (cells[first] * columns + cells[second]).astype(np.intp)
+        score, information = (np.bincount(cell, v, rows * columns) / repeats for v in (residual, weight))
+        statistic, dof = (score**2 / (information + 1)).sum(), (information / (information + 1)).sum()
+        if stale := chdtrc(dof, statistic) < _PAIR_PVALUE:
+            effects = score / (information + 1 + information.sum() / (statistic - dof))
+            fitted = fitted + effects[cell]
+            yield (first, second), effects.reshape(rows, columns)

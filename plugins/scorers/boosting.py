@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit, log_expit, logit
 
-from auditkit import Bools, Floats, Options, ScoringTask, split
+from auditkit import Bools, Floats, Ints, Options, ScoringTask, split
 
-from .additive import LinearSplines
+from .additive import AdditiveModel, LinearSplines
 from .encoding import encode
 
 _HELD_OUT = 0.15
@@ -24,10 +24,15 @@ _HEAD_START_FROM = 100_000
 _FEWEST_RARER, _CASES_PER_TERM = 10_000, 100
 """The independent cases with the rarer outcome that a head start needs: in all, and for each term."""
 _MOST_COLUMNS, _MOST_ADDITIVE_ROWS = 30, 250_000
-_QUICK_TREES = {"max_iter": 12, "learning_rate": 0.3, "l2_regularization": 50, "warm_start": True}
-_MOSTLY_ADDITIVE, _NEARLY_ADDITIVE = 0.95, 0.99
+_REMAINDER_TREES = {
+    "learning_rate": 0.25,
+    "max_leaf_nodes": 20,
+    "l2_regularization": 200,
+    "n_iter_no_change": 5,
+}
+_MOSTLY_ADDITIVE, _WORTH_TREES = 0.95, 0.0025
 """Shares of the explained deviance. A head start is given up if main effects have less than the first, and
-the quick trees are enough if the whole additive model has the second."""
+its trees are dropped if they add less than the second."""
 
 
 class BoostingOptions(Options):
@@ -67,9 +72,7 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
     # scikit-learn's own held-out share is drawn by row, and so would reward memorising a patient.
     held = split(len(outcome), task.unit, [1 - _HELD_OUT, _HELD_OUT], rng) == 1
     rounds = min(_ROUNDS_WITHOUT_VALIDATION, options.rounds)
-    validated = (
-        min(np.bincount(outcome[part], minlength=2).min() for part in (held, ~held)) >= _MIN_TO_STOP_ON
-    )
+    validated = _can_stop_early(outcome[~held], outcome[held])
     usual = options.model_dump(exclude_defaults=True).keys() <= {"thin_to"}
     large = validated and len(outcome) >= _HEAD_START_FROM and train.shape[1] <= _MOST_COLUMNS
     if large and usual and (log_odds := _with_head_start(model, task, train, test, held)) is not None:
@@ -82,49 +85,52 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
     return np.asarray(expit(model.decision_function(test) + shift))
 
 
+def _can_stop_early(*outcomes: Ints) -> bool:
+    return all(np.bincount(part, minlength=2).min() >= _MIN_TO_STOP_ON for part in outcomes)
+
+
 def _with_head_start(
     plain: Any, task: ScoringTask, train: Floats, test: Floats, held: Bools
 ) -> Floats | None:
-    """Log odds from an additive model and from trees that have it as one more column, stacked.
+    """Log odds from an additive model, and from trees that learn what it leaves.
 
     Trees spend most of their rounds on what an additive model learns at once. But they find interactions by
-    way of main effects, and that column hides those. So where interactions matter, this gives None.
+    way of main effects, which it takes away. So where main effects leave much, this gives None.
     """
     from sklearn.base import clone
-    from sklearn.linear_model import LogisticRegression
 
-    outcome, splines = task.outcome, LinearSplines.of(train)
+    outcome, splines, rng = task.outcome, LinearSplines.of(train), np.random.default_rng([task.seed, 2])
     rarer = outcome == np.bincount(outcome).argmin()
     independent = rarer.sum() if task.unit is None else len(np.unique(task.unit.codes[rarer]))
     if not len(splines) or independent < max(_FEWEST_RARER, _CASES_PER_TERM * len(splines)):
         return None
-    rows = np.flatnonzero(~held)
-    rows = np.sort(np.random.default_rng([task.seed, 2]).permutation(rows)[:_MOST_ADDITIVE_ROWS])
-    (main_effects, additive), (_, test_additive) = splines.log_odds(
-        train.T.take(rows, axis=1).T, outcome[rows], train, test, repeats=rarer.sum() / independent
+    rows = rng.random(len(outcome)) < _MOST_ADDITIVE_ROWS / len(outcome)
+    model = AdditiveModel.fit(
+        splines, train.T.compress(rows, axis=1).T, outcome[rows], rng, rarer.sum() / independent
     )
-    fitting, validation = (np.c_[train[part], additive[part]] for part in (~held, held))
-    trees = clone(plain).set_params(**_QUICK_TREES)
-
-    def both(matrix: Floats) -> Floats:
-        return np.asarray(np.c_[matrix[:, -1], trees.decision_function(matrix)])
+    main_effects = model.main_effects(train)
+    additive = main_effects + model.interactions(train)
 
     def log_likelihood(log_odds: Floats | float) -> float:
         return float(log_expit(np.where(outcome[held], 1, -1) * log_odds).mean())
 
-    def grow() -> tuple[Any, float]:
-        trees.fit(fitting, outcome[~held], X_val=validation, y_val=outcome[held])
-        stack = LogisticRegression(solver="newton-cholesky").fit(scores := both(validation), outcome[held])
-        return stack, log_likelihood(stack.decision_function(scores))
-
-    stack, reached = grow()
     null = log_likelihood(logit(outcome[held].mean()))
-    if log_likelihood(main_effects[held]) - null < _MOSTLY_ADDITIVE * (reached - null):
+    by_lines, by_tables = (log_likelihood(log_odds[held]) - null for log_odds in (main_effects, additive))
+    # Keep each case with the chance that the model gives its other outcome. The log odds among those few
+    # are what the model misses (local case-control sampling: Fithian and Hastie 2014).
+    kept = rng.random(len(outcome)) < abs(outcome - expit(additive))
+    fitting, validation = kept & ~held, kept & held
+    if by_lines < _MOSTLY_ADDITIVE * by_tables or not _can_stop_early(outcome[fitting], outcome[validation]):
         return None
-    if log_likelihood(additive[held]) - null < _NEARLY_ADDITIVE * (reached - null):
-        trees.set_params(max_iter=plain.max_iter, learning_rate=plain.learning_rate)
-        stack, _ = grow()
-    return np.asarray(stack.decision_function(both(np.c_[test, test_additive])))
+    matrix, trees = np.c_[train, additive.astype(train.dtype)], clone(plain).set_params(**_REMAINDER_TREES)
+    trees.fit(matrix[fitting], outcome[fitting], X_val=matrix[validation], y_val=outcome[validation])
+    by_trees = log_likelihood(additive[held] + trees.decision_function(matrix[held])) - null
+    if by_lines < _MOSTLY_ADDITIVE * by_trees:
+        return None
+    log_odds = model.main_effects(test) + model.interactions(test)
+    if by_trees - by_tables > _WORTH_TREES * by_trees:
+        log_odds += trees.decision_function(np.c_[test, log_odds])
+    return log_odds
 
 
 def _undersampled(task: ScoringTask, ratio: float, rng: np.random.Generator) -> tuple[ScoringTask, float]:

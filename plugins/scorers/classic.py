@@ -1,9 +1,11 @@
 """The paper's random forest, and logistic regression."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
-from auditkit import Floats, Options, ScoringTask
+from auditkit import Floats, Ints, Options, ScoringTask
 
 from .encoding import encode
 
@@ -43,11 +45,14 @@ def random_forest(task: ScoringTask, options: ForestOptions) -> Floats:
 def logistic(task: ScoringTask, options: LogisticOptions) -> Floats:
     """The chance of the event, by ridge logistic regression on standardised features."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     train, test, _ = encode(task, for_trees=False)
-    model = make_pipeline(
-        StandardScaler(copy=False), LogisticRegression(C=1 / options.penalty, max_iter=1000)
-    )
-    return np.asarray(model.fit(train, task.outcome).predict_proba(test)[:, 1])
+    scaler, model = StandardScaler(copy=False), LogisticRegression(max_iter=1000)
+    ridge_logistic(model, scaler.fit_transform(train), task.outcome, options.penalty)
+    return np.asarray(model.predict_proba(scaler.transform(test))[:, 1])
+
+
+def ridge_logistic(model: Any, design: Floats, outcome: Ints, penalty: float) -> None:
+    """Fit a `LogisticRegression`. Weights set its penalty, whose parameter scikit-learn 1.10 renames."""
+    model.fit(design, outcome, np.full(len(outcome), 1 / penalty))

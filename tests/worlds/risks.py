@@ -22,6 +22,16 @@ SHAPES = {
     "crossed text": lambda x, text, rng: (
         0.25 * rng.normal(size=(9, 6))[text[0], text[2]] + 0.4 * x[:4].sum(axis=0)
     ),
+    "three-way": lambda x, text, rng: 0.3 * x[:5].sum(axis=0) + 0.25 * np.sign(x[0] * x[1] * x[3]),
+    "a pocket": lambda x, text, rng: (
+        0.3 * x[:5].sum(axis=0) + 2.0 * ((x[5] > 1.5) & (x[7] < -0.5) & (x[0] < 1))
+    ),
+    "ripples": lambda x, text, rng: 0.3 * x[:5].sum(axis=0) + 0.25 * np.sin(8 * x[5]),
+    "sharp": lambda x, text, rng: 0.9 * x[:5].sum(axis=0) + 0.8 * (x[7] > 0.7),
+    "steps": lambda x, text, rng: (
+        0.8 * (x[0] > 0.8) + 0.6 * (x[3] > 0) + 0.5 * (x[5] < -0.7) + 1.5 * (x[7] > 2.3)
+    ),
+    "the worst of four": lambda x, text, rng: x[[0, 3, 5, 7]].max(axis=0) + 0.3 * x[1],
     "no signal": lambda x, text, rng: 0 * x[0],
 }
 

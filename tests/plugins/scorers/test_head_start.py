@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sklearn.ensemble  # noqa: F401 (only a loaded library can be held to one thread)
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from auditkit import Labels
 from auditkit_plugins.scorers import boosting
-from auditkit_plugins.scorers.additive import LinearSplines
+from auditkit_plugins.scorers.additive import AdditiveModel, LinearSplines
 from auditkit_plugins.scorers.boosting import BoostingOptions, boosted_trees
+from tests.plugins.scorers.test_scorers import halves
 from tests.worlds.risks import expected_auc, risk_task
 
 
@@ -32,6 +34,18 @@ def test_additive_risks_are_ranked_better_and_their_chances_survive_thinning():
     assert started.mean() == pytest.approx(0.1, abs=0.01)
 
 
+def test_trees_learn_a_step_that_the_lines_miss_at_its_true_height(monkeypatch):
+    monkeypatch.setattr(boosting, "_MOSTLY_ADDITIVE", 0)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=40_000)
+    risk = expit(x + 1.5 * (abs(x - 0.8) < 0.1) - 1)
+    task, step = halves({"x": x}, rng.random(len(x)) < risk), abs(x[20_000:] - 0.8) < 0.09
+    found = boosted_trees(task, BoostingOptions())
+    monkeypatch.setattr(boosting, "_WORTH_TREES", 1)
+    lines = boosted_trees(task, BoostingOptions())
+    assert abs((risk[20_000:] - found)[step].mean()) < 0.08 < 0.2 < (risk[20_000:] - lines)[step].mean()
+
+
 def test_interactions_get_the_plain_fit():
     assert np.array_equal(*with_and_without(risk_task("strong interactions", 8000, 500, 0.4)[0]))
 
@@ -47,10 +61,11 @@ def test_a_pure_interaction_gets_a_table_unless_it_rests_on_few_independent_case
     rng = np.random.default_rng(1)
     matrix = rng.integers(2, size=(20_000, 4)).astype(float)
     truth = 0.4 * (matrix[:, 1] == matrix[:, 3]) - 0.2
-    data = matrix, rng.logistic(size=len(truth)) < truth, matrix
-    ((main_effects, found),) = LinearSplines.of(matrix).log_odds(*data)
-    assert abs(found - truth).mean() < 0.05 < 0.19 < abs(main_effects - truth).mean()
-    assert np.array_equal(*LinearSplines.of(matrix).log_odds(*data, repeats=50)[0])
+    data = LinearSplines.of(matrix), matrix, rng.logistic(size=len(truth)) < truth, rng
+    model = AdditiveModel.fit(*data)
+    left = truth - model.main_effects(matrix)
+    assert abs(left - model.interactions(matrix)).mean() < 0.05 < 0.19 < abs(left).mean()
+    assert not AdditiveModel.fit(*data, repeats=50).tables
 
 
 @pytest.mark.filterwarnings("error")
@@ -60,5 +75,5 @@ def test_the_additive_model_finds_a_bend_and_a_missing_values_risk_among_awkward
     truth = np.maximum(x, 0.385) - missing  # The bend is at a knot, the 65th percentile.
     awkward = [x, 2 * x, np.full(len(x), np.nan), rng.choice([-1e30, 0, 1e30], len(x))]
     matrix = np.column_stack([x, np.where(missing, np.nan, 1), *awkward])
-    ((_, found),) = LinearSplines.of(matrix).log_odds(matrix, rng.logistic(size=len(x)) < truth, matrix)
-    assert abs(found - truth).mean() < 0.04
+    model = AdditiveModel.fit(LinearSplines.of(matrix), matrix, rng.logistic(size=len(x)) < truth, rng)
+    assert abs(model.main_effects(matrix) + model.interactions(matrix) - truth).mean() < 0.04

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -106,6 +107,16 @@ def test_the_forest_is_the_papers(task):
     oracle = RandomForestClassifier(100, max_features=3, min_samples_split=50, random_state=task.seed)
     expected = oracle.fit(train, task.outcome).predict_proba(test)[:, 1]
     assert (random_forest(task, ForestOptions()) == expected).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_logistic_penalty_is_half_its_weight_times_the_squared_standardised_slopes(task):
+    train, test, _ = encode(task, for_trees=False)
+    train, test = (np.c_[np.ones(len(rows)), (rows - train.mean(0)) / train.std(0)] for rows in (train, test))
+    best = minimize(
+        lambda b: 30 * b[1:] @ b[1:] / 2 - log_expit((2 * task.outcome - 1) * (train @ b)).sum(), np.zeros(5)
+    )
+    assert logistic(task, LogisticOptions(penalty=30)) == pytest.approx(expit(test @ best.x), abs=1e-3)
 
 
 def test_a_users_classifier_is_seeded_and_left_unfitted(task):
