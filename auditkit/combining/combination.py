@@ -18,12 +18,12 @@ from ..errors import CannotCompute, InputError, PluginError
 from ..folder.formats import read_manifest
 from ..model.arrays import Bools
 from ..model.components import Component
-from ..results.behind import Behind
+from ..results.behind import Behind, Ruling
 from ..results.columns import number
-from ..results.disclosure import Disclosure
 from ..results.identifiers import guarded
 from ..results.public import public_edition
 from ..results.record import Input, Results
+from ..results.rulings import Disclosure
 from ..results.sections import Finding, Section
 from ..results.words import Words
 from ..settings.fields import Options
@@ -151,8 +151,15 @@ class _Unpublishable(Exception):
 class _SumsDisclosure(Disclosure):
     """With no case at hand, only the whole and what the pool has decided may be published."""
 
-    def of_cases(self, cases: Any, rows: Any, makers: Any, by: Any) -> Bools:
-        return np.array([rows is None and makers is None and not by])
+    def __init__(self, total: Ruling) -> None:
+        super().__init__(None)
+        self._total = total
+
+    def of_whole(self) -> Ruling:
+        return self._total
+
+    def of_cases(self, cases: Any, rows: Any, makers: Any, by: Any, flags: Any) -> Ruling:
+        return self._total & Ruling.of([rows is None and makers is None and not by])
 
     def of_model(self, *model: Any, **named: Any) -> Bools:
         """The institutions' own models could be subtracted from it."""
@@ -166,7 +173,8 @@ def _leave_out_small(audits: Sequence[Submission], given: dict[str, Any], regist
         return False
     for each in (each for each, small in zip(audits, pool.too_small(pool.caseloads), strict=True) if small):
         each.leave_out(
-            "too_small", "One or two makers have most of its cases, so no public figure may hold them."
+            "too_small",
+            "It has too few cases or makers for a public figure to hold them.",
         )
     return True
 
@@ -204,7 +212,7 @@ def _results(
     )
     if results.public:
         try:
-            results = public_edition(results, rule=_SumsDisclosure(None))
+            results = public_edition(results, rule=_SumsDisclosure(whole.on_total))
             results = guarded(results, set(whole.caseloads.get("local_id", ())))
         except InputError as error:
             raise _Unpublishable(error) from None

@@ -17,9 +17,11 @@ from ..model.cases import Cases, Labels
 from ..model.components import Criterion
 from ..model.evidence import Evidence
 from ..model.verdicts import Verdicts
-from ..results.behind import Behind
+from ..results.behind import Behind, Ruling, ruled
+from ..results.cells import SAVED, CrossTables
 from ..results.columns import Column, number
-from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT, publishable
+from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT
+from ..results.published_sets import publishable
 from ..results.sections import Table
 from ..results.sums import merge_sums
 from ..settings.model import Settings
@@ -190,22 +192,55 @@ class Pool:
     @cached_property
     def own_rows(self) -> Behind:
         """The declaration for a table with a row for each of `institutions`."""
-        return Behind.decided(self.rows_allowed)
+        return ruled(self.on_institutions)
 
     def behind(self, column: str, levels: Sequence[str] | Texts) -> Behind:
         """The declaration for these levels of a --group or --protected column."""
-        allowed = [not self.public or (column, level) in self._public_levels for level in levels]
-        return Behind.decided(np.array(allowed, bool))
+        if not self.public:
+            return Behind.decided(np.ones(len(levels), bool))
+        secrets = [self._public_levels.get((column, level)) for level in levels]
+        allowed = np.array([each is not None for each in secrets], bool)
+        return ruled(Ruling(allowed, np.array([each or frozenset() for each in secrets], object)))
 
     @cached_property
-    def _public_levels(self) -> set[tuple[str, str]]:
+    def on_institutions(self) -> Ruling:
+        if not self.public:
+            return Ruling.of(np.ones(len(self.audits)))
+        allowed = self._institutions_pass(self.caseloads, MEASURES, SMALL_COUNT + 1, alone=False)
+        return Ruling(allowed, CrossTables.read(self._totals).secret_counts())
+
+    @cached_property
+    def on_total(self) -> Ruling:
+        return Ruling(np.ones(1, bool), self._pooled(self._totals).secret_counts())
+
+    def _pooled(self, parts: pd.DataFrame, level: Ints | None = None, levels: int = 1) -> CrossTables:
+        level = np.zeros(len(parts), np.intp) if level is None else level
+        return CrossTables.read(parts).pooled(level, levels, self.shared_ids)
+
+    @cached_property
+    def _totals(self) -> pd.DataFrame:
+        """A row for each institution."""
+        totals = self.caseloads.groupby("institution", as_index=False)[list(MEASURES)].sum()
+        totals = totals.merge(self.frame("cells", *SAVED), "left", "institution")
+        counted = totals[SAVED].notna().all(axis=1) & ~totals["institution"].duplicated()
+        self.require(totals, counted, "It saved no count of its distinct cases.")
+        return totals
+
+    @cached_property
+    def _public_levels(self) -> dict[tuple[str, str], frozenset[float]]:
+        """Those that may be published, with the counts inside each that may not."""
         sets, small = self._sets[self._sets["n"] > 0], self.too_small(self.caseloads)
         pairs = zip(sets["grouping"], sets["group"], strict=True)
         # A group less the institutions whose rows are shown would give those whose rows are not.
-        unlisted = sets["grouping"].isin(self.settings.group) & ~self.rows_allowed[sets["institution"]]
-        sets = sets.assign(group=[self._public_names.get(pair, pair[1]) for pair in pairs], unlisted=unlisted)
-        totals = self.caseloads.groupby("institution", as_index=False)[list(MEASURES)].sum()
-        return publishable_levels(sets, totals[small], self._remainders_pass)
+        listed = self.on_institutions.allowed[sets["institution"]]
+        sets = sets.assign(
+            group=[self._public_names.get(pair, pair[1]) for pair in pairs],
+            unlisted=sets["grouping"].isin(self.settings.group) & ~listed,
+        )
+        allowed = publishable_levels(sets, self._totals[small], self._remainders_pass)
+        level, names = pd.MultiIndex.from_frame(sets[["grouping", "group"]]).factorize()
+        secrets = self._pooled(sets, level, len(names)).secret_counts()
+        return {name: secret for name, secret in zip(names, secrets, strict=True) if name in allowed}
 
     @cached_property
     def _spellings(self) -> Spellings:
@@ -219,7 +254,7 @@ class Pool:
 
     @cached_property
     def _sets(self) -> pd.DataFrame:
-        return self.frame("set_caseloads", "grouping", "group", "publishable", *MEASURES)
+        return self.frame("set_caseloads", "grouping", "group", "publishable", *MEASURES, *SAVED)
 
     @cached_property
     def _public_names(self) -> dict[Any, str]:
@@ -235,21 +270,21 @@ class Pool:
         if self.shared_ids:
             # One maker may stand behind the parts of several institutions.
             return np.asarray(np.bincount(level, parts[counts[0]], levels) == 0)
-        sums = [parts[name].to_numpy() for name in counts]
-        return publishable(level, levels, parts["institution"].to_numpy(), sums, FEWEST_MAKERS)
+        sums, enough = (
+            [parts[name].to_numpy() for name in counts],
+            self._pooled(parts, level, levels).enough_cases,
+        )
+        return publishable(
+            level, levels, parts["institution"].to_numpy(), sums, FEWEST_MAKERS, allowed=enough
+        )
 
     def _institutions_pass(
         self, frame: pd.DataFrame, counts: Sequence[str], fewest: int, *, alone: bool
     ) -> Bools:
         maker = pd.factorize(frame["maker"])[0] if "maker" in self.caseloads else None
         sums = [frame[name].to_numpy() for name in counts]
-        return publishable(
-            frame["institution"].to_numpy(), len(self.audits), maker, sums, fewest, alone=alone
-        )
-
-    @cached_property
-    def rows_allowed(self) -> Bools:
-        return self._institutions_pass(self.caseloads, MEASURES, SMALL_COUNT + 1, alone=False)
+        level, enough = frame["institution"].to_numpy(), CrossTables.read(self._totals).enough_cases
+        return publishable(level, len(self.audits), maker, sums, fewest, alone=alone, allowed=enough)
 
     def too_small(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> Bools:
         """The institutions that could not publish their own totals of these counts. Cases come first."""
@@ -257,7 +292,9 @@ class Pool:
 
     def hides(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> bool:
         """Whether the totals, less the other institutions' own editions, would not give those away."""
-        parts = frame[self.too_small(frame, counts)[frame["institution"]]]
+        small = frame[self.too_small(frame, counts)[frame["institution"]]]
+        parts = small.groupby("institution", as_index=False)[list(counts)].sum()
+        parts = parts.merge(self._totals[["institution", *SAVED]])
         return bool(self._remainders_pass(parts, np.zeros(len(parts), np.intp), 1, counts)[0])
 
 

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from ..model.arrays import Bools
 from ..results.behind import Behind
 from ..results.columns import Status, count, group_id, number, p_value, points, rate, verdict
-from ..results.disclosure import SMALL_COUNT
 from ..results.figures import Axis, Figure, Layer, Panel, Tone, group_key
 from ..results.sections import Finding, Section, Table
 from ..stats.funnel import ALARM, ALERT, UnitFunnel
@@ -72,8 +71,9 @@ def side_by_side(
     heading, kind = words[0].upper() + words[1:], rate if funnel.is_share else points
     allowed = np.ones(many, bool)
     if pool.public:
+        own = pool.on_institutions
         small = pool.too_small(frame.assign(bottom=bottom, top=np.abs(top)), ["bottom", "top"])
-        allowed = pool.rows_allowed & ~small & (np.minimum(np.abs(hits), trials - hits) > SMALL_COUNT)
+        allowed = own.allowed & ~small & ~own.hides(np.minimum(np.abs(hits), trials - hits))
     behind = Behind.decided(allowed)
     columns = {
         "institution": group_id(pool.institutions, "Institution"),

@@ -1,7 +1,7 @@
 """The declaration of whose cases stand behind a published number, mark or label."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +10,46 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..model.arrays import Bools, Floats, Rows
 from ..model.cases import Cases, Labels
+from .disclosure import SMALL_COUNT
 
 if TYPE_CHECKING:
-    from .disclosure import Disclosure
+    from .rulings import Disclosure
 
 UNSAVED = Field(exclude=True, repr=False)
 Declaration = Annotated[SkipJsonSchema[Any], UNSAVED]
 """A `Behind` or None."""
+
+
+class Ruling(NamedTuple):
+    """The public edition's answer, with an entry for each set."""
+
+    allowed: Bools
+    secret: Any
+    """A frozenset of the counts inside it that must be withheld as small ones are."""
+
+    @staticmethod
+    def of(allowed: ArrayLike) -> "Ruling":
+        return Ruling(np.asarray(allowed, bool), np.full(np.size(allowed), frozenset[float]()))
+
+    def __and__(self, other: "Ruling") -> "Ruling":
+        return Ruling(self.allowed & other.allowed, self.secret | other.secret)
+
+    def take(self, sets: Any) -> "Ruling":
+        """One set stands for any."""
+        each = np.arange(len(self.allowed))
+        chosen = np.atleast_1d(each[sets]) if len(each) > 1 else each.repeat(np.size(sets))
+        return Ruling(self.allowed[chosen], self.secret[chosen])
+
+    def all(self) -> "Ruling":
+        return Ruling(self.allowed.all(keepdims=True), np.full(1, frozenset[float]().union(*self.secret)))
+
+    def hides(self, counts: ArrayLike) -> Bools:
+        """Whether each set's count is small or secret. A missing one is neither."""
+        counts, secret = np.broadcast_arrays(np.round(counts, 6), self.secret)
+        hidden = counts <= SMALL_COUNT
+        for row in np.flatnonzero(secret):
+            hidden[row] |= counts[row] in secret[row]
+        return np.asarray(hidden)
 
 
 class Behind:
@@ -36,6 +69,8 @@ class Behind:
     by
         Gives a set for each level of a column, or of several crossed, the last changing fastest. For a table
         with a row for each group, pass the group's `Labels`.
+    flags
+        For figures that count a machine's flags in place of the makers': an entry for each of `rows`.
     """
 
     def __init__(
@@ -45,63 +80,80 @@ class Behind:
         rows: Rows | None = None,
         makers: Bools | Labels | None = None,
         by: Labels | Sequence[Labels] = (),
+        flags: Bools | Floats | None = None,
     ) -> None:
         columns = [by] if isinstance(by, Labels) else list(by)
-        self.allowed: Callable[[Disclosure], Bools] = lambda rule: rule.of_cases(cases, rows, makers, columns)
+        self._ask: Callable[[Disclosure], Ruling] = lambda rule: rule.of_cases(
+            cases, rows, makers, columns, flags
+        )
 
     @staticmethod
     def counts(cases: ArrayLike) -> "Behind":
         """Where only sums are at hand: a row for each set, which share no case, and a column a maker."""
-        return _derived(lambda rule: rule.of_counts(np.atleast_2d(cases)))
+        return _derived(lambda rule: Ruling.of(rule.of_counts(np.atleast_2d(cases))))
 
     @staticmethod
     def weights(weights: ArrayLike) -> "Behind":
         """For a weighted mean over makers: how much each counts in it."""
-        return _derived(lambda rule: rule.of_weights(np.atleast_2d(weights)))
+        return _derived(lambda rule: Ruling.of(rule.of_weights(np.atleast_2d(weights))))
 
     @staticmethod
     def model(response: str, terms: Floats, makers: Bools, weights: Floats | None = None) -> "Behind":
         """For a regression of the named response. `terms` has a row for each maker in the mask `makers`."""
-        return _derived(lambda rule: rule.of_model(response, terms, makers, weights))
+        return _derived(lambda rule: Ruling.of(rule.of_model(response, terms, makers, weights)))
 
     @staticmethod
     def decided(allowed: Bools) -> "Behind":
         """For sets to which the rule has been applied already."""
-        return _derived(lambda rule: allowed)
+        return _derived(lambda rule: Ruling.of(allowed))
 
     @staticmethod
     def stack(parts: Sequence["Behind"]) -> "Behind":
         """The sets of each part in turn."""
-        return _derived(lambda rule: np.concatenate([np.ones(0, bool), *(p.allowed(rule) for p in parts)]))
+
+        def ask(rule: "Disclosure") -> Ruling:
+            rulings = [Ruling.of([]), *(part._ask(rule) for part in parts)]
+            return Ruling(*map(np.concatenate, zip(*rulings, strict=True)))
+
+        return _derived(ask)
 
     def __getitem__(self, entries: Any) -> "Behind":
         """These sets, in this order."""
-
-        def allowed(rule: "Disclosure") -> Bools:
-            each = self.allowed(rule)
-            return np.atleast_1d(each[entries] if len(each) > 1 else each.repeat(np.size(entries)))
-
-        return _derived(allowed)
+        return _derived(lambda rule: self._ask(rule).take(entries))
 
     __iter__ = None  # Its length is not known until it is decided, so indexing would never stop.
 
     def __and__(self, other: "Behind") -> "Behind":
         """For a figure that rests on both, such as a gap between two sets."""
-        return _derived(lambda rule: self.allowed(rule) & other.allowed(rule))
+        return _derived(lambda rule: self._ask(rule) & other._ask(rule))
 
     def all(self) -> "Behind":
         """For a figure that rests on every one of the sets."""
-        return _derived(lambda rule: np.array([self.allowed(rule).all()]))
+        return _derived(lambda rule: self._ask(rule).all())
 
     def support(self, fewest: ArrayLike) -> "Behind":
         """With the smallest count that each figure would give back, where no count column shows it."""
-        return _derived(lambda rule: self.allowed(rule) & rule.of_count(fewest))
+
+        def ask(rule: "Disclosure") -> Ruling:
+            ruling = self._ask(rule) & rule.of_whole()
+            return ruling & Ruling.of(np.greater(fewest, SMALL_COUNT) & ~ruling.hides(fewest))
+
+        return _derived(ask)
 
 
-def _derived(allowed: Callable[["Disclosure"], Bools]) -> Behind:
+def _derived(ask: Callable[["Disclosure"], Ruling]) -> Behind:
     behind = object.__new__(Behind)
-    behind.allowed = allowed
+    behind._ask = ask
     return behind
+
+
+def ruled(ruling: Ruling) -> Behind:
+    """The declaration of sets that have been ruled on already."""
+    return _derived(lambda rule: ruling)
+
+
+def ruling_on(behind: Behind, rule: "Disclosure") -> Ruling:
+    return behind._ask(rule)
 
 
 def taken(behind: Behind | None, rows: Any, length: int) -> Behind | None:

@@ -2,10 +2,10 @@
 
 from ..model.cases import Cases
 from ..settings.model import Settings
-from .disclosure import check_publishable
 from .pseudonyms import Pseudonyms
 from .public import public_cases, public_edition
 from .record import Results
+from .rulings import check_publishable
 
 
 class Edition:

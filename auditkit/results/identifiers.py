@@ -16,7 +16,7 @@ from ..model.arrays import Bools, Ints
 from ..model.cases import Cases, Labels
 from ..model.partitions import lookup
 from .columns import Column, Kind
-from .disclosure import contributions, dominated
+from .disclosure import Contributions
 from .figures import Layer
 from .record import WITHHELD, Results
 
@@ -74,8 +74,9 @@ def without_own_levels(cases: Cases, rename: Callable[[str], str], public: bool)
     search, ids = IdSearch(maker.names), set(map(_folded, maker.names))
 
     def renamed(codes: Ints, names: Any, owner: Ints, ordered: bool = False) -> tuple[Ints, Any]:
-        _, size, first, second = (n[1:] for n in contributions(codes + 1, len(names) + 1, owner))
-        own: Bools = dominated(size, first, second) if public else first >= _OWN_SHARE * size
+        found = Contributions.of(codes + 1, len(names) + 1, owner)
+        size = found.cases[1:]
+        own: Bools = (found.dominated if public else found.first >= _OWN_SHARE * found.cases)[1:]
         # A lone maker holds every level, and has only one name.
         own &= (size > 0) & (len(maker) > 1 or np.count_nonzero(size) == 1)
         # Where most cases are in such levels it is a column of names, and a shared one is a name too.

@@ -15,14 +15,16 @@ import pandas as pd
 
 from ..model.arrays import Bools
 from ..model.cases import Cases, Labels
-from .behind import Behind
+from .behind import Behind, Ruling, ruling_on
+from .cells import repeated_subjects
 from .columns import Column, Kind, label, number
-from .disclosure import SMALL_COUNT, Disclosure
+from .disclosure import SMALL_COUNT
 from .figures import Axis, Figure, Layer, Panel, group_key
 from .formatting import COUNT_STEP
 from .identifiers import guarded, maker_ids, without_own_levels
 from .record import Results
 from .rounding import NAMES, coarse_axis, coarse_columns, coarse_layer, thinned
+from .rulings import Disclosure
 from .sections import Finding, Section, Table
 
 _UNNAMED = "(unnamed "
@@ -46,15 +48,18 @@ def public_edition(results: Results, cases: Cases | None = None, rule: Disclosur
 
 class _Redactor:
     def __init__(self, cases: Cases | None, rule: Disclosure) -> None:
-        self._rule = rule
+        self._rule, self._rows_a_case = rule, 1.0
         self._groups: dict[str, bool] = {}
         self._levels: dict[str, list[Behind]] = {}
         """By each way of writing a level of a column, its cases."""
+        self._whole = rule.of_whole()
         if cases is None:
             return
+        if (subjects := repeated_subjects(cases)) is not None:
+            self._rows_a_case = len(cases) / len(subjects)
         # What is asked first is withheld last, so the groups come before all that cuts across them.
         for name, groups in cases.groups.items():
-            allowed = Behind(cases, by=groups).allowed(self._rule)
+            allowed = ruling_on(Behind(cases, by=groups), rule).allowed
             self._groups |= {group_key(name, g): bool(a) for g, a in zip(groups.names, allowed, strict=True)}
         others: list[tuple[str, Labels | None]] = [
             ("", by) for by in (cases.period, cases.within, cases.modality)
@@ -66,7 +71,7 @@ class _Redactor:
                     for written in (level, group_key(name, level), f"{name}={level}"):
                         self._levels.setdefault(written, []).append(each[code])
         for labels in cases.protected.values():
-            Behind(cases, by=labels).allowed(self._rule)
+            ruling_on(Behind(cases, by=labels), rule)
 
     def section(self, section: Section) -> Section | None:
         """None if it is about single makers and nothing else."""
@@ -116,51 +121,49 @@ class _Redactor:
         values = {"groups": number(len(keys)), "named": label("; ".join(named))}
         return [Finding(sentence, values)] if keys else []
 
-    def _allows(self, behind: Behind, length: int) -> Bools:
-        allowed = behind.allowed(self._rule)
-        if len(allowed) not in (1, length):
-            raise ValueError(f"`behind` has {len(allowed)} sets for {length} rows. Index it, or use .all().")
-        return np.broadcast_to(allowed, length).copy()
+    def _ask(self, behind: Behind, length: int) -> Ruling:
+        """What is secret of the whole is secret everywhere."""
+        ruling = ruling_on(behind, self._rule)
+        if (sets := len(ruling.allowed)) not in (1, length):
+            raise ValueError(f"`behind` has {sets} sets for {length} rows. Index it, or use .all().")
+        return ruling & self._whole & Ruling.of(np.ones(length))
 
-    def _allows_names(self, names: Iterable[str]) -> Bools:
+    def _ask_names(self, names: Iterable[str]) -> Ruling:
         """Where nothing was declared, a figure is taken to rest on the levels that stand beside it."""
-        return np.array(
-            [
-                _UNNAMED not in name and all(b.allowed(self._rule)[0] for b in self._levels.get(name, ()))
-                for name in names
-            ],
-            dtype=bool,
-        )
+        names = list(names)
+        each = Behind.stack([Behind.stack(self._levels.get(name, [])).all() for name in names])
+        return self._ask(each, len(names)) & Ruling.of([_UNNAMED not in name for name in names])
 
-    def _allows_rows(self, columns: dict[str, Column], behind: Behind | None, length: int) -> Bools:
+    def _ask_rows(self, columns: dict[str, Column], behind: Behind | None, length: int) -> Ruling:
         if behind is not None:
-            return self._allows(behind, length)
-        allowed = np.ones(length, bool)
+            return self._ask(behind, length)
+        ruling = self._whole & Ruling.of(np.ones(length))
         for column in columns.values():
             if column.kind in NAMES:
-                allowed &= np.append(self._allows_names(column.values.categories), True)[column.values.codes]
-        return allowed
+                ruling &= self._ask_names([*column.values.categories, ""]).take(column.values.codes)
+        return ruling
+
+    def _declared(self, item: Finding | Figure | Table) -> bool:
+        return item.behind is not None if item.support is None else not self._whole.hides(item.support)[0]
 
     def _coarse(
-        self, columns: dict[str, Column], allowed: Bools, exempt: tuple[str, ...] = ()
+        self, columns: dict[str, Column], rows: Ruling, exempt: tuple[str, ...] = ()
     ) -> dict[str, Column]:
-        withheld = {
-            name: ~(
-                allowed | (name in exempt)
-                if column.behind is None
-                else self._allows(column.behind, len(column))
-            )
+        rulings = {
+            name: Ruling(rows.allowed | (name in exempt), rows.secret)
+            if column.behind is None
+            else self._ask(column.behind, len(column))
             for name, column in columns.items()
         }
-        return coarse_columns(columns, withheld)
+        return coarse_columns(columns, rulings)
 
     def _finding(self, finding: Finding) -> Finding | None:
         values, behind = finding.values, finding.behind and finding.behind.all()
-        if not _declared(finding) or any(value.kind in (None, Kind.MAKER) for value in values.values()):
+        if not self._declared(finding) or any(value.kind in (None, Kind.MAKER) for value in values.values()):
             return None
-        if not self._allows_rows(values, behind, 1)[0]:
+        if not (ruling := self._ask_rows(values, behind, 1)).allowed[0]:
             return None
-        coarse = self._coarse(values, np.ones(1, bool))
+        coarse = self._coarse(values, ruling)
         for name, value in values.items():
             # A sentence gives a missing count as "10 or fewer", which must be true.
             is_small = value.kind is Kind.COUNT and abs(value.values[0]) <= SMALL_COUNT
@@ -169,7 +172,7 @@ class _Redactor:
         return replace(finding, values=coarse, support=None, behind=None, internal="")
 
     def _figure(self, figure: Figure) -> Figure | None:
-        if not _declared(figure) or not self._allows_rows({}, figure.behind and figure.behind.all(), 1)[0]:
+        if not self._declared(figure) or (figure.behind and not self._ask(figure.behind.all(), 1).allowed[0]):
             return None
         panels = [self._panel(panel, figure) for panel in figure.panels]
         if not all(any(layer.mark != "rule" for layer in panel.layers) for panel, _ in panels):
@@ -183,14 +186,14 @@ class _Redactor:
         layers, cut, axes = [], False, {"x": panel.x, "y": panel.y}
         for layer in (layer for layer in panel.layers if layer.owners is None):
             if layer.behind is not None:
-                allowed = self._allows(layer.behind, len(layer))
+                allowed = self._ask(layer.behind, len(layer)).allowed
             else:
                 names = [panel.title, layer.label]
-                allowed = np.full(len(layer), self._allows_names(names).all())
+                allowed = np.full(len(layer), self._ask_names(names).allowed.all())
                 for name, axis in axes.items():
                     if axis.categories and layer.mark != "rule":
-                        allowed &= self._allows_names(axis.categories)[getattr(layer, name).astype(int)]
-            left = thinned(layer.take(allowed), panel, figure.support)
+                        allowed &= self._ask_names(axis.categories).allowed[getattr(layer, name).astype(int)]
+            left = thinned(layer.take(allowed), panel, figure.support, self._rows_a_case)
             cut |= not allowed.all() or (len(layer) > 0 and not len(left))
             if len(left):
                 layers.append(replace(coarse_layer(left, panel), groups=None))
@@ -205,26 +208,24 @@ class _Redactor:
         declared = {
             name: column
             for name, column in table.columns.items()
-            if column.kind is not None and (column.kind is not Kind.TEXT or _declared(table))
+            if column.kind is not None and (column.kind is not Kind.TEXT or self._declared(table))
         }
         keys = {"grouping", "group"} if table.scope == "group" else set()
-        if not (counted or _declared(table)) or not declared or not declared.keys() >= keys:
+        if not (counted or self._declared(table)) or not declared or not declared.keys() >= keys:
             return None
-        allowed = self._allows_rows(declared, table.behind, len(table))
+        rows = self._ask_rows(declared, table.behind, len(table))
         listed = np.ones(len(table), bool)
         if table.scope == "group":
             listed = np.array([self._groups.get(key, False) for key in table.owners()], dtype=bool)
         makers, exempt = declared.get("makers"), tuple[str, ...]()
         if table.behind is None:
-            allowed &= self._allows_undeclared(table)
+            rows &= Ruling.of(self._allows_undeclared(table))
             if makers is not None and makers.kind is Kind.COUNT and table.scope != "group":
-                allowed &= _enough_makers(makers.values)
+                rows &= Ruling.of(_enough_makers(makers.values))
                 exempt = ("makers",)
         if not listed.any():
             return None
-        columns = {
-            name: column.take(listed) for name, column in self._coarse(declared, allowed, exempt).items()
-        }
+        columns = {name: column.take(listed) for name, column in self._coarse(declared, rows, exempt).items()}
         if table.exported:
             note = f"counts are rounded to the nearest {COUNT_STEP}; a blank may be withheld"
             columns["public_edition"] = label([note] * int(listed.sum()), shown=False)
@@ -245,10 +246,6 @@ class _Redactor:
                     parts = [level for level in column.values.categories if level in self._levels]
                     allowed &= ~column.values.isin(set(parts) - own)
         return allowed
-
-
-def _declared(item: Finding | Figure | Table) -> bool:
-    return item.behind is not None if item.support is None else item.support > SMALL_COUNT
 
 
 def _enough_makers(makers: Any) -> Bools:

@@ -1,16 +1,18 @@
 """Coarsens what the public edition keeps, so that no small count is shown or can be worked back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..model.arrays import Bools, Floats
+from .behind import Ruling
 from .columns import Column, Kind
-from .disclosure import SMALL_COUNT
 from .figures import Axis, Layer, Panel
 from .formatting import COUNT_STEP
 
@@ -19,30 +21,36 @@ _WHOLE_NUMBER = r"(?<![\w.])\d+(?!\w|\.\d|%)"
 """In prose, it may be a count, which cannot be rounded there."""
 
 
-def coarse_columns(columns: dict[str, Column], withheld: Mapping[str, Bools]) -> dict[str, Column]:
-    """Each column rounded, without its `withheld` rows or any value that rests on a small count."""
+def coarse_columns(columns: dict[str, Column], rulings: Mapping[str, Ruling]) -> dict[str, Column]:
+    """Each column rounded, without the rows that are not allowed or any value that rests on a small count."""
+    if not columns:
+        return {}
+    hides = reduce(and_, rulings.values()).hides
     counts = {name: np.abs(column.values) for name, column in columns.items() if column.kind is Kind.COUNT}
 
     def basis(column: Column) -> list[Any]:
         return [counts[name] for name in (counts if column.basis is None else column.basis) if name in counts]
 
     rates = {name: column for name, column in columns.items() if column.kind is Kind.RATE and basis(column)}
-    disclosive = {name: _implies_small_count(column.values, basis(column)) for name, column in rates.items()}
+    disclosive = {
+        name: _implies_small_count(column.values, basis(column), hides) for name, column in rates.items()
+    }
     # The other measures of a row, such as a ratio, would give a withheld rate back.
     given_back = [tells & (rates[name].values % 1 > 0) for name, tells in disclosive.items()]
 
     def hidden(name: str, column: Column) -> Bools:
-        small = [(behind > 0) & (behind <= SMALL_COUNT) for behind in basis(column)]
+        withheld = ~rulings[name].allowed
+        small = [(behind > 0) & hides(behind) for behind in basis(column)]
         if column.kind in NAMES:
             reasons = []
         elif column.kind is Kind.COUNT:
-            reasons = [counts[name] <= SMALL_COUNT, *(small if column.basis else [])]
+            reasons = [hides(counts[name]), *(small if column.basis else [])]
         elif column.is_text:
             numbered = [t for t in column.values.categories if re.search(_WHOLE_NUMBER, t)]
             reasons = [*small, column.values.isin(numbered if column.kind is Kind.TEXT else [])]
         else:
-            reasons = [disclosive.get(name, withheld[name]), *small, *given_back]
-        return np.asarray(np.logical_or.reduce([withheld[name], *reasons]))
+            reasons = [disclosive.get(name, withheld), *small, *given_back]
+        return np.asarray(np.logical_or.reduce([withheld, *reasons]))
 
     return {
         name: column
@@ -52,14 +60,14 @@ def coarse_columns(columns: dict[str, Column], withheld: Mapping[str, Bools]) ->
     }
 
 
-def _implies_small_count(rate: Floats, basis: list[Any]) -> Bools:
+def _implies_small_count(rate: Floats, basis: list[Any], hides: Callable[[Floats], Bools]) -> Bools:
     """Whether the rate, or its complement, is a small count out of a total that could be its own."""
     lesser, totals = np.minimum(rate, 1 - rate), np.array(basis, dtype=float)
     implied = lesser * totals
     could_be_total = (np.abs(implied - np.rint(implied)) < 1e-6) & (totals > 0) | (
         totals == totals.max(axis=0)
     )
-    return np.asarray((could_be_total & (implied <= SMALL_COUNT + 1e-6)).any(axis=0))
+    return np.asarray((could_be_total & [*map(hides, implied)]).any(axis=0))
 
 
 def _coarse(column: Column, hide: Bools) -> Column:
@@ -88,7 +96,7 @@ def _coarse(column: Column, hide: Bools) -> Column:
     return replace(column, values=coarsen(column.values), lower=lower, upper=upper, behind=None)
 
 
-def thinned(layer: Layer, panel: Panel, support: int | None) -> Layer:
+def thinned(layer: Layer, panel: Panel, support: int | None, rows_a_case: float) -> Layer:
     """A curve of shares steps by single cases. Keep points many cases from each other and from its end."""
     if layer.mark not in ("line", "band") or len(layer) <= 2:
         return layer
@@ -103,7 +111,7 @@ def thinned(layer: Layer, panel: Panel, support: int | None) -> Layer:
         return layer.take(kept[:0])
     chosen, last = [kept[0]], kept[-1]
     for point in kept[1:-1]:
-        if np.abs(points[[chosen[-1], last]] - points[point]).min() >= COUNT_STEP:
+        if np.abs(points[[chosen[-1], last]] - points[point]).min() >= COUNT_STEP * rows_a_case:
             chosen.append(point)
     return layer.take(np.array([*chosen, last]) if len(chosen) > 1 else kept[:0])
 

@@ -6,7 +6,8 @@ import pytest
 
 import auditkit
 from auditkit.combining.remainders import MEASURES, publishable_levels
-from auditkit.results.disclosure import FEWEST_MAKERS, publishable
+from auditkit.results.disclosure import FEWEST_MAKERS
+from auditkit.results.published_sets import publishable
 from tests.conftest import QUICK, ROLES
 from tests.regulators.conftest import SETTINGS, folders_of, saved
 from tests.worlds.institutions import population

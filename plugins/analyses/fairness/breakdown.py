@@ -168,6 +168,9 @@ def _rates(
         everyone = whole if isinstance(rows, slice) else whole & Behind(evidence.cases, rows=rows, by=by)
         for policy, probability in sample.policies.items():
             behind = everyone
+            if not policy.startswith("humans"):
+                some = None if isinstance(rows, slice) else rows
+                behind &= Behind(evidence.cases, rows=some, by=by, flags=probability)
             if policy in sample.changed:
                 behind &= Behind(evidence.cases, rows=rows, makers=sample.changed[policy], by=by)
             yield policy, RateSums.of(probability, *own), behind

@@ -69,7 +69,8 @@ def _rows(
     for machine, flagged in zip(machines, flags, strict=True):
         evidence, own = machine.evidence, machines[0].evidence.score[machine.rows]
         members = pd.Series(codes := by.codes[machine.rows]).groupby(codes).indices
-        behind = ak.Behind(cases, rows=None if isinstance(machine.rows, slice) else machine.rows, by=by)
+        some = None if isinstance(machine.rows, slice) else machine.rows
+        behind = ak.Behind(cases, rows=some, by=by) & ak.Behind(cases, rows=some, by=by, flags=flagged)
         for code in (code for code in largest if code in members):
             rows = np.asarray(members[code])
             outcome, score = evidence.outcome[rows], evidence.score[rows]
