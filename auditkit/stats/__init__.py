@@ -8,6 +8,7 @@
 """
 
 from .auc import auc_standard_error
+from .cells import Cells
 from .changes import rate_change
 from .cluster_sums import ClusterSums, cluster_variance
 from .counts import Counts
@@ -45,6 +46,7 @@ __all__ = [
     "ALERT",
     "CELL_ALLOWANCE",
     "Z95",
+    "Cells",
     "ClusterSums",
     "ClusteredSample",
     "Counts",

@@ -1,10 +1,4 @@
-"""Units such as hospitals against one another, allowing for the ordinary spread of units and of their makers.
-
-References
-----------
-DerSimonian and Kacker (2007), Contemporary Clinical Trials 28, 105-114.
-Higgins, Thompson and Spiegelhalter (2009), JRSS A 172, 137-159.
-"""
+"""Units such as hospitals against one another, allowing for the ordinary spread of units and of makers."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -22,6 +16,9 @@ ALARM = 0.002
 """The two-sided p at its outer limits."""
 FALSE_DISCOVERY = 0.05
 FEWEST_UNITS, FEWEST_EXPECTED = 3, 5
+_STATUSES = np.array(
+    [["usual"] * 2, ["alert_low", "alert_high"], ["alarm_low", "alarm_high"], ["insufficient"] * 2], object
+)
 
 
 def funnel_statuses(p: Floats, high: Bools) -> tuple[Floats, Texts]:
@@ -35,9 +32,9 @@ def funnel_statuses(p: Floats, high: Bools) -> tuple[Floats, Texts]:
     >>> funnel_statuses(np.array([0.001, 0.03, 0.5, np.nan]), np.array([True, False, True, True]))[1].tolist()
     ['alarm_high', 'alert_low', 'usual', 'insufficient']
     """
-    q, side = adjust_pvalues(p), np.where(high, "_high", "_low")
-    grades = [np.isnan(p), (p <= ALARM) & (q <= FALSE_DISCOVERY), p <= ALERT]
-    return q, np.select(grades, ["insufficient", "alarm" + side, "alert" + side], "usual").astype(object)
+    q = adjust_pvalues(p)
+    grade = np.select([np.isnan(p), (p <= ALARM) & (q <= FALSE_DISCOVERY), p <= ALERT], [3, 2, 1])
+    return q, _STATUSES[grade, np.asarray(high, np.intp)]
 
 
 @dataclass(frozen=True)

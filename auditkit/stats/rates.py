@@ -13,7 +13,7 @@ from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import shared_clusters, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate
-from .grouping import cross_codes
+from .grouping import cross_codes, group_sum
 from .intervals import design_effect, few_cluster_correction, wilson_estimate
 
 _CHUNK = 1 << 22
@@ -35,6 +35,23 @@ class ProportionSums:
     trials: Floats
     squares: ClusterSums
 
+    @classmethod
+    @summed
+    def of(
+        cls,
+        hits: Floats | Bools,
+        level: Ints,
+        levels: int,
+        cluster: Ints | None = None,
+        size: Floats | None = None,
+    ) -> "ProportionSums":
+        """From whether each case is a hit or, for entries that stand for `size` cases, how many are."""
+        total, trials = group_sum(level, hits, levels), group_sum(level, size, levels)
+        if cluster is None:
+            return cls(total, trials, ClusterSums(total, total, trials, trials))
+        each = np.ones(len(hits)) if size is None else size
+        return cls(total, trials, ClusterSums.of(level, levels, cluster, hits, each))
+
     @property
     def value(self) -> Floats:
         """hits / trials."""
@@ -46,10 +63,15 @@ class ProportionSums:
         p, n = self.value, self.trials
         return design_effect(self.squares, p, n, n * p * (1 - p))
 
+    @property
+    def effective_size(self) -> Floats:
+        """The trials over their `design_effect`."""
+        return self.trials / self.design_effect
+
     def estimate(self, *, confidence_level: float = 0.95, clustered: bool = True) -> Estimate:
-        """The value, with Wilson's interval on the trials over their `design_effect`."""
-        p, n = self.value, self.trials / self.design_effect if clustered else self.trials
-        return wilson_estimate(p, n, confidence_level=confidence_level)
+        """The value, with Wilson's interval on the `effective_size`."""
+        size = self.effective_size if clustered else self.trials
+        return wilson_estimate(self.value, size, confidence_level=confidence_level)
 
 
 @dataclass(frozen=True)
@@ -64,10 +86,17 @@ class ClusteredSample:
     """How many sets of cases are described."""
     cluster: Ints | None = None
     """For each block, its cluster. None unless the blocks are clusters."""
+    size: Floats | None = None
+    """How many cases each entry stands for, as with `Cells`. A weight or a flag is then their total."""
 
     @classmethod
     def of(
-        cls, outcome: Ints, cluster: Ints | None = None, level: Ints | None = None, levels: int = 1
+        cls,
+        outcome: Ints,
+        cluster: Ints | None = None,
+        level: Ints | None = None,
+        levels: int = 1,
+        size: Floats | None = None,
     ) -> Self:
         """`level` numbers the sets of cases to be described, from 0 to `levels` - 1."""
         block = np.zeros(len(outcome), dtype=np.int32) if level is None else level
@@ -75,9 +104,10 @@ class ClusteredSample:
         if cluster is not None:
             pairs = cross_codes(block, cluster)
             # One partition cannot tell that no cluster has several rows.
-            if len(pairs.first) < len(outcome) or shared_clusters() is not None:
+            cases = len(outcome) if size is None else size.sum()
+            if len(pairs.first) < cases or shared_clusters() is not None:
                 block, owner, own = pairs
-        return cls(block * np.int32(3) + outcome + np.int8(1), owner, levels, own)
+        return cls(block * np.int32(3) + outcome + np.int8(1), owner, levels, own, size)
 
     def tally(self, weight: Floats | Bools | None = None) -> Floats:
         """The weight in each block, as three rows: unknown outcomes, non-events and events."""
@@ -90,7 +120,7 @@ class ClusteredSample:
     @cached_property
     def sizes(self) -> Floats:
         """The `tally` of the cases themselves."""
-        return self.tally()
+        return self.tally(self.size)
 
     def total(self, by_block: Floats) -> Floats:
         """Add up the blocks of each level."""
@@ -188,13 +218,18 @@ class RateSums:
     @classmethod
     @summed
     def of(
-        cls, flag: Floats | Bools, outcome: Ints, level: Ints, levels: int, cluster: Ints | None = None
+        cls,
+        flag: Floats | Bools,
+        outcome: Ints,
+        level: Ints,
+        levels: int,
+        cluster: Ints | None = None,
+        size: Floats | None = None,
     ) -> "RateSums":
-        """From an entry for each case. `flag` may be a probability."""
-        rates = Rates.of(ClusteredSample.of(outcome, cluster, level, levels), flag)
-        return cls(
-            rates.counts, {name: rates.fills(name) for name in ("flag_rate", "tpr", "fpr", "precision")}
-        )
+        """`flag` is each case's chance of one or, for entries that stand for `size` cases, their sum."""
+        rates = Rates.of(ClusteredSample.of(outcome, cluster, level, levels, size), flag)
+        measures = "flag_rate", "tpr", "fpr", "precision"
+        return cls(rates.counts, {name: rates.fills(name) for name in measures})
 
     @property
     def clusters(self) -> Floats:

@@ -66,11 +66,13 @@ class Share:
         least, most = np.where(np.isnan(low[0]), high, low), np.where(np.isnan(high[0]), low, high)
         return (least[0], least[1]), (most[0], most[1])
 
-    @property
+    @cached_property
     def estimate(self) -> Estimate:
         """The bounds, with Wilson's interval around them."""
         (least, n_low), (most, n_high) = self.low, self.high
-        lower, upper = wilson_interval(least * n_low, n_low)[0], wilson_interval(most * n_high, n_high)[1]
+        lower, upper = wilson_interval(least * n_low, n_low)
+        if self.favouring is not self.against:
+            upper = wilson_interval(most * n_high, n_high)[1]
         return Estimate(least, most, np.where(least == 0, 0, lower), np.where(most == 1, 1, upper))
 
     def pvalue_above(self, limit: ArrayLike) -> Floats:

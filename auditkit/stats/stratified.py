@@ -1,10 +1,4 @@
-"""Differences in a rate between categories, raw and inside strata such as makers.
-
-References
-----------
-Mantel and Haenszel (1959), J. Natl. Cancer Inst. 22, 719-748.
-Greenland and Robins (1985), Biometrics 41, 55-68.
-"""
+"""Differences in a rate between categories, raw and inside strata such as makers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import casewise, summed
+from .cells import Cells
 from .cluster_sums import ClusterSums
 from .estimate import Estimate, mover_difference
 from .grouping import cross_codes, group_sum
-from .intervals import cluster_widening, effective_sample_size, wilson_estimate
+from .intervals import cluster_widening, wilson_estimate
+from .rates import ProportionSums
 
 
 @dataclass(frozen=True)
@@ -135,8 +131,12 @@ class StratifiedSample:
     """Where each category's cells begin."""
     stratum: Ints
     """For each cell, its stratum."""
+    part: Ints | None
+    """For each cell, a code for its cluster in its stratum, if there are clusters."""
+    unit: Ints | None
+    """For each part, a code for its cluster in its level."""
     cluster: Ints | None
-    """For each cell, its cluster, if there are clusters."""
+    """For each unit, its cluster."""
     example: Ints
     """For each stratum, one of its cases."""
     level: Ints
@@ -156,20 +156,23 @@ class StratifiedSample:
         levels: int = 1,
     ) -> Self:
         """`strata` are codes to be crossed. `level` numbers sets of cases that each get their own result."""
-        stratum = level = np.zeros(len(category), dtype=np.int32) if level is None else level
-        for codes in strata:
-            stratum = cross_codes(stratum, codes, sort=False).cell
-        example = np.zeros(np.max(stratum, initial=-1) + 1, dtype=np.intp)
-        example[stratum] = np.arange(len(stratum))
-        cell, owner, place = cross_codes(category, stratum)
-        if cluster is not None:
-            cell, parent, cluster = cross_codes(cell, cluster)
-            owner, place = owner[parent], place[parent]
+        level = np.zeros(len(category), np.int8) if level is None else level
+        crossed = Cells.of(level, *strata)
+        part = unit = None
+        if cluster is None:
+            cell, owner, stratum = cross_codes(category, crossed.cell)
+        else:
+            parts = cross_codes(crossed.cell, cluster)
+            unit, _, cluster = cross_codes(level[crossed.example][parts.first], parts.second)
+            cell, owner, part = cross_codes(category, parts.cell)
+            stratum = parts.first[part]
         starts = np.searchsorted(owner, np.arange(categories + 1))
-        return cls(cell, starts, place, cluster, example, level[example], levels)
+        return cls(
+            cell, starts, stratum, part, unit, cluster, crossed.example, level[crossed.example], levels
+        )
 
     def tally(self, hits: ArrayLike, trials: ArrayLike | None = None) -> StratifiedCounts:
-        """Each case's hit and, if not every case counts, its trial. Both may be chances from 0 to 1."""
+        """Each case's hit and, if not every case counts once, its trials. They need not be whole."""
         return StratifiedCounts(*(group_sum(self.cell, each, len(self.stratum)) for each in (hits, trials)))
 
     def compare(self, counts: StratifiedCounts, first: int, second: int) -> StandardisedRates:
@@ -178,76 +181,84 @@ class StratifiedSample:
 
     def weights(self, counts: StratifiedCounts, first: int, second: int) -> Floats:
         """For each stratum, n1 n2 / (n1 + n2)."""
-        n = self._by_stratum(counts.trials, first, second)
-        return np.nan_to_num(ratio(n[0] * n[1], n.sum(axis=0)))
+        n1, n2 = (self._by_stratum(counts.trials, category) for category in (first, second))
+        return n1 * n2 / np.maximum(n1 + n2, 1e-300)
 
     def sums(self, counts: StratifiedCounts, first: int, second: int) -> StratifiedSums:
         """What `compare` needs. They can be added to those of cases in other strata."""
-        x, n = (self._by_stratum(values, first, second) for values in counts)
-        both = np.flatnonzero(n[0] * n[1] > 0)
-        x, n, level = x[:, both], n[:, both], self.level[both]
-
-        def pair(by_stratum: Floats) -> Pair:
-            return group_sum(level, by_stratum[0], self.levels), group_sum(level, by_stratum[1], self.levels)
-
-        def total(by_stratum: Floats) -> Floats:
-            return group_sum(level, by_stratum[0] + by_stratum[1], self.levels)
-
-        size = n.sum(axis=0)
-        # A case's fitted rate is `pooled`, plus the difference times `shift`.
-        u, pooled = n[::-1] / size, x.sum(axis=0) / size
-        shift, squared = u * [[1], [-1]], u**2 * size / np.maximum(size - 1, size / 2 + 1e-12)
-        nothing, squared_weights = np.zeros(self.levels), pair(u**2 * n)
+        x1, x2, n1, n2 = (self._by_stratum(values, k) for values in counts for k in (first, second))
+        both = np.flatnonzero(n1 * n2 > 0)
+        level, x1, x2, n1, n2 = self.level[both], x1[both], x2[both], n1[both], n2[both]
+        total, size = partial(group_sum, level, groups=self.levels), n1 + n2
+        # A case's fitted rate is `pooled`, plus the difference times u1, or less the difference times u2.
+        u1, u2, pooled = n2 / size, n1 / size, (x1 + x2) / size
+        weight, cubes, unbiased = u1 * n1, 1 - 3 * u1 * u2, size / np.maximum(size - 1, size / 2 + 1e-12)
+        nothing, squared_weights = np.zeros(self.levels), (total(u1 * weight), total(u2 * weight))
         residuals = sandwich = ClusterSums(
-            total(squared * (x * (1 - pooled) ** 2 + (n - x) * pooled**2)),
-            total(squared * shift * (x - n * pooled)),
-            total(squared * n * shift**2),
+            total(unbiased * ((1 - 2 * pooled) * (u1**2 * x1 + u2**2 * x2) + pooled**2 * weight)),
+            total(unbiased * cubes * (x1 - n1 * pooled)),
+            total(unbiased * cubes * weight),
             nothing,
         )
         shares = ClusterSums(squared_weights[0], nothing, squared_weights[1], nothing)
         if self.cluster is not None:
-            residuals, shares = self._by_cluster(counts, (first, second), both, u, pooled)
+            residuals, shares = self._by_cluster(
+                counts, first, second, both, np.array([u1, u2, pooled, size])
+            )
         return StratifiedSums(
-            total(u * n) / 2,
-            pair(u * x),
+            total(weight),
+            (total(u1 * x1), total(u2 * x2)),
             squared_weights,
-            pair(x),
-            pair(n),
-            total(squared * n * pooled * (1 - pooled)),
+            (total(x1), total(x2)),
+            (total(n1), total(n2)),
+            total(unbiased * weight * pooled * (1 - pooled)),
             sandwich,
             residuals,
             shares,
             self.cluster is not None,
         )
 
-    def _by_stratum(self, values: Floats, *categories: int) -> Floats:
-        cells = (slice(*self.starts[[k, k + 1]]) for k in categories)
-        return np.array([group_sum(self.stratum[own], values[own], len(self.level)) for own in cells])
+    def _cells(self, category: int) -> slice:
+        return slice(self.starts[category], self.starts[category + 1])
+
+    def _by_stratum(self, values: Floats, category: int) -> Floats:
+        own = self._cells(category)
+        return group_sum(self.stratum[own], values[own], len(self.level))
 
     def _by_cluster(
-        self, counts: StratifiedCounts, categories: tuple[int, int], both: Ints, u: Floats, pooled: Floats
+        self, counts: StratifiedCounts, first: int, second: int, both: Ints, fitted: Floats
     ) -> tuple[ClusterSums, ClusterSums]:
-        assert self.cluster is not None
+        """The `residuals` and `shares`. For the strata with `both`, `fitted` is u1, u2, pooled and size."""
+        assert self.part is not None and self.unit is not None and self.cluster is not None
         place = np.full(len(self.level), -1)
         place[both] = np.arange(len(both))
-        cells = [np.arange(*self.starts[[k, k + 1]]) for k in categories]
-        cells = [own[place[self.stratum[own]] >= 0] for own in cells]
-        side, chosen = np.repeat([0, 1], list(map(len, cells))), np.concatenate(cells)
-        stratum, cluster = place[self.stratum[chosen]], self.cluster[chosen]
-        hits, trials, weight = counts.hits[chosen], counts.trials[chosen], u[side, stratum]
+        one, other = (
+            own.start + np.flatnonzero((counts.trials[own] > 0) & (place >= 0)[self.stratum[own]])
+            for own in map(self._cells, (first, second))
+        )
+        parts = cross_codes(self.part[np.r_[one, other]], 0)
+        stratum, (x1, n1, x2, n2) = np.empty(len(parts.first), np.intp), np.zeros((4, len(parts.first)))
+        for cells, at, x, n in (
+            (one, parts.cell[: len(one)], x1, n1),
+            (other, parts.cell[len(one) :], x2, n2),
+        ):
+            stratum[at], x[at], n[at] = place[self.stratum[cells]], counts.hits[cells], counts.trials[cells]
+        u1, u2, pooled, size = fitted.take(stratum, axis=1)
         # A stratum's mean absorbs part of each cluster's residual, unless the cluster is the whole stratum.
-        parts = cross_codes(stratum, cluster, sort=False)
-        total, level = partial(group_sum, parts.cell), self.level[both[parts.first]]
-        leverage = ratio(total(trials), group_sum(stratum, trials)[parts.first])
+        leverage = (n1 + n2) / size
         absorbed = np.where(leverage < 1 - 1e-9, np.minimum(leverage, 0.5), 0)
-        x = total((1 - 2 * side) * weight * (hits - trials * pooled[stratum])) / (1 - absorbed)
-        y = total(weight**2 * trials) / (1 - absorbed)
-        residuals = ClusterSums.of(level, self.levels, parts.second, x, y)
+        share1, share2 = u1 * n1, u2 * n2
+        x = (u1 * x1 - u2 * x2 - (share1 - share2) * pooled) / (1 - absorbed)
+        y = (u1 * share1 + u2 * share2) / (1 - absorbed)
+        level, units = self.level[both][stratum], cross_codes(self.unit[parts.first], 0)
+        unit_level = np.empty(len(units.first), np.intp)
+        unit_level[units.cell] = level
+        squared = partial(ClusterSums.of_totals, unit_level, self.levels, self.cluster[units.first])
+        total = partial(group_sum, units.cell)
+        residuals, shares = squared(total(x), total(y)), squared(total(share1), total(share2))
         # A covariance between two strata needs that restored for each, but a variance only once.
         xx, xy, yy = (group_sum(level, each * absorbed, self.levels) for each in (x * x, x * y, y * y))
-        residuals = replace(residuals, xx=residuals.xx - xx, xy=residuals.xy - xy, yy=residuals.yy - yy)
-        shares = (total(weight * trials * (side == k)) for k in (0, 1))
-        return residuals, ClusterSums.of(level, self.levels, parts.second, *shares)
+        return replace(residuals, xx=residuals.xx - xx, xy=residuals.xy - xy, yy=residuals.yy - yy), shares
 
 
 @dataclass(frozen=True)
@@ -279,6 +290,7 @@ def disparity(
     reference: int = 0,
     categories: int = 0,
     cluster: ArrayLike | None = None,
+    size: Floats | None = None,
     confidence_level: float = 0.95,
 ) -> Disparity:
     """Each category's rate less that of `reference`, raw and inside strata. The reference's own is 0.
@@ -289,6 +301,8 @@ def disparity(
         For each case: 0 or 1; a code from 0, of at least `categories`; the code of what it belongs with.
     strata
         Codes that are crossed, such as the makers' and those of --within.
+    size
+        How many cases each entry stands for, as with `Cells`. `hit` then counts their hits.
 
     Examples
     --------
@@ -300,12 +314,11 @@ def disparity(
     >>> found.raw.value.round(2), found.within.value.round(2), found.disagrees
     (array([0.  , 0.43]), array([ 0. , -0.1]), array([False,  True]))
     """
-    value, code = (casewise(np.asarray)(each) for each in (hit, category))
+    value, code, *codes = (casewise(np.asarray)(each) for each in (hit, category, *strata))
+    unit = None if cluster is None else casewise(np.asarray)(cluster)
     categories = max(categories, reference + 1, int(code.max(initial=0)) + 1)
-    p = ratio(group_sum(code, value, categories), group_sum(code, groups=categories))
-    n = effective_sample_size(value, code, categories, cluster)
-    rates = wilson_estimate(p, n, confidence_level=confidence_level)
-    pairs = _against_reference(value, code, categories, strata, cluster, reference)
+    rates = ProportionSums.of(value, code, categories, unit, size).estimate(confidence_level=confidence_level)
+    pairs = _against_reference(value, code, categories, codes, unit, size, reference)
     within = Estimate.stack([p.standardised().difference(confidence_level=confidence_level) for p in pairs])
     raw, others = mover_difference(rates, rates[np.array([reference])]), np.arange(categories) != reference
     return Disparity(*(Estimate(*(end * others + 0.0 for end in found.ends)) for found in (raw, within)))
@@ -316,11 +329,11 @@ def _against_reference(
     hit: Floats,
     code: Ints,
     categories: int,
-    strata: Sequence[ArrayLike],
-    cluster: ArrayLike | None,
+    strata: Sequence[Ints],
+    cluster: Ints | None,
+    size: Floats | None,
     reference: int,
 ) -> tuple[StratifiedSums, ...]:
-    unit = None if cluster is None else np.asarray(cluster)
-    sample = StratifiedSample.of(code, categories, [np.asarray(codes) for codes in strata], cluster=unit)
-    counts = sample.tally(hit)
+    sample = StratifiedSample.of(code, categories, strata, cluster=cluster)
+    counts = sample.tally(hit, size)
     return tuple(sample.sums(counts, k, reference) for k in range(categories))

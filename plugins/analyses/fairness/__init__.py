@@ -1,13 +1,14 @@
 """Fairness of the observed decisions: selection rates, and error rates beside the machine's."""
 
 from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from auditkit import (
     Analysis,
     CannotCompute,
+    Cases,
     Chapter,
     Context,
     Handover,
@@ -18,9 +19,10 @@ from auditkit import (
     did_you_mean,
     hookimpl,
 )
+from auditkit.stats import group_sum
 
 from .breakdown import PolicySample, ProtectedAttribute, by_owner, overall
-from .categories import UNKNOWN_CATEGORY, attributes_of
+from .categories import UNKNOWN_CATEGORY, MergedCases, attributes_of
 from .combined import combined_fairness, fairness_sums
 from .section import QUESTION, TITLE, describe
 from .selection_section import SELECTION_RATES
@@ -41,9 +43,9 @@ class FairnessOptions(Options):
 def fairness(context: Context, options: FairnessOptions) -> list[Section]:
     """Measure each policy by each attribute. Intersections are too thin to break down by maker."""
     evidence, cases = context.evidence, context.cases
-    attributes, too_many_categories = _attributes(context, options)
     assert cases.maker is not None
-    samples = [PolicySample(slice(None), {"humans": evidence.flag, "machine": evidence.machine_weight})]
+    whole = PolicySample(evidence, slice(None), {"humans": evidence.flag, "machine": evidence.machine_weight})
+    attributes, too_many_categories = _attributes(cases, whole.merged, options)
     try:
         # A handover that judged nobody still leaves its held-out cases, but has a reason and no result.
         if why := " ".join(section.reason for section in context.sections("handover")).strip():
@@ -51,40 +53,35 @@ def fairness(context: Context, options: FairnessOptions) -> list[Section]:
         handover, no_handover = context.product(Handover), ""
     except CannotCompute as reason:
         handover, no_handover = None, str(reason)
-    own = list(samples)
+    samples, by_group, by_maker = [whole], [whole], [whole]
+    internal = context.settings.edition == "internal"
     if handover is not None:
         rows, theirs = handover.rows, handover.handed[evidence.maker[handover.rows]]
-        changed = {"handover": handover.handed}
-        samples.append(
-            PolicySample(rows, {"humans_held_out": evidence.flag[rows], "handover": handover.chance}, changed)
-        )
-        own.append(PolicySample(rows[theirs], {"handover": handover.chance[theirs]}))
+        policies: dict[str, Any] = {"humans_held_out": evidence.flag[rows], "handover": handover.chance}
+        samples.append(PolicySample(evidence, rows, policies, {"handover": handover.handed}))
+        by_maker.append(PolicySample(evidence, rows[theirs], {"handover": handover.chance[theirs]}))
+        # Each published set leaves less room for the others, and a group's held-out cases say least.
+        if internal and handover.handed.any():
+            by_group = samples
 
-    # Each published set leaves less room for the others, and a group's held-out cases say least.
-    handed = handover is not None and handover.handed.any()
-    internal = context.settings.edition == "internal"
-    by_group = samples if handed and internal else samples[:1]
-    least, single = (
-        options.min_cases,
-        [attribute for attribute in attributes if not attribute.is_intersection],
-    )
-    results = [result for a in attributes for result in overall(evidence, samples, a, least, len(single))]
+    least, single = options.min_cases, [each for each in attributes if not each.is_intersection]
+    results = [result for a in attributes for result in overall(samples, a, least, len(single))]
     tables = []
     for name, group in cases.groups.items():
-        if parts := [
-            part for a in attributes for part in by_owner(evidence, by_group, a, least, group, internal)
-        ]:
-            tables.append(group_table(parts, name, group, evidence))
+        if parts := [part for a in attributes for part in by_owner(by_group, a, least, group, internal)]:
+            tables.append(group_table(parts, name, group, whole.merged))
     stratify = internal and cases.within is not None
-    if parts := [part for a in single for part in by_owner(evidence, own, a, least, cases.maker, stratify)]:
+    if parts := [part for a in single for part in by_owner(by_maker, a, least, cases.maker, stratify)]:
         tables.append(maker_table(parts, evidence.makers))
     tables += fairness_sums([gaps for _, gaps in results]) if internal else []
     return [describe(results, tables, handover, no_handover, too_many_categories, strata_phrase(cases))]
 
 
-def _attributes(context: Context, options: FairnessOptions) -> tuple[list[ProtectedAttribute], list[str]]:
+def _attributes(
+    cases: Cases, merged: MergedCases, options: FairnessOptions
+) -> tuple[list[ProtectedAttribute], list[str]]:
     """Those that can be measured, and the names of those with too many categories."""
-    protected = context.cases.protected
+    protected = cases.protected
     every, too_many_categories = attributes_of(protected)
     for name in options.reference.keys() - {*every, *too_many_categories}:
         raise InputError(
@@ -92,18 +89,17 @@ def _attributes(context: Context, options: FairnessOptions) -> tuple[list[Protec
         )
     attributes = [
         ProtectedAttribute(
-            name, labels, _reference(name, labels, options.reference.get(name)), name not in protected
+            name, labels, _reference(name, labels, merged, options.reference.get(name)), name not in protected
         )
         for name, labels in every.items()
     ]
     return attributes, too_many_categories
 
 
-def _reference(attribute: str, labels: Labels, chosen: str | None) -> int:
+def _reference(attribute: str, labels: Labels, merged: MergedCases, chosen: str | None) -> int:
     if chosen is None:
-        return int(
-            (np.bincount(labels.codes, minlength=len(labels)) * (labels.names != UNKNOWN_CATEGORY)).argmax()
-        )
+        cases = group_sum(merged.codes(labels), merged.size, len(labels))
+        return int((cases * (labels.names != UNKNOWN_CATEGORY)).argmax())
     if chosen not in labels.names:
         raise InputError(
             f"fairness.reference: {attribute} is never {chosen!r}. {did_you_mean(chosen, labels.names)}"

@@ -1,14 +1,14 @@
 """Each way of deciding, broken down by one protected attribute: overall, by group and by maker."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from auditkit import UNKNOWN, Behind, Bools, Evidence, Floats, Ints, Labels, Rows, lookup
-from auditkit.stats import Estimate, RateSums
+from auditkit.stats import Estimate, RateSums, group_sum
 
-from .categories import UNKNOWN_CATEGORY
+from .categories import UNKNOWN_CATEGORY, MergedCases
 from .disparities import BASIS, MEASURES, Disparities, PairwiseGap, disparities, largest_pairwise_gap
 from .within import CategoryStrata, Disagreement, StratifiedRate, disagreements
 
@@ -16,14 +16,54 @@ FEWEST_CLUSTERS = 5
 """Many decisions on one or two people do not describe a category."""
 
 
-@dataclass(frozen=True)
 class PolicySample:
-    """Some cases, and each one's chance of a flag under the policies that are measured on them."""
+    """Some cases, and the flags of the policies that are measured on them.
 
-    rows: Rows
-    policies: Mapping[str, Floats | Bools]
-    changed: Mapping[str, Bools] = field(default_factory=dict)
-    """For a policy that changes the decisions of some makers only, which they are."""
+    `policies` give each row's chance of a flag. For one that changes the decisions of some makers only,
+    `changed` marks them.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        rows: Rows,
+        policies: Mapping[str, Floats | Bools],
+        changed: Mapping[str, Bools] | None = None,
+    ) -> None:
+        self._cases, self._rows, self._changed = evidence.cases, rows, changed or {}
+        self.merged = merged = MergedCases(evidence.cases, [evidence.outcome], rows)
+        self._outcome = evidence.outcome[merged.example]
+        self._policies = policies
+        self._flags = {policy: merged.total(chance) for policy, chance in policies.items()}
+
+    def rates(self, level: Ints, levels: int, by: Sequence[Labels]) -> Iterator[tuple[str, RateSums, Behind]]:
+        everyone = Behind(self._cases, by=by)
+        if not isinstance(self._rows, slice):
+            # A random part of a withheld category would tell of it too.
+            everyone &= Behind(self._cases, rows=self._rows, by=by)
+        for policy, flags in self._flags.items():
+            behind = everyone
+            if not policy.startswith("humans"):
+                some = None if isinstance(self._rows, slice) else self._rows
+                behind &= Behind(self._cases, rows=some, by=by, flags=self._policies[policy])
+            if policy in self._changed:
+                behind &= Behind(self._cases, rows=self._rows, makers=self._changed[policy], by=by)
+            sums = RateSums.of(flags, self._outcome, level, levels, self.merged.cluster, self.merged.size)
+            yield policy, sums, behind
+
+    def within(
+        self, labels: Labels, owner: Ints | None = None, owners: int = 1
+    ) -> Iterator[dict[str, StratifiedRate]]:
+        """Each policy's measures inside strata. An unknown outcome would move the weights, so leaves one."""
+        strata, size = CategoryStrata(self.merged, labels, owner, owners), self.merged.size
+        event, all_known = self._outcome == 1, not (self._outcome == UNKNOWN).any()
+        for flags in self._flags.values():
+            within = {"flag_rate": strata.rate(flags, size)}
+            if all_known:
+                within["tpr"] = strata.rate(flags * event, size * event)
+                within["fpr"] = strata.rate(flags * ~event, size * ~event)
+                within["precision"] = strata.rate(flags * event, flags)
+            yield within
 
 
 @dataclass(frozen=True)
@@ -85,17 +125,14 @@ class PolicyGaps:
 
 
 def overall(
-    evidence: Evidence,
-    samples: Sequence[PolicySample],
-    attribute: ProtectedAttribute,
-    min_cases: int,
-    attributes: int,
+    samples: Sequence[PolicySample], attribute: ProtectedAttribute, min_cases: int, attributes: int
 ) -> Iterator[tuple[RatesByCategory, PolicyGaps]]:
     """Every category is reported, and those with `min_cases` are compared."""
     labels = attribute.labels
-    measured = _rates(evidence, samples, labels.codes, len(labels), [labels])
-    for (policy, rates, behind), within in zip(measured, _within(evidence, samples, labels), strict=True):
-        yield policy_gaps(attribute, policy, rates, within, behind, min_cases, attributes)
+    for sample in samples:
+        measured = sample.rates(sample.merged.codes(labels), len(labels), [labels])
+        for (policy, rates, behind), within in zip(measured, sample.within(labels), strict=True):
+            yield policy_gaps(attribute, policy, rates, within, behind, min_cases, attributes)
 
 
 def policy_gaps(
@@ -126,74 +163,37 @@ def policy_gaps(
 
 
 def by_owner(
-    evidence: Evidence,
     samples: Sequence[PolicySample],
     attribute: ProtectedAttribute,
     min_cases: int,
     owner: Labels,
     stratify: bool,
 ) -> Iterator[RatesByCategory]:
-    """For each group or maker that has two recorded categories with `min_cases`, all such categories."""
-    width = len(attribute.labels)
-    busy = np.flatnonzero(np.bincount(owner.codes, minlength=len(owner)) >= 2 * min_cases)
+    """For each group or maker that has two recorded categories with `min_cases`, all such categories.
+
+    The first sample has all the cases.
+    """
+    labels, whole = attribute.labels, samples[0].merged
+    busy = np.flatnonzero(group_sum(whole.codes(owner), whole.size, len(owner)) >= 2 * min_cases)
     # The others share one last place, which is never reported.
-    place = np.full(len(owner), len(busy) * width, dtype=np.int32)
-    place[busy] = np.arange(len(busy)) * width
-    level = lookup(place, owner.codes) + attribute.labels.codes
-    by = [owner, attribute.labels]
-    strata = _within(evidence, samples, attribute.labels, level // width, len(busy) + 1)
-    for policy, rates, behind in _rates(evidence, samples, level, (len(busy) + 1) * width, by):
-        within = next(strata) if stratify else None
-        enough = _enough(rates, min_cases).reshape(-1, width)
-        enough[-1] = False
-        comparable = enough & attribute.recorded
-        reported = enough & (comparable.sum(axis=1, keepdims=True) > 1)
-        if reported.any():
-            found = disparities(rates, comparable, attribute.reference)
-            yield _select(attribute, policy, found, reported.ravel(), behind, within, busy)
+    place, places = np.full(len(owner), len(busy), np.int32), len(busy) + 1
+    place[busy] = np.arange(len(busy))
+    for sample in samples:
+        own = lookup(place, sample.merged.codes(owner))
+        level, strata = own * len(labels) + sample.merged.codes(labels), sample.within(labels, own, places)
+        for policy, rates, behind in sample.rates(level, places * len(labels), [owner, labels]):
+            within = next(strata) if stratify else None
+            enough = _enough(rates, min_cases).reshape(places, -1)
+            enough[-1] = False
+            comparable = enough & attribute.recorded
+            reported = enough & (comparable.sum(axis=1, keepdims=True) > 1)
+            if reported.any():
+                found = disparities(rates, comparable, attribute.reference)
+                yield _select(attribute, policy, found, reported.ravel(), behind, within, busy)
 
 
 def _enough(rates: RateSums, min_cases: int) -> Bools:
     return (rates.counts["n"] >= min_cases) & (rates.clusters >= min(min_cases, FEWEST_CLUSTERS))
-
-
-def _rates(
-    evidence: Evidence, samples: Sequence[PolicySample], level: Ints, levels: int, by: Sequence[Labels]
-) -> Iterator[tuple[str, RateSums, Behind]]:
-    unit, whole = evidence.cluster, Behind(evidence.cases, by=by)
-    for sample in samples:
-        rows = sample.rows
-        own = evidence.outcome[rows], level[rows], levels, None if unit is None else unit[rows]
-        # A random part of a withheld category would tell of it too.
-        everyone = whole if isinstance(rows, slice) else whole & Behind(evidence.cases, rows=rows, by=by)
-        for policy, probability in sample.policies.items():
-            behind = everyone
-            if not policy.startswith("humans"):
-                some = None if isinstance(rows, slice) else rows
-                behind &= Behind(evidence.cases, rows=some, by=by, flags=probability)
-            if policy in sample.changed:
-                behind &= Behind(evidence.cases, rows=rows, makers=sample.changed[policy], by=by)
-            yield policy, RateSums.of(probability, *own), behind
-
-
-def _within(
-    evidence: Evidence,
-    samples: Sequence[PolicySample],
-    labels: Labels,
-    owner: Ints | None = None,
-    owners: int = 1,
-) -> Iterator[dict[str, StratifiedRate]]:
-    """Each policy's measures inside strata. An unknown outcome would move the weights too, so leaves one."""
-    for sample in samples:
-        strata = CategoryStrata.of(evidence.cases, labels, sample.rows, owner, owners)
-        outcome = evidence.outcome[sample.rows]
-        for flag in sample.policies.values():
-            within = {"flag_rate": strata.rate(flag)}
-            if not (outcome == UNKNOWN).any():
-                event, caught = outcome == 1, flag * (outcome == 1)
-                within["tpr"], within["fpr"] = strata.rate(caught, event), strata.rate(flag * ~event, ~event)
-                within["precision"] = strata.rate(caught, flag)
-            yield within
 
 
 def _select(

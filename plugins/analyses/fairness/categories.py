@@ -1,15 +1,41 @@
-"""The protected attributes and their intersections."""
+"""The protected attributes and their intersections, and the cases that are alike in them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 
-from auditkit import CannotCompute, Finding, Labels, label, lookup
-from auditkit.stats import cross_codes
+from auditkit import Bools, CannotCompute, Cases, Finding, Floats, Ints, Labels, Rows, kept, label, lookup
+from auditkit.stats import Cells, cross_codes
 
 UNKNOWN_CATEGORY = "unknown"
 MOST_CATEGORIES = 200
+
+
+class MergedCases:
+    """Some `rows`, merged where they share their maker, stratum, cluster, categories and the codes `also`.
+
+    Every breakdown is then a pass over these, which are far fewer. Arrays have an entry for each.
+    """
+
+    def __init__(self, cases: Cases, also: Iterable[Ints], rows: Rows = slice(None)) -> None:
+        protected = (labels for labels in cases.protected.values() if len(labels) <= MOST_CATEGORIES)
+        labelled = cases.maker, cases.within, *cases.groups.values(), *protected
+        codes = [*(labels.codes for labels in labelled if labels is not None), *also, cases.clusters]
+        self._cells = Cells.of(*(each[rows] for each in codes if each is not None))
+        self.example = self._cells.example if isinstance(rows, slice) else kept(rows[self._cells.example])
+        self.size = self._cells.size
+        self.maker, self.within, self.cluster = (
+            None if labels is None else self.codes(labels)
+            for labels in (cases.maker, cases.within, cases.unit)
+        )
+
+    def codes(self, labels: Labels) -> Ints:
+        return labels.codes[self.example]
+
+    def total(self, values: Floats | Bools) -> Floats:
+        """`values` has an entry for each of the rows."""
+        return self._cells.total(values)
 
 
 def attributes_of(protected: Mapping[str, Labels]) -> tuple[dict[str, Labels], list[str]]:

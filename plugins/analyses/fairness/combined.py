@@ -1,7 +1,7 @@
 """The sums that an audit saves of its protected categories, and the gaps over many institutions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
 
@@ -67,37 +67,19 @@ def _pair_sums(
         yield ak.sums_table(name, {key: ak.label(values) for key, values in keys.items()}, sums)
 
 
-@dataclass(frozen=True)
-class _PooledRate(StratifiedRate):
-    """Each institution's strata are its own, so the sums of each pair add up."""
-
-    pool: Any = None
-    saved: Any = None
-    names: Any = None
-    """Sorted, as each saved pair is."""
-
-    @property
-    def owners(self) -> int:
-        return 1
-
-    def sums(self, first: int, second: int) -> StratifiedSums:
-        if (first, second) not in self._pairs:
-            saved = self.saved
-            rows = saved[(saved["first"] == self.names[first]) & (saved["second"] == self.names[second])]
-            if rows.empty:
-                rows = saved[:1].assign(**dict.fromkeys(saved.select_dtypes("float"), 0.0))
-            self._pairs[first, second] = self.pool.merge(StratifiedSums, rows, [])[1]
-        return self._pairs[first, second]
-
-    def behind(self, first: int, second: int) -> ak.Behind:
-        """The sums do not show how few makers saw both categories."""
-        return ak.Behind.decided(np.array([False]))
-
-
 def _within(pool: ak.Pool, pairs: pd.DataFrame, attribute: str, names: ak.Texts) -> dict[str, StratifiedRate]:
-    nothing: Any = None
+    """Each institution's strata are its own, so the sums of each pair add up. `names` are in its order."""
+
+    def sums(saved: pd.DataFrame, first: int, second: int) -> StratifiedSums:
+        rows = saved[(saved["first"] == names[first]) & (saved["second"] == names[second])]
+        if rows.empty:
+            rows = saved[:1].assign(**{str(name): 0.0 for name in saved.select_dtypes("float")})
+        return pool.merge(StratifiedSums, rows, [])[1]
+
+    # The sums do not show how few makers saw both categories.
+    withheld = ak.Behind.decided(np.array([False]))
     return {
-        str(measure): _PooledRate(nothing, nothing, pool=pool, saved=rows, names=names)
+        str(measure): StratifiedRate(partial(sums, rows), lambda first, second: withheld)
         for measure, rows in pairs[pairs["attribute"] == attribute].groupby("measure")
     }
 

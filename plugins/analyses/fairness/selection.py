@@ -6,15 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit import Behind, Bools, Cases, Floats, Ints, Labels
-from auditkit.stats import (
-    Estimate,
-    effective_sample_size,
-    group_sum,
-    mover_ratio,
-    wilson_estimate,
-)
+from auditkit.stats import Estimate, ProportionSums, mover_ratio, wilson_estimate
 
-from .categories import UNKNOWN_CATEGORY
+from .categories import UNKNOWN_CATEGORY, MergedCases
 from .disparities import highest_category, impact_ratio, simultaneous_level
 from .within import CategoryStrata, StratifiedRate
 
@@ -102,33 +96,28 @@ class SelectionRates:
 
 def selection_rates(
     cases: Cases,
+    merged: MergedCases,
     attribute: str,
     labels: Labels,
-    selected: Mapping[Selection, Bools],
+    selected: Mapping[Selection, Floats],
     *,
     owner: Labels | None = None,
     exclude_below: float = 0,
     min_cases: int = 1,
     stratify: bool = False,
 ) -> SelectionRates:
-    """The unknown category, and any under `exclude_below` of its owner's cases, has rates and no ratios."""
-    width, owners = len(labels), 1 if owner is None else len(owner)
-    level = labels.codes if owner is None else owner.codes.astype(np.int64) * width + labels.codes
-    n = group_sum(level, groups=owners * width).reshape(owners, width)
-    strata = (
-        CategoryStrata.of(cases, labels, slice(None), getattr(owner, "codes", None), owners)
-        if stratify
-        else None
-    )
-    sums = {
-        selection: (
-            group_sum(level, hit, n.size),
-            effective_sample_size(hit, level, n.size, cases.clusters),
-            strata.rate(hit) if strata else None,
-        )
-        for selection, hit in selected.items()
-    }
+    """`selected` has a count for each entry of `merged`.
+
+    The unknown category, and any under `exclude_below` of its owner's cases, has rates and no ratios.
+    """
+    own, owners = (None, 1) if owner is None else (merged.codes(owner), len(owner))
+    level = merged.codes(labels) + (0 if own is None else own.astype(np.int64) * len(labels))
+    strata, sums = CategoryStrata(merged, labels, own, owners) if stratify else None, {}
+    for selection, hits in selected.items():
+        share = ProportionSums.of(hits, level, owners * len(labels), merged.cluster, merged.size)
+        sums[selection] = share.hits, share.effective_size, strata.rate(hits, merged.size) if strata else None
     behind = Behind(cases, by=[labels] if owner is None else [owner, labels])
+    n = share.trials.reshape(owners, -1)
     return rates_of_sums(attribute, labels, n, sums, behind, exclude_below, min_cases)
 
 

@@ -13,11 +13,12 @@ from auditkit import (
     SMALL_COUNT,
     Analysis,
     Behind,
-    Bools,
     CannotCompute,
+    Cases,
     ComparisonOptions,
     Context,
     Finding,
+    Floats,
     Pool,
     Results,
     ScoreScale,
@@ -31,7 +32,7 @@ from auditkit import (
 )
 from auditkit.stats import mover_difference
 
-from .categories import UNKNOWN_CATEGORY, attributes_of, left_out
+from .categories import UNKNOWN_CATEGORY, MergedCases, attributes_of, left_out
 from .combined import pooled_selection_rates, selection_sums
 from .disparities import simultaneous_level
 from .selection import (
@@ -93,10 +94,11 @@ class SelectionOptions(ComparisonOptions):
 def run(context: Context, options: SelectionOptions) -> list[Section]:
     cases, settings = context.cases, context.settings
     attributes, too_many_categories = attributes_of(cases.protected)
-    selected, remarks = _selected(context)
+    merged = MergedCases(cases, [] if cases.period is None else [cases.period.codes])
+    selected, remarks = _selected(context, merged)
     shown = [s for s in favourable_selections(options.favourable, settings.score_direction) if s in selected]
     where, internal = strata_phrase(cases), settings.edition == "internal"
-    measure = partial(selection_rates, cases, selected=selected, exclude_below=options.exclude_below)
+    measure = partial(selection_rates, cases, merged, selected=selected, exclude_below=options.exclude_below)
     parts = [measure(name, labels, stratify=bool(where)) for name, labels in attributes.items()]
     single = parts[: len(attributes.keys() & cases.protected.keys())]
 
@@ -113,7 +115,7 @@ def run(context: Context, options: SelectionOptions) -> list[Section]:
     findings += [finding for part in parts for finding in _not_compared(part, shown, options)]
     whole = stacked("selection_rates", parts, within_is_published=True)
     tables = [*(for_page(whole, selection, where) for selection in shown), exported(whole)]
-    tables += _classifications(context, parts, options)
+    tables += _classifications(cases, merged, parts, options)
     tables += selection_sums(parts, len(single)) if internal and settings.decision else []
     stratify = bool(where) and internal
     for name, group in cases.groups.items():
@@ -138,20 +140,21 @@ def run(context: Context, options: SelectionOptions) -> list[Section]:
     ]
     if (period := cases.period) is not None:
         each = [measure(p.attribute, p.labels, owner=period, stratify=stratify) for p in parts]
-        names = period.names[np.unique(period.codes)].tolist()
+        names = period.names[np.unique(merged.codes(period))].tolist()
         over_time = trend(by_owner(each, period, "period", shown), names, shown, leads)
         sections.append(replace(over_time, annex=not leads))
     return sections
 
 
-def _selected(context: Context) -> tuple[dict[Selection, Bools], list[Finding]]:
+def _selected(context: Context, merged: MergedCases) -> tuple[dict[Selection, Floats], list[Finding]]:
     cases, selected, remarks = context.cases, {}, []
     if context.settings.decision:
-        selected = {FLAGGED: cases.flag, PASSED: ~cases.flag}
+        flags = merged.total(cases.flag)
+        selected = {FLAGGED: flags, PASSED: merged.size - flags}
     if cases.scores:
         score = ScoreScale.of(context.settings).sign * next(iter(cases.scores.values()))
         median = np.median(score)
-        selected |= {ABOVE: score > median, BELOW: score < median}
+        selected |= {ABOVE: merged.total(score > median), BELOW: merged.total(score < median)}
         sentence = "The median of {column} is {median}. A score equal to it is neither above nor below."
         values = {"column": label(context.settings.score[:1]), "median": number(median)}
         remarks.append(Finding(sentence, values, support=len(cases)))
@@ -305,18 +308,14 @@ def _not_compared(
 
 
 def _classifications(
-    context: Context, parts: Sequence[SelectionRates], options: SelectionOptions
+    cases: Cases, merged: MergedCases, parts: Sequence[SelectionRates], options: SelectionOptions
 ) -> list[Table]:
     """Where the decision has more than two levels, the rate of each."""
-    cases, tables = context.cases, []
+    tables, measure = [], partial(selection_rates, cases, merged, exclude_below=options.exclude_below)
     for code, name in enumerate(cases.decision_levels if len(cases.decision_levels) > 2 else ()):
         selection = Selection("classified", "rate", "impact_ratio", "so classified")
-        selected = {selection: cases.decision == code}
-        each = [
-            selection_rates(cases, p.attribute, p.labels, selected, exclude_below=options.exclude_below)
-            for p in parts
-        ]
-        table = stacked("classification_rates", each)
+        selected = {selection: merged.total(cases.decision == code)}
+        table = stacked("classification_rates", [measure(p.attribute, p.labels, selected) for p in parts])
         tables.append(replace(table, columns={"decision": label([name] * len(table))} | table.columns))
     return tables
 

@@ -10,7 +10,6 @@ from auditkit import (
     BOUNDS_CAPTION,
     Behind,
     Column,
-    Evidence,
     Ints,
     Labels,
     Table,
@@ -26,9 +25,10 @@ from auditkit import (
     rate,
     text,
 )
-from auditkit.stats import Estimate, GroupMembership
+from auditkit.stats import Estimate, cross_codes
 
 from .breakdown import PolicyGaps, RatesByCategory
+from .categories import MergedCases
 from .disparities import BASIS, MEASURES
 
 POLICIES = {
@@ -72,13 +72,12 @@ def policy_table(parts: Sequence[RatesByCategory], title: str, caption: str) -> 
     )
 
 
-def group_table(parts: Sequence[RatesByCategory], grouping: str, group: Labels, evidence: Evidence) -> Table:
+def group_table(parts: Sequence[RatesByCategory], grouping: str, group: Labels, cases: MergedCases) -> Table:
     """fairness_groups.csv, and each group's own rows."""
     owner = np.concatenate([part.owner for part in parts])
     order = np.argsort(owner, kind="stable")
-    makers = np.bincount(
-        GroupMembership.of(evidence.maker, evidence.counts.n, group.codes).group, minlength=len(group)
-    )
+    assert cases.maker is not None
+    makers = np.bincount(cross_codes(cases.maker, cases.codes(group)).second, minlength=len(group))
     columns = {
         "grouping": label([grouping] * len(owner), shown=False),
         "group": group_id(group.names[owner[order]], "Group"),

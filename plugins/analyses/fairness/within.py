@@ -1,20 +1,19 @@
 """Categories compared inside makers and --within levels, and where that overturns the raw comparison."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
 
 from auditkit import (
     Behind,
-    Bools,
     Cases,
     Finding,
     Floats,
     Ints,
     Labels,
-    Rows,
     casewise,
     estimate_column,
     kept,
@@ -25,13 +24,14 @@ from auditkit import (
 from auditkit.stats import (
     Disparity,
     Estimate,
-    StandardisedRates,
     StratifiedCounts,
     StratifiedSample,
     StratifiedSums,
     group_sum,
     mover_difference,
 )
+
+from .categories import MergedCases
 
 _MOST_SEARCHED = 6
 
@@ -42,83 +42,63 @@ def strata_phrase(cases: Cases) -> str:
     return f"among [cases] with the same {' and '.join(same)}" if same else ""
 
 
-@dataclass(frozen=True)
-class CategoryStrata:
-    """Some cases by one attribute, inside makers and --within levels."""
-
-    sample: StratifiedSample
-    cells: StratifiedSample
-    """The same without its entry for each case, which no comparison needs."""
-    maker: Ints | None
-    """For each stratum."""
-    owners: int
-
-    @classmethod
-    def of(
-        cls,
-        cases: Cases,
-        labels: Labels,
-        rows: Rows = slice(None),
-        owner: Ints | None = None,
-        owners: int = 1,
-    ) -> "CategoryStrata":
-        maker, within, unit, level = (
-            None if codes is None else codes[rows]
-            for codes in (
-                *(getattr(c, "codes", None) for c in (cases.maker, cases.within)),
-                cases.clusters,
-                owner,
-            )
-        )
-        strata = [codes for codes in (maker, within) if codes is not None]
-        sort = casewise(StratifiedSample.of)
-        sample = kept(sort(labels.codes[rows], len(labels), strata, cluster=unit, level=level, levels=owners))
-        cells = kept(casewise(replace)(sample, cell=np.empty(0, int)))
-        whose = casewise(lambda maker, cells: maker[cells.example])
-        return cls(sample, cells, None if maker is None else kept(whose(maker, cells)), owners)
-
-    def rate(self, hits: Floats | Bools, trials: Floats | Bools | None = None) -> "StratifiedRate":
-        return StratifiedRate(self, kept(casewise(StratifiedSample.tally)(self.sample, hits, trials)))
-
-
-@dataclass(frozen=True)
 class StratifiedRate:
-    """One rate, for which each pair of categories is compared once."""
+    """One rate inside strata, for which each pair of categories is compared once.
 
-    strata: CategoryStrata
-    counts: StratifiedCounts
-    _pairs: dict[tuple[int, int], StratifiedSums] = field(default_factory=dict)
+    `sums` gives a pair's sums, with an entry for each of the `owners`, and `makers` those who saw both.
+    """
 
-    @property
-    def owners(self) -> int:
-        return self.strata.owners
-
-    def sums(self, first: int, second: int) -> StratifiedSums:
-        if (pair := (first, second)) not in self._pairs:
-            self._pairs[pair] = summed(StratifiedSample.sums)(self.strata.cells, self.counts, *pair)
-        return self._pairs[pair]
-
-    def _compare(self, first: int, second: int) -> StandardisedRates:
-        return self.sums(min(first, second), max(first, second)).standardised()
+    def __init__(
+        self,
+        sums: Callable[[int, int], StratifiedSums],
+        makers: Callable[[int, int], Behind],
+        owners: int = 1,
+    ) -> None:
+        self.sums = sums = cache(sums)
+        self._compare = cache(lambda first, second: sums(first, second).standardised())
+        self._makers, self._owners = cache(makers), owners
 
     def rates(self, first: int, second: int, confidence_level: float = 0.95) -> tuple[Estimate, Estimate]:
-        one, other = self._compare(first, second).rates(confidence_level=confidence_level)
+        one, other = self._compare(*sorted((first, second))).rates(confidence_level=confidence_level)
         return (one, other) if first <= second else (other, one)
 
     def gap(self, first: int, second: int, confidence_level: float = 0.95) -> Estimate:
         if first == second:
-            return Estimate(*np.zeros((4, self.owners)))
+            return Estimate(*np.zeros((4, self._owners)))
         return mover_difference(*self.rates(first, second, confidence_level))
 
     def behind(self, first: int, second: int) -> Behind:
         """Only the makers who saw both categories count, and they may be few."""
-        if first == second:
+        pair = sorted((first, second))
+        return (
+            self._makers(*pair)
+            if first == second
+            else self._makers(*pair).support(self._compare(*pair).fewest)
+        )
+
+
+class CategoryStrata:
+    """Some cases by one attribute, inside makers and --within levels, overall or for each `owner`."""
+
+    def __init__(
+        self, cases: MergedCases, labels: Labels, owner: Ints | None = None, owners: int = 1
+    ) -> None:
+        strata = [codes for codes in (cases.maker, cases.within) if codes is not None]
+        sort = partial(casewise(StratifiedSample.of), cluster=cases.cluster, level=owner, levels=owners)
+        self._sample = kept(sort(cases.codes(labels), len(labels), strata))
+        self._cases, self._owners = cases, owners
+
+    def rate(self, hits: Floats, trials: Floats) -> StratifiedRate:
+        counts = kept(casewise(StratifiedSample.tally)(self._sample, hits, trials))
+        sums = partial(summed(StratifiedSample.sums), self._sample, counts)
+        return StratifiedRate(sums, partial(self._makers, counts), self._owners)
+
+    def _makers(self, counts: StratifiedCounts, first: int, second: int) -> Behind:
+        if self._cases.maker is None or first == second:
             return Behind.stack([]).all()
-        makers = Behind.stack([]).all()
-        if self.strata.maker is not None:
-            weights = casewise(StratifiedSample.weights)(self.strata.cells, self.counts, first, second)
-            makers = Behind.counts(group_sum(self.strata.maker, weights))
-        return makers.support(self._compare(first, second).fewest)
+        maker = casewise(lambda maker, sample: maker[sample.example])(self._cases.maker, self._sample)
+        weights = casewise(StratifiedSample.weights)(self._sample, counts, first, second)
+        return Behind.counts(group_sum(maker, weights))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """For whom the advice is overridden."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 import auditkit as ak
-from auditkit.stats import Disparity, Estimate
+from auditkit.stats import Disparity, Estimate, Share
 
-from .overrides import LEVEL, count_overrides, override_disparity
+from .overrides import LEVEL, override_disparity
 from .tables import Oversight, fewest
 
 QUESTION = "For whom is the advice overridden?"
@@ -22,16 +24,15 @@ class _Gaps:
     direction: str
     labels: ak.Labels
     reference: int
-    possible: ak.Floats
-    made: ak.Floats
-    rate: Estimate
+    overridden: Share
+    """Of the cases in which that was possible."""
     gap: Disparity
     clear: ak.Bools
     behind: ak.Behind
 
 
 def category_section(audit: Oversight, part: str, leads: bool) -> ak.Section:
-    found = _gaps(audit)
+    found = list(_gaps(audit))
     like = ["the same advice", *["score"] * (audit.advised.score is not None)]
     like += ["[maker]"] * (audit.cases.maker is not None) + ["stratum"] * (audit.cases.within is not None)
     alike = " and ".join(filter(None, [", ".join(like[:-1]), like[-1]]))
@@ -49,9 +50,8 @@ def category_section(audit: Oversight, part: str, leads: bool) -> ak.Section:
         findings.insert(0, ak.Finding(text, question=QUESTION * leads, behind=audit.behind()))
     caption = (
         "Rates count the [cases] in which that override was possible. Gaps are in points, above 0 if a"
-        " category is overridden more than the largest"
-        f" one; the second compares [cases] with {alike}. Intervals are 95%, and the last column allows"
-        " for the number of gaps."
+        " category is overridden more than the largest one; the second compares [cases] with"
+        f" {alike}. Intervals are 95%, and the last column allows for the number of gaps."
     )
     return ak.Section(
         "For whom",
@@ -64,45 +64,29 @@ def category_section(audit: Oversight, part: str, leads: bool) -> ak.Section:
     )
 
 
-def _gaps(audit: Oversight) -> list[_Gaps]:
-    cases, found = audit.advised, []
+def _gaps(audit: Oversight) -> Iterator[_Gaps]:
     tests = max(sum(2 * (len(labels) - 1) for labels in audit.cases.protected.values()), 1)
     for attribute, labels in audit.cases.protected.items():
-        codes = labels.codes[audit.rows]
-        counted = count_overrides(cases, codes, len(labels))
+        counted, cases, codes = audit.by(labels), audit.merged, audit.codes(labels)
+        if audit.advised.score is not None:
+            cases, codes = audit.advised, labels.codes[audit.rows]
         reference = int(np.argmax(counted.counts["n"] * (labels.names != "unknown")))
-        for direction, (_, possible) in cases.directions.items():
-            if not possible.any():
+        for direction, (_, possible) in audit.advised.directions.items():
+            share = counted.shares[f"{direction}_rate"]
+            if not share.trials.any():
                 continue
-            gap = override_disparity(cases, direction, codes, len(labels), reference)
-            clear = (gap.within.lower > 0) | (gap.within.upper < 0)
-            if clear.any():
-                wide = override_disparity(
-                    cases, direction, codes, len(labels), reference, LEVEL / tests
-                ).within
-                clear = (wide.lower > 0) | (wide.upper < 0)
-            share, rows = (
-                counted.shares[f"{direction}_rate"],
-                possible if isinstance(audit.rows, slice) else audit.rows[possible],
-            )
+            gap_at = partial(override_disparity, cases, direction, codes, len(labels), reference)
+            gap = gap_at(LEVEL)
+            clear = _clear(gap_at(LEVEL / tests)) if _clear(gap).any() else _clear(gap)
+            rows = possible if isinstance(audit.rows, slice) else audit.rows[possible]
             own = ak.Behind(audit.cases, rows=rows, by=labels).support(fewest(counted, f"{direction}_rate"))
             own &= audit.behind(labels)
             behind = own & own[np.full(len(labels), reference)]
-            found.append(
-                _Gaps(
-                    attribute,
-                    direction,
-                    labels,
-                    reference,
-                    share.trials,
-                    share.hits,
-                    share.estimate,
-                    gap,
-                    clear,
-                    behind,
-                )
-            )
-    return found
+            yield _Gaps(attribute, direction, labels, reference, share, gap, clear, behind)
+
+
+def _clear(gap: Disparity) -> ak.Bools:
+    return (gap.within.lower > 0) | (gap.within.upper < 0)
 
 
 def _finding(found: _Gaps, k: int, alike: str, first_page: bool) -> ak.Finding:
@@ -110,8 +94,7 @@ def _finding(found: _Gaps, k: int, alike: str, first_page: bool) -> ak.Finding:
     side = "higher" if found.gap.raw.value[k] > 0 else "lower"
     text = (
         f"By {{attribute}}, the rate of {_WORDS[found.direction]} overrides is {side} for {{category}} than"
-        " for"
-        f" {{reference}}: the gap is {{raw:points}} raw, and {{within}} at {alike}."
+        f" for {{reference}}: the gap is {{raw:points}} raw, and {{within}} at {alike}."
     )
     text += " The two disagree." * bool(found.gap.disagrees[k])
     text += " The second is beyond chance." if found.clear[k] else " The second may be chance."
@@ -138,9 +121,9 @@ def _table(found: list[_Gaps], caption: str) -> ak.Table:
         "attribute": ak.label(np.repeat([each.attribute for each in found], sizes), "Attribute"),
         "direction": ak.label(np.repeat([_WORDS[each.direction] for each in found], sizes), "Override"),
         "category": ak.label(np.concatenate([each.labels.names for each in found]), "Category"),
-        "n": ak.count(np.concatenate([each.possible for each in found]), "[Cases]"),
-        "overrides": ak.count(np.concatenate([each.made for each in found]), "Overridden"),
-        "rate": ak.estimate_column(ak.rate, Estimate.stack([each.rate for each in found]), "Rate"),
+        "n": ak.count(np.concatenate([each.overridden.trials for each in found]), "[Cases]"),
+        "overrides": ak.count(np.concatenate([each.overridden.hits for each in found]), "Overridden"),
+        "rate": ak.estimate_column(ak.rate, Estimate.stack([e.overridden.estimate for e in found]), "Rate"),
         "gap": gaps([each.gap.raw for each in found], "Raw gap"),
         "gap_within": gaps([each.gap.within for each in found], "Gap among like [cases]"),
         "clear": ak.yes_no(np.concatenate([each.clear for each in found]) * others, "Beyond chance"),

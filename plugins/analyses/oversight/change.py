@@ -43,8 +43,7 @@ def _change(before: ak.Column, now: ak.Column) -> ak.Finding:
     change = mover_difference(ak.estimate_of(now), ak.estimate_of(before))
     text = (
         "Between the last two audits the override rate went from {before} to {now}, a change of {change}"
-        " points"
-        " if they share no [case]. The [cases] and the advice may have changed too."
+        " points if they share no [case]. The [cases] and the advice may have changed too."
     )
     values = {"before": before, "now": now, "change": ak.estimate_column(ak.points, change)}
     return ak.Finding(text, values, question="Is the advice followed more or less than before?")

@@ -1,6 +1,6 @@
 """Overrides of advice, and whether they find its mistakes. Results have an entry for each level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from auditkit import UNKNOWN, Bools, Floats, Ints, Texts, gathered, ratio, summed
 from auditkit.stats import (
+    Cells,
     ClusteredSample,
     Disparity,
     Estimate,
@@ -25,7 +26,7 @@ LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Advised:
-    """Decisions that were made in sight of advice. Each array has an entry for each case."""
+    """Decisions that were made in sight of advice. Each array has an entry for each case, or `merged` set."""
 
     decision: Ints
     advice: Ints
@@ -39,6 +40,21 @@ class Advised:
     within: Ints
     cluster: Ints | None = None
     score: Floats | None = None
+    size: Floats | None = None
+    """How many cases each entry stands for, if not one."""
+
+    def merged(self, *labels: Ints) -> tuple["Advised", Ints]:
+        """With one entry for the cases that share these codes and all but their score; and one of those."""
+        cells = Cells.of(
+            self.maker, self.within, *labels, self.decision, self.advice, self.outcome, self.cluster
+        )
+        names = "maker", "within", "decision", "advice", "outcome", "cluster"
+        examples = {name: own[cells.example] for name in names if (own := getattr(self, name)) is not None}
+        return replace(self, **examples, score=None, size=cells.size), cells.example
+
+    def count(self, chosen: Bools) -> Floats | Bools:
+        """For each entry, its number of cases if it is chosen."""
+        return chosen if self.size is None else chosen * self.size
 
     @cached_property
     def flag(self) -> Bools:
@@ -67,15 +83,16 @@ class Overrides:
 
 @summed
 def count_overrides(cases: Advised, level: Ints | None = None, levels: int = 1) -> Overrides:
-    sample = ClusteredSample.of(cases.outcome, cases.cluster, level, levels)
+    sample = ClusteredSample.of(cases.outcome, cases.cluster, level, levels, cases.size)
     n = sample.sizes.sum(axis=0)
     moved = {
-        name: [sample.tally(mask).sum(axis=0) for mask in pair] for name, pair in cases.directions.items()
+        name: [sample.tally(cases.count(mask)).sum(axis=0) for mask in pair]
+        for name, pair in cases.directions.items()
     }
     overrides = moved["stricter"][0] + moved["more_lenient"][0]
     # Each has three rows: unknown outcomes, non-events and events.
     passed, added, dropped, flagged = (
-        sample.tally((cases.advised_flag == advised) & (cases.flag == flag))
+        sample.tally(cases.count((cases.advised_flag == advised) & (cases.flag == flag)))
         for advised in (False, True)
         for flag in (False, True)
     )
@@ -146,7 +163,7 @@ def _discernment(cases: Advised, level: Ints | None, levels: int, for_overrides:
     sample = StratifiedSample.of(
         wrong.astype(np.int8), 2, strata, cluster=cases.cluster, level=level, levels=levels
     )
-    return sample.sums(sample.tally(overrode), 1, 0)
+    return sample.sums(sample.tally(cases.count(overrode), cases.size), 1, 0)
 
 
 @dataclass(frozen=True)
@@ -198,12 +215,13 @@ def override_disparity(
     if cases.score is not None:
         strata.append(_bands(cases.score[possible]))
     return disparity(
-        made[possible],
+        cases.count(made)[possible],
         category[possible],
         strata,
         reference=reference,
         categories=categories,
         cluster=None if cases.cluster is None else cases.cluster[possible],
+        size=None if cases.size is None else cases.size[possible],
         confidence_level=1 - level,
     )
 

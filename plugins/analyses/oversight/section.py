@@ -1,6 +1,6 @@
 """What the report says of overrides."""
 
-from typing import Any
+import re
 
 import numpy as np
 
@@ -34,10 +34,8 @@ _ASSUMPTIONS = [
 
 def oversight_sections(context: ak.Context, options: OversightOptions) -> list[ak.Section]:
     settings, cases = context.settings, context.cases
-    leads, part = (
-        not (settings.audits_makers or settings.treatment),
-        "trial" if settings.treatment else "oversight",
-    )
+    leads = not (settings.audits_makers or settings.treatment)
+    part = "trial" if settings.treatment else "oversight"
     outcome: ak.Ints = np.full_like(cases.flag, ak.UNKNOWN, np.int8)
     refusal = []
     try:
@@ -99,15 +97,10 @@ def _advised(context: ak.Context, rows: ak.Rows, outcome: ak.Ints, options: Over
         advice = (advice >= (options.flag_from or 1)).astype(np.int8)
         decision, top, first_flag = cases.flag.astype(np.int8), 1, 1
     else:
-        problem = (
-            ak.CannotCompute
-            if context.settings.treatment or context.settings.audits_makers
-            else ak.InputError
-        )
-        raise problem(
+        beside_others = context.settings.treatment or context.settings.audits_makers
+        raise (ak.CannotCompute if beside_others else ak.InputError)(
             f"The recommendation has {advice.max() + 1} levels and the decision {top + 1}. Say which"
-            " level is the"
-            " first to advise a flag, counting from 0, with --set oversight.flag_from=N."
+            " level is the first to advise a flag, counting from 0, with --set oversight.flag_from=N."
         )
     maker, within = (
         np.zeros_like(cases.flag, np.int32) if own is None else own.codes
@@ -131,12 +124,10 @@ def _advised(context: ak.Context, rows: ak.Rows, outcome: ak.Ints, options: Over
 def _say(audit: Oversight, text: str, question: str, rests_on: str = "", **more: ak.Column) -> ak.Finding:
     """A sentence whose slots are everyone's counts and rates."""
     found, behind, values = audit.everyone, audit.behind(), dict(more)
-    for name in (
-        name for name in (*found.counts, *found.shares) if f"{{{name}}}" in text or f"{{{name}:" in text
-    ):
+    for name in re.findall(r"\{(\w+)", text):
         if name in found.counts:
             values[name] = ak.count(found.counts[name])
-        else:
+        elif name in found.shares:
             own = behind.support(fewest(found, name))
             values[name] = ak.estimate_column(ak.rate, found.shares[name].estimate, basis=(), behind=own)
     return ak.Finding(text, values, question=question, rests_on=rests_on, behind=behind)
@@ -151,11 +142,8 @@ def _how_often(audit: Oversight, leads: bool) -> list[ak.Finding]:
     text += " It is taken to have been seen in every [case]." * (audit.cases.treatment is None)
     findings = [_say(audit, text, _WHO)]
     if audit.advised.top == 1 and len(audit.cases.decision_levels) > 2:
-        findings.append(
-            _say(
-                audit, "The advice is yes or no, so it is compared with whether the decision was a flag.", ""
-            )
-        )
+        text = "The advice is yes or no, so it is compared with whether the decision was a flag."
+        findings.append(_say(audit, text, ""))
     if audit.cases.maker is None or audit.public:
         return findings
     if (busy := audit.makers.counts["n"] >= 20).sum() >= 4:
@@ -169,8 +157,7 @@ def _how_often(audit: Oversight, leads: bool) -> list[ak.Finding]:
         }
         text = (
             "Of the {busy} [makers] with 20 [cases] or more, the middle half overrode from {low} to"
-            " {high}, and"
-            " {never} never did."
+            " {high}, and {never} never did."
         )
         # Undeclared, so never public: a quartile is one maker's figure.
         findings.append(ak.Finding(text, values, question=_WHO * leads))
@@ -183,8 +170,7 @@ def _lenient(audit: Oversight, leads: bool) -> list[ak.Finding]:
         return [_say(audit, f"{text} None has a known outcome.", _HELP * leads)]
     text += (
         " They avoided {false_alarms_dropped:needless flag|needless flags} and let"
-        " {events_dropped:[event]|[events]}"
-        " through: an [event] rate of {lenient_event_rate}"
+        " {events_dropped:[event]|[events]} through: an [event] rate of {lenient_event_rate}"
     )
     if audit.everyone.shares["passed_event_rate"].trials[0]:
         text += ", against {passed_event_rate} where the advice too was not to flag"
@@ -196,39 +182,25 @@ def _value(audit: Oversight, leads: bool) -> list[ak.Finding]:
     if not right.trials[0]:
         return [_say(audit, "No override of a flag, or of its absence, has a known outcome.", _HELP * leads)]
     fewer, more = (2 * p[0] <= LEVEL for p in (right.pvalue_above(0.5), right.pvalue_below(0.5)))
-    text = (
-        "Overrides lowered the number of errors"
-        if fewer
-        else "Overrides raised the number of errors"
-        if more
-        else "Overrides did not clearly change the number of errors"
-    )
-    text += ": {errors}, against {advice_errors} from always following the advice"
+    text = f"Overrides {'lowered' if fewer else 'raised' if more else 'did not clearly change'}"
+    text += " the number of errors: {errors}, against {advice_errors} from always following the advice"
     text += " (where outcomes are known)" * bool(audit.everyone.counts["unknown"][0])
     counted = (
         "a missed [event] and a false alarm counting the same. If not, weigh the counts above by their costs"
     )
     trade = (
         "Stricter overrides caught {events_added:[event]|[events]} for"
-        " {false_alarms_added:false alarm|false alarms}."
-        " Lenient ones avoided {false_alarms_dropped:false alarm|false alarms} and missed"
-        " {events_dropped:[event]|[events]}. Of all these overrides, {right_override_rate} were right."
+        " {false_alarms_added:false alarm|false alarms}. Lenient ones avoided"
+        " {false_alarms_dropped:false alarm|false alarms} and missed {events_dropped:[event]|[events]}. Of"
+        " all these overrides, {right_override_rate} were right."
     )
     findings = [_say(audit, f"{text}.", _HELP * leads, counted), _say(audit, trade, _HELP * leads)]
     if np.isfinite(gap.lower[0]):
-        how = (
-            "better than"
-            if gap.lower[0] > 0
-            else "worse than"
-            if gap.upper[0] < 0
-            else "not clearly better than"
-        )
+        how = "better" if gap.lower[0] > 0 else "worse" if gap.upper[0] < 0 else "not clearly better"
         text = (
-            f"The choice of which [cases] to override was {how} a random one. Wrong advice was followed in"
-            f" {{wrong_followed_rate}} of"
-            " [cases], and right advice in {right_followed_rate}. Like for like, the override rate on"
-            " wrong advice"
-            " less that on right advice is {gap} points."
+            f"The choice of which [cases] to override was {how} than a random one. Wrong advice was followed"
+            " in {wrong_followed_rate} of [cases], and right advice in {right_followed_rate}. Like for like,"
+            " the override rate on wrong advice less that on right advice is {gap} points."
         )
         behind = audit.behind().support(audit.pooled.least.fewest)
         findings.append(
@@ -279,7 +251,7 @@ def _figure(audit: Oversight) -> ak.Figure:
     assert audit.cases.maker is not None
     drawn[np.lexsort((audit.cases.maker.precedence, -n, ~marked))[:_MOST_DRAWN]] = True
     x, y = (audit.makers.shares[name].estimate.value for name in ("stricter_rate", "more_lenient_rate"))
-    kinds: list[tuple[ak.Bools, str, Any]] = [
+    kinds: list[tuple[ak.Bools, str, ak.Tone]] = [
         (~marked, "[Maker]", "muted"),
         (marked, STATUSES[0].label, "machine"),
     ]
@@ -290,11 +262,9 @@ def _figure(audit: Oversight) -> ak.Figure:
     ]
     caption = (
         "Each point is a [maker], placed by how often they overrode in each direction where they could."
-        " One at"
-        " the origin always followed the advice. Rates on few [cases] scatter by chance."
+        " One at the origin always followed the advice. Rates on few [cases] scatter by chance."
     )
-    caption += f" The {_MOST_DRAWN} largest caseloads are drawn, findings first." * bool(
-        (n > 0).sum() > _MOST_DRAWN
-    )
+    if np.count_nonzero(n) > _MOST_DRAWN:
+        caption += f" The {_MOST_DRAWN} largest caseloads are drawn, findings first."
     panel = ak.Panel(ak.Axis("Made stricter", "rate"), ak.Axis("Made more lenient", "rate"), layers)
     return ak.Figure("overrides", "Who overrides, and which way", caption, [panel] if layers else [])

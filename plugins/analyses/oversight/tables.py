@@ -44,18 +44,35 @@ class Oversight:
     public: bool
 
     @cached_property
+    def _merging(self) -> tuple[Advised, ak.Ints]:
+        labelled = *self.cases.groups.values(), *self.cases.protected.values(), self.cases.period
+        return self.advised.merged(*(labels.codes[self.rows] for labels in labelled if labels is not None))
+
+    @property
+    def merged(self) -> Advised:
+        """Far fewer entries than `advised`, from which all is measured that needs no score."""
+        return self._merging[0]
+
+    def codes(self, labels: ak.Labels) -> ak.Ints:
+        """Those of a group, period or protected column, for each entry of `merged`."""
+        return labels.codes[self.rows][self._merging[1]]
+
+    def by(self, labels: ak.Labels) -> Overrides:
+        return count_overrides(self.merged, self.codes(labels), len(labels))
+
+    @cached_property
     def judged(self) -> Literal["none", "lenient", "all"]:
         """Which overrides have outcomes."""
-        known, flag = self.advised.outcome != ak.UNKNOWN, self.advised.flag
+        known, flag = self.merged.outcome != ak.UNKNOWN, self.merged.flag
         return "none" if not known.any() else "lenient" if flag.any() and not known[flag].any() else "all"
 
     @cached_property
     def everyone(self) -> Overrides:
-        return count_overrides(self.advised)
+        return count_overrides(self.merged)
 
     @cached_property
     def pooled(self) -> Discernment:
-        return Discernment.of(self.advised)
+        return Discernment.of(self.merged)
 
     @cached_property
     def ids(self) -> ak.Column:
@@ -64,29 +81,26 @@ class Oversight:
 
     @cached_property
     def makers(self) -> Overrides:
-        return count_overrides(self.advised, self.advised.maker, len(self.ids))
+        return count_overrides(self.merged, self.merged.maker, len(self.ids))
 
     @cached_property
     def discernment(self) -> Discernment:
-        return Discernment.of(self.advised, self.advised.maker, len(self.ids))
+        return Discernment.of(self.merged, self.merged.maker, len(self.ids))
 
     @cached_property
     def claims(self) -> Claims:
-        followed, eligible = (
-            self.makers.shares["wrong_followed_rate"],
-            self.makers.counts["n"] >= self.min_cases,
-        )
+        followed = self.makers.shares["wrong_followed_rate"]
+        eligible = self.makers.counts["n"] >= self.min_cases
         return judge_makers(self.discernment, self.pooled, followed, self.options.margin, eligible)
 
     def behind(self, *by: ak.Labels) -> ak.Behind:
         """Figures of overrides are about whoever made them, so no maker may have most of either kind."""
         behind = ak.Behind(self.cases, rows=self.rows, by=by)
         if self.public and self.cases.maker is not None:
-            level = by[0].codes[self.rows] if by else np.zeros_like(self.advised.maker)
-            for made, _ in self.advised.directions.values():
-                shape = len(by[0]) if by else 1, len(self.ids)
-                cell = level.astype(np.intp) * shape[1] + self.advised.maker
-                counts = group_sum(cell[made], groups=shape[0] * shape[1]).reshape(shape)
+            levels, makers = len(by[0]) if by else 1, len(self.ids)
+            cell = (self.codes(by[0]).astype(np.intp) * makers if by else 0) + self.merged.maker
+            for made, _ in self.merged.directions.values():
+                counts = group_sum(cell, self.merged.count(made), levels * makers).reshape(levels, makers)
                 # A few are withheld anyway.
                 behind &= ak.Behind.counts(counts * (counts.sum(axis=1, keepdims=True) > ak.SMALL_COUNT))
         return behind
@@ -149,27 +163,20 @@ def makers_table(audit: Oversight) -> ak.Table:
     if audit.judged != "none":
         sentences.append(
             "Leaving [cases] unflagged against the advice avoided"
-            " {false_alarms_dropped:false alarm|false alarms}"
-            " and missed {events_dropped:[event]|[events]}."
+            " {false_alarms_dropped:false alarm|false alarms} and missed {events_dropped:[event]|[events]}."
         )
     if audit.judged == "all":
         claims = audit.claims
         status = claims.status
-        columns |= {
-            "discernment": ak.estimate_column(ak.points, audit.discernment.estimate, shown=False),
-            "p_discerning": ak.p_value(claims.p_discerning, shown=False),
-            "p_follows_wrong": ak.p_value(claims.p_follows_wrong, shown=False),
-            "q_discerning": ak.p_value(claims.q_discerning, shown=False),
-            "q_follows_wrong": ak.p_value(claims.q_follows_wrong, shown=False),
-        }
+        columns["discernment"] = ak.estimate_column(ak.points, audit.discernment.estimate, shown=False)
+        for name in ("p_discerning", "p_follows_wrong", "q_discerning", "q_follows_wrong"):
+            columns[name] = ak.p_value(getattr(claims, name), shown=False)
         sentences += [
             "Flagging against it caught {events_added:[event]|[events]} and raised"
             " {false_alarms_added:false alarm|false alarms}.",
             "They followed {wrong_followed} of its {advice_errors:mistake|mistakes}, and made"
-            " {errors:error|errors}"
-            " in all. Their override rate on wrong advice less that on right advice was {discernment}"
-            " points; at"
-            " random it would be 0.",
+            " {errors:error|errors} in all. Their override rate on wrong advice less that on right advice"
+            " was {discernment} points; at random it would be 0.",
         ]
     columns = {
         "maker": audit.ids,
@@ -189,46 +196,40 @@ def makers_table(audit: Oversight) -> ak.Table:
 
 def _expected(audit: Oversight) -> ak.Floats:
     """Each maker's overrides at the others' rates for the same advice and stratum."""
-    cases = audit.advised
+    cases = audit.merged
     stratum = cross_codes(cases.within, cases.advice, sort=False).cell
     cells = cross_codes(cases.maker, stratum, sort=False)
-    made, n = np.bincount(cells.cell, cases.decision != cases.advice), np.bincount(cells.cell)
+    made, n = (
+        np.bincount(cells.cell, each) for each in (cases.count(cases.decision != cases.advice), cases.size)
+    )
     others = [np.bincount(cells.second, own)[cells.second] - own for own in (made, n)]
     return np.rint(np.bincount(cells.first, n * ak.ratio(*others), len(audit.ids)))
 
 
 def group_table(audit: Oversight, grouping: str, groups: ak.Labels) -> ak.Table:
-    found, behind = (
-        count_overrides(audit.advised, groups.codes[audit.rows], len(groups)),
-        audit.behind(groups),
-    )
+    found, behind = audit.by(groups), audit.behind(groups)
     columns = {
         "grouping": ak.label([grouping] * len(groups), shown=False),
         "group": ak.group_id(groups.names, "Group"),
     }
     columns |= _columns(audit, found, behind)
+    title = "Overrides by group"
     table = ak.Table(
-        "overrides_by_group",
-        "Overrides by group",
-        columns,
-        caption=audit.caption,
-        scope="group",
-        behind=behind,
+        "overrides_by_group", title, columns, caption=audit.caption, scope="group", behind=behind
     )
     return table.take(found.counts["n"] > 0)
 
 
 def period_tables(audit: Oversight, periods: ak.Labels) -> list[ak.Table]:
-    codes, names, behind = periods.codes[audit.rows], ak.label(periods.names, "Period"), audit.behind(periods)
-    columns = {"period": names} | _columns(audit, count_overrides(audit.advised, codes, len(periods)), behind)
+    names, behind = ak.label(periods.names, "Period"), audit.behind(periods)
+    columns = {"period": names} | _columns(audit, audit.by(periods), behind)
     title = "Overrides by period"
     tables = [ak.Table("overrides_by_period", title, columns, caption=audit.caption, behind=behind)]
     if audit.cases.maker is not None:
-        pairs = cross_codes(audit.advised.maker, codes)
-        found = count_overrides(audit.advised, pairs.cell, len(pairs.first))
-        columns = {"maker": audit.ids.take(pairs.first), "period": names.take(pairs.second)} | _columns(
-            audit, found
-        )
+        pairs = cross_codes(audit.merged.maker, audit.codes(periods))
+        found = count_overrides(audit.merged, pairs.cell, len(pairs.first))
+        columns = {"maker": audit.ids.take(pairs.first), "period": names.take(pairs.second)}
+        columns |= _columns(audit, found)
         caption = f"{audit.caption} A period needs {FEWEST_IN_PERIOD} [cases] to be listed."
         table = ak.Table("maker_overrides_by_period", title, columns, caption=caption, scope="maker")
         tables.append(table.take(found.counts["n"] >= FEWEST_IN_PERIOD))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+import pandas as pd
+from scipy.special import logit
 
-from auditkit import Bools, Floats, Ints, Rows, lookup, ratio, summed
-from auditkit.stats import cross_codes, group_sum
+from auditkit import Bools, Floats, Ints, Rows, kept, lookup, ratio, summed
+from auditkit.stats import Cells, cross_codes, group_sum
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Binomials:
     def __getitem__(self, rows: Rows) -> "Binomials":
         return Binomials(self.successes[rows], self.trials[rows], self.offset[rows], self.design_effect[rows])
 
+    def alike(self, *more: Floats) -> Cells:
+        """The makers who have the same record, and the same in `more`. They share their results."""
+        columns = self.successes + 1j * self.trials, self.offset, *more
+        return Cells.of(*(pd.factorize(column)[0] for column in columns))
+
     @property
     def effect(self) -> Floats:
         """The empirical logit of each record, less its offset."""
@@ -40,9 +46,9 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
 
     They are matched at the maker's own effect, where the tail is wanted. Every maker must have a case.
     """
-    flags, effect = group_sum(maker, flag), np.zeros(maker.max() + 1)
+    flags, effect, against = group_sum(maker, flag), np.zeros(maker.max() + 1), kept(np.exp(-log_odds))
     for _ in range(20):
-        p = np.clip(expit(log_odds + lookup(effect, maker)), 1e-9, 1 - 1e-9)
+        p = np.clip(1 / (1 + against * lookup(np.exp(-effect), maker)), 1e-9, 1 - 1e-9)
         expected, information, third = _cumulants(p, maker, len(effect))
         step = np.clip((flags - expected - effect) / (information + 1), -1, 1)
         if np.abs(step).max() < 0.1:
@@ -82,10 +88,10 @@ def _design_effect(residual: Floats, variance: Floats, maker: Ints, cluster: Int
     deviations, variances, residuals = _squared_by_cluster(
         maker, len(total), cluster, np.sqrt(variance), variance, residual
     )
-    products, kept = deviations - total, 1 - variances / total**2
-    kept_by_rows = 1 - group_sum(maker, variance**2) / total**2
-    alone = group_sum(maker, residual**2) * np.nan_to_num(ratio(kept, kept_by_rows))
-    if (most := kept @ products) < 1e-9 * total.sum():
+    products, left = deviations - total, 1 - variances / total**2
+    left_by_rows = 1 - group_sum(maker, variance**2) / total**2
+    alone = group_sum(maker, residual**2) * np.nan_to_num(ratio(left, left_by_rows))
+    if (most := left @ products) < 1e-9 * total.sum():
         return np.asarray(np.maximum(1 + products / total, 1))
     correlation = np.clip((residuals - alone).sum() / most, 0, 1)
     return np.asarray(1 + correlation * np.maximum(products, 0) / total)

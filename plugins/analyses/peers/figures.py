@@ -10,6 +10,7 @@ from auditkit.stats import ALARM, ALERT
 from .funnel import ALERTS, Funnel
 
 MOST_DRAWN = 1000
+_LIMITS = ("Alert limits (95%)", "Alarm limits (99.8%)")
 _MARKS: tuple[tuple[tuple[str, ...], str, Tone], ...] = (
     (("usual",), "Usual", "ink"),
     (ALERTS, "Alert", "accent"),
@@ -20,19 +21,19 @@ _MARKS: tuple[tuple[tuple[str, ...], str, Tone], ...] = (
 
 def funnel_figures(funnel: Funnel, makers: Labels, in_dossiers: bool) -> list[Figure]:
     """One for the main report, and one in which a dossier marks its owner alone."""
-    if not (tested := ~funnel.having("insufficient")).any():
+    if not len(tested := np.flatnonzero(~funnel.having("insufficient"))):
         return []
-    (x, y), ids = funnel.points(), makers.names[funnel.maker]
+    tested = tested[np.argsort(makers.precedence[funnel.maker[tested]])]
+    (x, y), ids = funnel.points(tested), makers.names[funnel.maker[tested]]
     x = np.maximum(x, 1)
-    size = np.geomspace(max(x[tested].min() / 1.5, 1), x[tested].max() * 1.5, 24)
+    size = np.geomspace(max(x.min() / 1.5, 1), x.max() * 1.5, 24)
     limits = [Layer("rule", y=[funnel.centre], tone="muted", dashed=True)]
-    for level, name in ((ALERT, "Alert limits (95%)"), (ALARM, "Alarm limits (99.8%)")):
-        both = [np.concatenate([a, [np.nan], b]) for a, b in ((size, size), funnel.limits(size, level))]
-        limits.append(Layer("line", both[0], both[1], name, "ink", dashed=level == ALERT))
-    step = 1 + int(tested.sum() - 1) // MOST_DRAWN
-    points, order = [], np.argsort(makers.precedence[funnel.maker])
+    for name, lower, upper in zip(_LIMITS, *funnel.limits(size, np.array([[ALERT], [ALARM]])), strict=True):
+        both = np.r_[size, np.nan, size], np.r_[lower, np.nan, upper]
+        limits.append(Layer("line", *both, name, "ink", dashed=name == _LIMITS[0]))
+    points, step = [], 1 + (len(tested) - 1) // MOST_DRAWN
     for statuses, name, tone in _MARKS:
-        if len(rows := order[funnel.having(*statuses)[order]][:: 1 if "Alarm" in name else step]):
+        if len(rows := np.flatnonzero(funnel.having(*statuses)[tested])[:: 1 if "Alarm" in name else step]):
             points.append(Layer("points", x[rows], y[rows], name, tone, owners=ids[rows]))
 
     def figure(name: str, scope: Literal["audit", "maker"], caption: str, marks: list[Layer]) -> Figure:
@@ -49,11 +50,10 @@ def funnel_figures(funnel: Funnel, makers: Labels, in_dossiers: bool) -> list[Fi
         panels = [Panel(*axes, [*limits, *marks])]
         return Figure(name, "Who flags unusually often or seldom", caption, panels, scope=scope)
 
-    caption = "Each mark is a [maker]." + " Every alarm is drawn, and an even selection of the rest." * (
-        step > 1
-    )
+    caption = "Each mark is a [maker]."
+    caption += " Every alarm is drawn, and an even selection of the rest." * (step > 1)
     figures = [figure("peer_funnel", "audit", caption, points)]
     if in_dossiers:
-        own = Layer("points", x[tested], y[tested], "This [maker]", "own", owners=ids[tested])
+        own = Layer("points", x, y, "This [maker]", "own", owners=ids)
         figures.append(figure("own_funnel", "maker", "The mark is this [maker].", [own]))
     return figures

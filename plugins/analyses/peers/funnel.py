@@ -1,6 +1,7 @@
 """Every maker against their colleagues."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -51,13 +52,12 @@ class Funnel:
         excluded: Bools | None = None,
     ) -> Self:
         """`excluded` marks, by code, makers who cannot be compared. At least two must be left."""
-        present = np.bincount(maker) > 0
-        codes, maker = (
-            np.flatnonzero(present),
-            maker if present.all() else lookup(np.cumsum(present) - 1, maker),
-        )
+        n = group_sum(maker)
+        codes = np.flatnonzero(n)
+        if len(codes) < len(n):
+            n, maker = n[codes], lookup(np.cumsum(n > 0) - 1, maker)
         log_odds, variance = case_mix.log_odds, case_mix.variance[codes]
-        n, flags = group_sum(maker), group_sum(maker, flag)
+        flags = group_sum(maker, flag)
         compared = np.ones(len(n), bool) if excluded is None else ~excluded[codes]
         records = binomials(flag, log_odds, maker, cluster)
         spread = reference = fit_spread(records[compared])
@@ -83,33 +83,36 @@ class Funnel:
 
     def rate_at(self, effect: Floats) -> Floats:
         """The share of all cases that a maker would flag whose log odds are this far above the median's."""
-        return np.asarray(
-            sum(expit(case + self.spread.centre + effect) for case in self.typical_cases) / _TYPICAL
-        )
+        log_odds, cases = np.unique(self.typical_cases, return_counts=True)
+        with np.errstate(over="ignore"):
+            against, each = np.exp(-self.spread.centre - effect), np.exp(-log_odds)
+            return np.asarray(
+                sum(n / (1 + own * against) for own, n in zip(each, cases, strict=True)) / _TYPICAL
+            )
 
-    @property
+    @cached_property
     def centre(self) -> float:
         """The flag rate about which the limits are drawn."""
         if self.overdispersion:
             return float(self.flags.sum() / self.n.sum())
         return float(self.rate_at(np.zeros(1))[0])
 
-    def points(self) -> tuple[Floats, Floats]:
-        """Each maker's effective caseload, and their flag rate on the common mix of cases."""
-        records = self.records
+    def points(self, makers: Ints) -> tuple[Floats, Floats]:
+        """These makers' effective caseloads, and their flag rates on the common mix of cases."""
+        records = self.records[makers]
         if self.overdispersion:
-            return records.trials, self.flags / self.n
+            return records.trials, (self.flags / self.n)[makers]
         median = expit(mean := records.offset + self.spread.centre)
         size = records.trials * median * (1 - median) / (self.centre * (1 - self.centre))
         return size, self.rate_at(logit(records.successes / records.trials) - mean)
 
-    def limits(self, size: Floats, level: float) -> tuple[Floats, Floats]:
+    def limits(self, size: Floats, level: Floats) -> tuple[Floats, Floats]:
         """The limits for `points` at these effective caseloads."""
         if self.overdispersion:
             return self.overdispersion.rate_limits(size, level)
         ends = rate_limits(size, self.centre, self.reference.sd, level)
         shift = self.reference.centre - self.spread.centre - logit(self.centre)
-        lower, upper = (self.rate_at(logit(end) + shift) for end in ends)
+        lower, upper = self.rate_at(logit(ends) + shift)
         return lower, upper
 
 

@@ -1,10 +1,10 @@
 """Makers whose effects on the log odds are normal: their spread, and how unusual each record is under it."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from scipy.special import betainc, digamma, expit, log_expit, logit, ndtr, ndtri, polygamma, softmax
+from numpy.polynomial.hermite_e import hermegauss
+from scipy.special import betainc, betaln, digamma, expit, logit, ndtr, ndtri, zeta
 
 from auditkit import Floats
 from auditkit.stats import Z95
@@ -12,7 +12,8 @@ from auditkit.stats import Z95
 from .binomials import Binomials
 
 LARGEST_SD = 8.0
-_GRID = np.linspace(-14, 14, 57)[:, None]
+_GRID = np.linspace(-14, 14, 43)[:, None]
+_FOR_LIKELIHOOD, _FOR_TAILS = hermegauss(7), hermegauss(16)
 
 
 @dataclass(frozen=True)
@@ -35,65 +36,80 @@ class Spread:
 
 
 def fit_spread(records: Binomials, *, interval: bool = True) -> Spread:
-    """Maximum likelihood by adaptive Gauss-Hermite quadrature, with a profile-likelihood interval.
+    """Maximum likelihood, with a profile-likelihood interval.
 
     The likelihood is restricted (Cox and Reid 1987), since with few makers it would understate the spread.
     """
     from scipy.optimize import brentq, minimize_scalar
 
-    y, n, offset = records.successes, records.trials, records.offset
-    nodes, weights = np.polynomial.hermite_e.hermegauss(7)
-    nodes, log_weights = nodes[:, None], (np.log(weights) + nodes**2 / 2)[:, None]
-    own, own_variance = records.effect, records.variance
-
-    @cache
-    def profile(sd: float) -> tuple[float, float]:
-        """The deviance, and the centre that goes with it."""
-        variance = max(sd, 1e-5) ** 2
-        centre = float(np.average(own, weights=1 / (variance + own_variance)))
-        mode = (own - centre) * variance / (variance + own_variance)
-        for _ in range(50):
-            for _ in range(2):
-                p = expit(offset + centre + mode)
-                information = n * p * (1 - p)
-                curvature = information + 1 / variance
-                mode = mode + (moved := np.clip((y - n * p - mode / variance) / curvature, -1, 1))
-            effect = mode + nodes / np.sqrt(curvature)
-            linear = offset + centre + effect
-            log_p = log_expit(linear)
-            terms = n * log_p - (n - y) * linear - effect**2 / (2 * variance) + log_weights
-            mass = np.exp(terms - (peak := terms.max(axis=0)))
-            total = mass.sum(axis=0)
-            # Each form of the score is the accurate one where the other is a difference of large numbers.
-            by_flags = y - n * (mass * np.exp(log_p)).sum(axis=0) / total
-            by_effect = (mass * effect).sum(axis=0) / total / variance
-            score = np.where(information * variance > 1, by_effect, by_flags).sum()
-            precision = (information / (variance * curvature)).sum() + 1e-9
-            centre += (step := np.clip(score / precision, -1, 1))
-            mode -= step * information / curvature
-            if abs(score * step) < 1e-3 and (moved**2 * curvature).max() < 0.01:
-                break
-        likelihood = (peak + np.log(total / np.sqrt(variance * curvature))).sum()
-        return float(np.log(precision) - 2 * likelihood - score * step), float(centre)
-
     # On this scale the deviance is nearly a parabola, so the searches take few steps.
-    scale = 1 / np.sqrt(n.max())
+    scale = 1 / np.sqrt(records.trials.max())
     top = float(np.arcsinh(LARGEST_SD / scale))
+    alike = records.alike()
+    distinct, tried = records[alike.example], dict[float, tuple[float, float]]()
 
     def deviance(place: float) -> float:
-        return profile(scale * np.sinh(place))[0]
+        if place not in tried:
+            near = min(tried, key=lambda other: abs(other - place), default=None)
+            start = float(np.median(records.effect)) if near is None else tried[near][1]
+            least = min((value for value, _ in tried.values()), default=np.inf)
+            tried[place] = _profile(distinct, alike.size, scale * np.sinh(place), start, least)
+        return tried[place][0]
 
     best = float(minimize_scalar(deviance, bounds=(0, top), method="bounded", options={"xatol": 2e-3}).x)
-    best = min(0.0, best, key=deviance)
+    if best == min(tried):
+        best = min(0.0, best, key=deviance)
 
     def beyond(place: float) -> float:
         return float(np.sqrt(max(deviance(place) - deviance(best), 0)) - Z95)
 
-    ends = [
-        brentq(beyond, best, end, xtol=2e-3) if interval and beyond(end) > 0 else end for end in (0.0, top)
-    ]
-    sd, lower, upper = (scale * np.sinh(place) for place in (best, *ends))
-    return Spread(profile(sd)[1], float(sd), float(lower), float(upper))
+    def end(edge: float) -> float:
+        outside = [place for place in tried if (place - best) * (edge - best) > 0 and beyond(place) > 0]
+        far = min(outside, key=lambda place: abs(place - best), default=edge)
+        return float(brentq(beyond, best, far, xtol=2e-3)) if interval and beyond(far) > 0 else edge
+
+    sd, lower, upper = (float(scale * np.sinh(place)) for place in (best, end(0.0), end(top)))
+    return Spread(tried[best][1], sd, lower, upper)
+
+
+def _profile(
+    records: Binomials, makers: Floats, sd: float, centre: float, least: float
+) -> tuple[float, float]:
+    """The deviance at this spread, by adaptive Gauss-Hermite quadrature, and the centre that goes with it.
+
+    `makers` share each record. The search starts from `centre`, and is rough where the deviance is far above
+    the `least` so far.
+    """
+    y, n, offset, variance = records.successes, records.trials, records.offset, max(sd, 1e-5) ** 2
+    nodes, weights = (each[:, None] for each in _FOR_LIKELIHOOD)
+    mode = (records.effect - centre) * variance / (variance + records.variance)
+    for _ in range(50):
+        for _ in range(20):
+            p = expit(offset + centre + mode)
+            information = n * p * (1 - p)
+            curvature = information + 1 / variance
+            mode = mode + (moved := np.clip((y - n * p - mode / variance) / curvature, -1, 1))
+            if (moved**2 * curvature).max() < 0.01:
+                break
+        effect = mode + nodes / np.sqrt(curvature)
+        linear = offset + centre + effect
+        inverse_q = 1 + np.exp(linear)
+        terms = y * linear - n * np.log(inverse_q) - effect**2 / (2 * variance)
+        peak = terms[len(nodes) // 2]
+        mass = np.exp(terms - peak) * (weights * np.exp(nodes**2 / 2))
+        total = mass.sum(axis=0)
+        # Each form of the score is the accurate one where the other is a difference of large numbers.
+        by_flags = y - n + n * (mass / inverse_q).sum(axis=0) / total
+        by_effect = (mass * effect).sum(axis=0) / total / variance
+        score = makers @ np.where(information * variance > 1, by_effect, by_flags)
+        precision = makers @ (information / (variance * curvature)) + 1e-9
+        centre += (step := np.clip(score / precision, -1, 1))
+        mode -= step * information / curvature
+        likelihood = makers @ (peak + np.log(total / np.sqrt(variance * curvature)))
+        deviance = np.log(precision) - 2 * likelihood - score * step
+        if abs(score * step) < max(1e-2, (deviance - least) / 10):
+            break
+    return float(deviance), float(centre)
 
 
 def mid_pvalues(records: Binomials, spread: Spread, variance: Floats | float = 0) -> tuple[Floats, Floats]:
@@ -101,44 +117,57 @@ def mid_pvalues(records: Binomials, spread: Spread, variance: Floats | float = 0
 
     `variance` is that of each offset, where it was estimated.
     """
-    y, n, mean = records.successes, records.trials, records.offset + spread.centre
-    high = y > n * expit(mean)
+    sd = np.broadcast_to(np.sqrt(spread.sd**2 + variance), len(records.trials))
+    alike = records.alike(sd)
+    own = records[alike.example]
+    high, low = _tails(own.successes, own.trials, own.offset + spread.centre, sd[alike.example])
+    return high[alike.cell], low[alike.cell]
+
+
+def _tails(y: Floats, n: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+    """Both mid-p values of Y ~ Binomial(n, expit(T)), where T ~ N(mean, sd²).
+
+    P(Y >= y) is P(logit B <= T) for B ~ Beta(y, n - y + 1). The integral runs over the narrower of the two,
+    against which the other's distribution is smooth.
+    """
     # The side that is likely the smaller is computed, so that it keeps its digits.
-    y, mean = np.where(high, y, n - y), np.where(high, mean, -mean)
-    sd = np.broadcast_to(np.sqrt(spread.sd**2 + variance), len(y))
-    tail = (_at_least(y, n, mean, sd) + _at_least(y + 1, n, mean, sd)) / 2
+    high = y > n * expit(mean)
+    y, mean = np.maximum(np.where(high, y, n - y), 1e-6), np.where(high, mean, -mean)
+    a, b = y, np.maximum(n - y, 0) + 1
+    width, tail = np.sqrt(zeta(2, a) + zeta(2, b)), np.empty(y.shape)
+    wide, narrow = width > sd, width <= sd
+    tail[wide] = _over_effects(a[wide], b[wide], mean[wide], sd[wide])
+    tail[narrow] = _over_betas(a[narrow], b[narrow], mean[narrow], sd[narrow], width[narrow])
     return np.where(high, tail, 1 - tail), np.where(high, 1 - tail, tail)
 
 
-def _at_least(y: Floats, n: Floats, mean: Floats, sd: Floats) -> Floats:
-    """P(Y >= y) = P(logit B <= T) for B ~ Beta(y, n - y + 1) and T ~ N(mean, sd²).
-
-    The integral runs over the narrower of the two, against which the other's distribution is smooth.
-    """
-    a, b = np.maximum(y, 1e-6), np.maximum(n - y + 1, 1e-6)
-    width, tail = np.sqrt(polygamma(1, a) + polygamma(1, b)), np.empty(len(y))
-    nodes, weights = np.polynomial.hermite_e.hermegauss(16)
-    wide = width > sd
-    tail[wide] = (
-        weights @ betainc(a[wide], b[wide], expit(mean[wide] + sd[wide] * nodes[:, None])) / weights.sum()
-    )
-    a, b, narrow = a[~wide], b[~wide], ~wide
-    t = digamma(a) - digamma(b) + width[narrow] * _GRID
-    density = softmax((a + b) * log_expit(t) - b * t, axis=0)
-    tail[narrow] = (density * ndtr((mean[narrow] - t) / sd[narrow])).sum(axis=0)
-    return np.where(y < 1e-6, 1, np.where(n - y + 1 < 1e-6, 0, tail))
+def _over_effects(a: Floats, b: Floats, mean: Floats, sd: Floats) -> Floats:
+    nodes, weights = _FOR_TAILS
+    t = mean + sd * nodes[:, None]
+    as_many = np.exp(a * t - (a + b - 1) * np.log(1 + np.exp(t)) - betaln(a, b)) / a
+    return np.asarray(weights @ (betainc(a, b, expit(t)) - as_many / 2) / weights.sum())
 
 
-def rate_limits(trials: Floats, rate: float, sd: float, level: float) -> tuple[Floats, Floats]:
+def _over_betas(a: Floats, b: Floats, mean: Floats, sd: Floats, width: Floats) -> Floats:
+    t = digamma(a) - digamma(b) + width * _GRID
+    odds = np.exp(t)
+    density = np.exp(a * t - (a + b) * np.log(1 + odds) - betaln(a, b))
+    # The density for one flag more is this one, tilted by the odds.
+    both = density * (1 + odds * ((b - 1) / a)) / 2
+    return np.asarray((both * ndtr((mean - t) / sd)).sum(axis=0) / density.sum(axis=0))
+
+
+def rate_limits(trials: Floats, rate: float, sd: float, level: Floats | float) -> tuple[Floats, Floats]:
     """The flag rates at which the two-sided mid-p is `level`, where the median maker's is `rate`."""
     from scipy.optimize.elementwise import find_root
 
-    def limit(side: int) -> Floats:
-        def excess(share: Floats, n: Floats) -> Floats:
-            records = Binomials(share * n, n, np.full(len(n), logit(rate)), np.ones(len(n)))
-            return mid_pvalues(records, Spread(0, sd, sd, sd))[1 - side] - level / 2
+    def excess(share: Floats, n: Floats, z: Floats) -> Floats:
+        """As a normal score, which is nearly a line in the share."""
+        high, low = _tails(share * n, n, np.full(n.shape, logit(rate)), np.full(n.shape, sd))
+        return np.asarray(np.sign(low - high) * -ndtri(np.maximum(np.minimum(high, low), 1e-300)) - z)
 
-        found = find_root(excess, (0.0, 1.0), args=(trials,), tolerances={"xatol": 1e-6, "xrtol": 1e-3})
-        return np.where(found.success, found.x, side)
-
-    return limit(0), limit(1)
+    trials, z = np.broadcast_arrays(trials, ndtri(1 - np.divide(level, 2)))
+    z = np.array([-z, z])
+    found = find_root(excess, (0.0, 1.0), args=(trials, z), tolerances={"xatol": 1e-6, "xrtol": 1e-3})
+    lower, upper = np.where(found.success, found.x, z > 0)
+    return lower, upper

@@ -30,7 +30,7 @@ class Overdispersion:
         z = (np.arcsin(np.sqrt(rate)) - self.target) / self._sd(n)
         return ndtr(-z), ndtr(z)
 
-    def rate_limits(self, n: Floats, level: float) -> tuple[Floats, Floats]:
+    def rate_limits(self, n: Floats, level: Floats | float) -> tuple[Floats, Floats]:
         """The rates at which the two-sided p is `level`."""
         half = ndtri(1 - level / 2) * self._sd(n)
         lower, upper = (np.sin(np.clip(self.target + s * half, 0, np.pi / 2)) ** 2 for s in (-1, 1))

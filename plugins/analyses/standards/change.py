@@ -57,9 +57,8 @@ def _lasting(makers: pd.DataFrame, earlier: str, later: str, moved: bool) -> ak.
     }
     text = (
         "Of {both:[maker]|[makers]} in the last two audits, {again} {again:?was|were} outside a standard"
-        " or far"
-        " from colleagues in both, {new} only in the later and {gone} only in the earlier. A finding can come"
-        " or go by chance, with no change in the [maker]."
+        " or far from colleagues in both, {new} only in the later and {gone} only in the earlier. A finding"
+        " can come or go by chance, with no change in the [maker]."
     )
     text += " The standards differ between the two." * moved
     values = {name: ak.count(value, basis=()) for name, value in counts.items()}

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 import auditkit as ak
-from auditkit.stats import ClusteredSample, Rates
 
-from .indicators import Indicators, Range, indicators_of
+from .indicators import Indicators, Range, measure
 from .tables import STATUSES, Assessed, StandardsAudit
 
 
@@ -31,21 +30,20 @@ def pooled_records(pool: ak.Pool, standards: Mapping[str, Range]) -> tuple[Stand
         sizes, flagged = np.array([unknown, negatives, positives]), np.array([flags - tp - fp, fp, tp])
         possible = ((flagged >= 0) & (flagged <= sizes)).all(axis=0) & (sizes.sum(axis=0) == n)
         pool.require(frame, possible, "Its makers' counts do not add up.")
-    sample = ClusteredSample(np.empty(0, int), None, len(plain))
-    vars(sample)["sizes"] = sizes
-    derived = ak.sums_table("sums", {}, indicators_of(Rates(sample, flagged), bool(pool.outcome))).to_frame()
+    # Each maker becomes three entries: their unknown outcomes, non-events and events.
+    maker, outcome = np.divmod(np.arange(sizes.size), 3)
+    found = measure(
+        flagged.T.ravel(), outcome - 1 if pool.outcome else None, maker, len(plain), size=sizes.T.ravel()
+    )
+    derived = ak.sums_table("sums", {}, found).to_frame()
     both = (plain.drop(columns=names).join(derived), clustered)
     own = pd.concat([frame for frame in both if len(frame)], ignore_index=True)
     keys, makers = pool.merge(Indicators, own, ["maker"])
     _, everyone = pool.merge(Indicators, pool.frame("indicator_totals"), [])
     standards = {name: limits for name, limits in standards.items() if name in makers.shares}
-    cases, fewest = pool.cases(keys["maker"].to_numpy(object)), pool.settings.min_cases
-    records = StandardsAudit(cases, cases.decision if pool.outcome else None, standards, fewest)
-    vars(records).update(
-        makers=Assessed(makers, standards, makers.counts["n"] >= fewest, are_makers=True),
-        everyone=Assessed(everyone, standards, np.ones(1, bool)),
-    )
-    return records, own
+    each = Assessed(makers, standards, makers.counts["n"] >= pool.settings.min_cases, are_makers=True)
+    cases = pool.cases(keys["maker"].to_numpy(object))
+    return StandardsAudit(cases, standards, each, Assessed(everyone, standards, np.ones(1, bool))), own
 
 
 def local_statuses(pool: ak.Pool, roster: ak.Table) -> ak.Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import ceil, floor
 
 import numpy as np
 from scipy.special import expit, logit
@@ -27,20 +28,22 @@ class Indicators:
 
 @summed
 def measure(
-    flag: Bools, outcome: Ints | None, level: Ints | None = None, levels: int = 1, cluster: Ints | None = None
+    flag: Bools | Floats,
+    outcome: Ints | None,
+    level: Ints | None = None,
+    levels: int = 1,
+    cluster: Ints | None = None,
+    size: Floats | None = None,
 ) -> Indicators:
-    """The indicators of each level's cases. With no `outcome`, only the flag rate."""
+    """The indicators of each level's cases. With no `outcome`, only the flag rate.
+
+    Where an entry stands for `size` cases, `flag` counts their flags.
+    """
     known = np.full(len(flag), -1, np.int8) if outcome is None else outcome
-    return indicators_of(
-        Rates.of(ClusteredSample.of(known, cluster, level, levels), flag), outcome is not None
-    )
-
-
-def indicators_of(rates: Rates, with_outcomes: bool) -> Indicators:
-    sample = rates.sample
+    rates = Rates.of(sample := ClusteredSample.of(known, cluster, level, levels, size), flag)
     (flagged, fp, tp), (passed, tn, fn) = rates.flagged, sample.sizes - rates.flagged
     shares = {"flag_rate": Share.of(sample, flagged + fp + tp, passed + tn + fn)}
-    if with_outcomes:
+    if outcome is not None:
         shares |= {
             "sensitivity": Share.of(sample, tp, fn, flagged, passed),
             "specificity": Share.of(sample, tn, fp, passed, flagged),
@@ -97,12 +100,13 @@ def far_from_colleagues(share: Share, eligible: Bools) -> tuple[Bools, Bools]:
     A share of none or all is far whenever chance cannot explain it at the others' median.
     """
     steady, least, most = _steady(share), share.low[0], share.high[0]
-    low = expit(logit(_quantile_of_others(least, steady, 0.25)) - np.log(FAR))
-    high = expit(logit(_quantile_of_others(most, steady, 0.75)) + np.log(FAR))
+    lower, lower_median = _quantiles_of_others(least, steady, [0.25, 0.5])
+    upper, upper_median = _quantiles_of_others(most, steady, [0.75, 0.5])
     # Where most colleagues stand at 0 or 1, odds say nothing, and one case would be infinitely far.
-    low, high = np.minimum(low, 1 - 1 / STEADY), np.maximum(high, 1 / STEADY)
-    below = share.pvalue_below(np.where(most == 0, _quantile_of_others(least, steady, 0.5), low))
-    above = share.pvalue_above(np.where(least == 1, _quantile_of_others(most, steady, 0.5), high))
+    low = np.minimum(expit(logit(lower) - np.log(FAR)), 1 - 1 / STEADY)
+    high = np.maximum(expit(logit(upper) + np.log(FAR)), 1 / STEADY)
+    below = share.pvalue_below(np.where(most == 0, lower_median, low))
+    above = share.pvalue_above(np.where(least == 1, upper_median, high))
     far = _adjusted(np.where(eligible, np.minimum(below, above), np.nan)) <= LEVEL
     return far & (below < above), far & (above < below)
 
@@ -117,14 +121,18 @@ def _steady(share: Share) -> Bools:
     return share.trials >= min(STEADY, float(np.median(share.trials[some]))) if some.any() else some
 
 
-def _quantile_of_others(values: Floats, among: Bools, quantile: float) -> Floats:
-    """For each entry, the quantile of those `among` without itself. NaN if there are fewer than three."""
+def _quantiles_of_others(values: Floats, among: Bools, quantiles: list[float]) -> list[Floats]:
+    """For each entry, the quantiles of those `among` without itself. NaN if there are fewer than three."""
     ranked = np.sort(values[among])
     if len(ranked) < 3:
-        return np.full(len(values), np.nan)
-    own = np.where(among, np.searchsorted(ranked, values), len(ranked))
-    place = (len(ranked) - 1 - among) * quantile
-    lower, upper = (
-        ranked[at + (at >= own)] for at in (np.floor(place).astype(int), np.ceil(place).astype(int))
-    )
-    return np.asarray(lower + (upper - lower) * (place % 1))
+        return [np.full(len(values), np.nan) for _ in quantiles]
+
+    def without_own(quantile: float) -> Floats:
+        place = (len(ranked) - 2) * quantile
+        # From an entry's own rank on, each of the others stands one place further.
+        lower, upper = (
+            np.where(ranked[at] >= values, ranked[at + 1], ranked[at]) for at in (floor(place), ceil(place))
+        )
+        return np.where(among, lower + (upper - lower) * (place % 1), np.quantile(ranked, quantile))
+
+    return [without_own(quantile) for quantile in quantiles]

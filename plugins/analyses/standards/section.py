@@ -10,7 +10,7 @@ from . import tables
 from .combined import local_statuses, pooled_records, saved_sums
 from .indicators import quartiles
 from .options import Standards
-from .tables import HEADINGS, StandardsAudit, in_sentence, worded
+from .tables import HEADINGS, Assessor, StandardsAudit, in_sentence, worded
 
 TITLE = "Indicators and standards"
 _MET, _FAR = "Were the standards met?", "Do anyone's indicators stand out?"
@@ -39,24 +39,24 @@ def standards_sections(context: ak.Context, options: Standards) -> list[ak.Secti
     settings, cases, standards = context.settings, context.cases, options.declared
     if not context.outcome and (needy := sorted(standards.keys() - {"flag_rate"})):
         raise ak.InputError(f"standards.{needy[0]} needs to know what happened. Name that with --outcome.")
-    records = StandardsAudit(cases, context.seen if context.outcome else None, standards, settings.min_cases)
+    assert cases.maker is not None
+    assess = Assessor(cases, context.seen if context.outcome else None, standards)
+    makers = assess(assess.codes(cases.maker), len(cases.maker), fewest=settings.min_cases)
+    records = StandardsAudit(cases, standards, replace(makers, are_makers=True), assess())
     public = settings.edition == "public"
     leads = not (settings.audits_makers or settings.treatment or settings.recommendation)
     listed = [tables.overall_table(records, public=public)]
-    listed += [tables.group_table(records, name, groups) for name, groups in cases.groups.items()]
+    listed += [tables.group_table(records, assess, name, groups) for name, groups in cases.groups.items()]
     if len(roster := tables.roster(records, everyone=leads)):
         listed.append(roster)
     listed.append(tables.indicators_table(records))
     if cases.period is not None:
-        listed += tables.period_tables(records, cases.period)
+        listed += tables.period_tables(records, assess, cases.period, settings.min_cases)
     listed += [] if public or settings.treatment else saved_sums(records)
-    findings = [_pooled(records, leads)] if context.outcome else []
-    findings += _against_standards(records, leads) if standards else []
-    findings += _remarks(records, leads, public)
     section = ak.Section(
         TITLE,
         part="more" if settings.treatment else "standards",
-        findings=findings,
+        findings=_findings(records, leads, public),
         figures=[figure for figure in [_figure(records)] if figure.panels],
         tables=listed,
         assumptions=_ASSUMPTIONS,
@@ -75,10 +75,7 @@ def combined_standards(pool: ak.Pool, options: Standards) -> list[ak.Section]:
     """Every maker against the common standards, and against the makers of all institutions."""
     records, own = pooled_records(pool, options.declared)
     leads, public = not (pool.settings.audits_makers or pool.settings.recommendation), pool.public
-    findings = [_pooled(records, leads)] if pool.outcome else []
-    findings += _against_standards(records, leads) if records.standards else []
-    findings += _remarks(records, leads, public)
-    roster = tables.roster(records, everyone=leads)
+    findings, roster = _findings(records, leads, public), tables.roster(records, everyone=leads)
     if records.standards:
         roster.columns["local_status"] = local_statuses(pool, roster)
         for name in roster.columns.keys() & {"flag_rate", "ppv"} if pool.outcome else ():
@@ -96,6 +93,12 @@ def combined_standards(pool: ak.Pool, options: Standards) -> list[ak.Section]:
             ak.side_by_side(pool, "sensitivity", "sensitivity", own, *caught, of="[events]", leads=leads)
         )
     return sections
+
+
+def _findings(records: StandardsAudit, leads: bool, public: bool) -> list[ak.Finding]:
+    findings = [_pooled(records, leads)] if records.everyone.has_outcomes else []
+    findings += _against_standards(records, leads) if records.standards else []
+    return findings + _remarks(records, leads, public)
 
 
 def _pooled(records: StandardsAudit, leads: bool) -> ak.Finding:
@@ -121,21 +124,13 @@ def _pooled(records: StandardsAudit, leads: bool) -> ak.Finding:
 
 def _against_standards(records: StandardsAudit, leads: bool) -> list[ak.Finding]:
     makers, support = records.makers, len(records.cases)
-    each = makers.standings.values()
-    outside = np.any([standing.outside for standing in each], axis=0)
-    met = np.all([standing.met for standing in each], axis=0)
-    values = {
-        "makers": len(met),
-        "outside": outside.sum(),
-        "met": met.sum(),
-        "unclear": (~met & ~outside).sum(),
-    }
+    outside, met, unclear = makers.outside, makers.met, ~makers.outside & ~makers.met
+    values = {"makers": len(met), "outside": outside.sum(), "met": met.sum(), "unclear": unclear.sum()}
     findings = [
         ak.Finding(
             "Of {makers:[maker]|[makers]}, {outside} {outside:?is|are} outside a standard, beyond chance"
-            " and allowing"
-            " for the number of tests, and {met} clearly met every standard. For {unclear}, the records"
-            " cannot tell.",
+            " and allowing for the number of tests, and {met} clearly met every standard. For {unclear},"
+            " the records cannot tell.",
             {name: ak.count(value, basis=()) for name, value in values.items()},
             question=_MET,
             rests_on=_RESTS_ON,
@@ -147,7 +142,7 @@ def _against_standards(records: StandardsAudit, leads: bool) -> list[ak.Finding]
         text = (
             f"The standard for {in_sentence(name)} is {{standard}}, and"
             f" {{outside:[maker] is|[makers] are}} outside"
-            f" it. Over all [cases], {{pooled}} {together[records.everyone.status_of(name)[0]]}."
+            f" it. Over all [cases], {{pooled}} {together[str(records.everyone.status_of(name)[0])]}."
         )
         slots = {
             "standard": ak.label(worded(records.standards[name])),
@@ -257,8 +252,7 @@ def _figure(records: StandardsAudit) -> ak.Figure:
             )
     caption = (
         "Each point is a [maker]. Rates on few [cases], at the left, scatter more by chance. Marked"
-        " points have"
-        " their 95% interval. A rate that unknown outcomes leave as a range is not drawn."
+        " points have their 95% interval. A rate that unknown outcomes leave as a range is not drawn."
     )
     if len(n) > _MOST_DRAWN:
         caption += (

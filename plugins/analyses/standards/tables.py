@@ -1,6 +1,6 @@
 """The indicators as tables: of makers, groups, periods and everyone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import auditkit as ak
-from auditkit.stats import Estimate, cross_codes
+from auditkit.stats import Cells, Estimate, cross_codes
 
 from .indicators import (
     Indicators,
@@ -40,6 +40,7 @@ _EACH = (
     ak.Status("met", "Met"),
     ak.Status("unclear", "Unclear", "muted"),
 )
+_EACH_NAME = pd.Index([status.name for status in _EACH])
 FEWEST_IN_PERIOD = 30
 
 
@@ -51,6 +52,10 @@ class Assessed:
     standards: Mapping[str, Range]
     eligible: ak.Bools
     are_makers: bool = False
+
+    @property
+    def has_outcomes(self) -> bool:
+        return "sensitivity" in self.found.shares
 
     @cached_property
     def standings(self) -> dict[str, Standing]:
@@ -66,27 +71,34 @@ class Assessed:
         return {name: (low, high & (name == "flag_rate")) for name, (low, high) in sides.items()}
 
     @cached_property
-    def remarked(self) -> ak.Bools:
-        return np.asarray(np.any([self.eligible & False, *(a | b for a, b in self.far.values())], axis=0))
+    def outside(self) -> ak.Bools:
+        """Of any standard."""
+        return self._any(standing.outside for standing in self.standings.values())
 
     @cached_property
-    def status(self) -> ak.Texts:
-        """One of STATUSES."""
-        each = self.standings.values()
-        outside = np.any([self.eligible & False, *(standing.outside for standing in each)], axis=0)
-        met = np.all([self.eligible & bool(each), *(standing.met for standing in each)], axis=0)
-        rest = "unclear" if each else "no_remark"
-        return np.select([outside, self.remarked, met], ["outside", "far", "met"], rest).astype(object)
+    def met(self) -> ak.Bools:
+        """Every standard, where there is one."""
+        return ~self._any(~standing.met for standing in self.standings.values()) & bool(self.standings)
 
-    @property
+    @cached_property
     def noted(self) -> ak.Bools:
-        return np.isin(self.status, ("outside", "far"))
+        """Outside a standard, or far from colleagues."""
+        return self.outside | self._any(low | high for low, high in self.far.values())
 
-    def status_of(self, name: str) -> ak.Texts:
+    def _any(self, masks: Iterable[ak.Bools]) -> ak.Bools:
+        return np.asarray(np.any([np.zeros_like(self.eligible), *masks], axis=0))
+
+    @cached_property
+    def status(self) -> "pd.Categorical[str]":
+        place = np.select([self.outside, self.noted, self.met], [0, 1, 2], 3 if self.standings else 4)
+        return pd.Categorical.from_codes(place, pd.Index([status.name for status in STATUSES]))
+
+    def status_of(self, name: str) -> "pd.Categorical[str]":
         """One indicator's status, which is blank with no standard."""
-        if (standing := self.standings.get(name)) is None:
-            return np.full(len(self.eligible), None)
-        return np.select([standing.outside, standing.met], ["outside", "met"], "unclear").astype(object)
+        place = np.full(len(self.eligible), -1)
+        if (standing := self.standings.get(name)) is not None:
+            place = np.select([standing.outside, standing.met], [0, 1], 2)
+        return pd.Categorical.from_codes(place, _EACH_NAME)
 
     def reasons(self) -> ak.Texts:
         """Which indicators are behind each finding."""
@@ -100,18 +112,37 @@ class Assessed:
         return said
 
 
+class Assessor:
+    """Assesses any sets of an audit's cases, which it merges once where they are alike."""
+
+    def __init__(self, cases: ak.Cases, outcome: ak.Ints | None, standards: Mapping[str, Range]) -> None:
+        labelled = cases.maker, *cases.groups.values(), cases.period
+        cells = Cells.of(
+            *(labels.codes for labels in labelled if labels is not None), outcome, cases.clusters
+        )
+        self._example, self._size, self._flags = cells.example, cells.size, cells.total(cases.flag)
+        self._outcome, self._cluster = (
+            None if c is None else c[cells.example] for c in (outcome, cases.clusters)
+        )
+        self._standards = standards
+
+    def codes(self, labels: ak.Labels) -> ak.Ints:
+        """Those of the merged cases, as a `level` must have."""
+        return labels.codes[self._example]
+
+    def __call__(self, level: ak.Ints | None = None, levels: int = 1, *, fewest: int = 1) -> Assessed:
+        found = measure(self._flags, self._outcome, level, levels, self._cluster, self._size)
+        return Assessed(found, self._standards, found.counts["n"] >= fewest)
+
+
 @dataclass(frozen=True)
 class StandardsAudit:
-    """What every table is computed from."""
+    """The makers' indicators and everyone's, of one audit or of many."""
 
     cases: ak.Cases
-    outcome: ak.Ints | None
     standards: Mapping[str, Range]
-    min_cases: int
-
-    def assess(self, level: ak.Ints | None = None, levels: int = 1, *, fewest: int = 1) -> Assessed:
-        found = measure(self.cases.flag, self.outcome, level, levels, self.cases.clusters)
-        return Assessed(found, self.standards, found.counts["n"] >= fewest)
+    makers: Assessed
+    everyone: Assessed
 
     @property
     def maker(self) -> ak.Labels:
@@ -119,20 +150,18 @@ class StandardsAudit:
         return self.cases.maker
 
     @cached_property
-    def makers(self) -> Assessed:
-        return replace(self.assess(self.maker.codes, len(self.maker), fewest=self.min_cases), are_makers=True)
-
-    @cached_property
-    def everyone(self) -> Assessed:
-        return self.assess()
-
-    @cached_property
     def ids(self) -> "pd.Categorical[str]":
         return pd.Categorical.from_codes(np.arange(len(self.maker)), pd.Index(self.maker.names, dtype=str))
 
+    @cached_property
+    def colleagues(self) -> ak.Column:
+        lower, least, most, upper = np.round([quartiles(s) for s in self.makers.found.shares.values()], 4).T
+        median = np.where(least == most, least, np.nan)
+        return ak.rate(median, "[Makers]: median (middle half)", lower=lower, upper=upper)
+
     @property
     def all_known(self) -> bool:
-        return self.outcome is None or not self.everyone.found.counts["unknown"][0]
+        return not (self.everyone.has_outcomes and self.everyone.found.counts["unknown"][0])
 
     @property
     def caption(self) -> str:
@@ -154,29 +183,20 @@ def _rate(estimate: Estimate, heading: str) -> ak.Column:
     return ak.estimate_column(ak.rate, estimate.rounded_outwards(), heading)
 
 
-def _colleagues(makers: Assessed) -> ak.Column:
-    lower, least, most, upper = np.round([quartiles(share) for share in makers.found.shares.values()], 4).T
-    median = np.where(least == most, least, np.nan)
-    return ak.rate(median, "[Makers]: median (middle half)", lower=lower, upper=upper)
-
-
-def _counts(assessed: Assessed) -> dict[str, ak.Column]:
-    """The hidden ones let the public edition see a small cell."""
-    c = assessed.found.counts
-    cells = {"tp": c["tp"], "fp": c["fp"], "fn": c["positives"] - c["tp"], "tn": c["negatives"] - c["fp"]}
-    hidden = cells | {"unknown": c["unknown"]} if len(assessed.found.shares) > 1 else {}
-    shown = {"n": ak.count(c["n"], "[Cases]"), "flags": ak.count(c["flags"], "Flagged", shown=False)}
-    return shown | {name: ak.count(values, shown=False) for name, values in hidden.items()}
-
-
-def _wide(assessed: Assessed, behind: ak.Behind | None = None) -> dict[str, ak.Column]:
-    columns = _counts(assessed)
-    columns |= {name: _rate(share.estimate, HEADINGS[name]) for name, share in assessed.found.shares.items()}
+def _wide(
+    assessed: Assessed, behind: ak.Behind | None = None, rows: ak.Rows = slice(None)
+) -> dict[str, ak.Column]:
+    c, shares = {name: values[rows] for name, values in assessed.found.counts.items()}, assessed.found.shares
+    columns = {"n": ak.count(c["n"], "[Cases]"), "flags": ak.count(c["flags"], "Flagged", shown=False)}
+    if assessed.has_outcomes:
+        # They let the public edition see a small cell.
+        cells = {"tp": c["tp"], "fp": c["fp"], "fn": c["positives"] - c["tp"], "tn": c["negatives"] - c["fp"]}
+        columns |= {name: ak.count(n, shown=False) for name, n in (cells | {"unknown": c["unknown"]}).items()}
+    columns |= {name: _rate(share.estimate[rows], HEADINGS[name]) for name, share in shares.items()}
     if assessed.standards:
-        columns["status"] = ak.verdict(
-            assessed.status, "Status", statuses=STATUSES, shown=False, behind=behind
-        )
-        columns["reasons"] = ak.label(assessed.reasons(), "Outside the standard", behind=behind)
+        status, reasons = assessed.status[rows], assessed.reasons()[rows]
+        columns["status"] = ak.verdict(status, "Status", statuses=STATUSES, shown=False, behind=behind)
+        columns["reasons"] = ak.label(reasons, "Outside the standard", behind=behind)
     return columns
 
 
@@ -194,6 +214,9 @@ def indicators_table(records: StandardsAudit) -> ak.Table:
         return pd.Categorical.from_codes(by_maker(codes), pd.Index(["below", "above"]))
 
     estimate = Estimate(*map(by_maker, zip(*(share.estimate.ends for share in shares.values()), strict=True)))  # type: ignore[arg-type]
+    status = pd.Categorical.from_codes(
+        by_maker([makers.status_of(name).codes for name in shares]), _EACH_NAME
+    )
     declared = bool(records.standards)
     columns = {
         "maker": ak.maker_id(records.ids[maker], "[Maker]"),
@@ -205,11 +228,9 @@ def indicators_table(records: StandardsAudit) -> ak.Table:
         "of": ak.count(by_maker([share.trials for share in shares.values()]), "Of", shown=records.all_known),
         "estimate": _rate(estimate, "Rate"),
         **(ak.bound_columns("estimate", ak.rate, estimate) if (estimate.least < estimate.most).any() else {}),
-        "colleagues": replace(_colleagues(makers), exported=False).take(indicator),
+        "colleagues": replace(records.colleagues, exported=False).take(indicator),
         "far": ak.label(sides(makers.far), shown=False),
-        "status": ak.verdict(
-            by_maker([makers.status_of(n) for n in shares]), "Status", statuses=_EACH, shown=declared
-        ),
+        "status": ak.verdict(status, "Status", statuses=_EACH, shown=declared),
     }
     if declared:
         untested = np.full(len(records.maker), np.nan)
@@ -234,18 +255,18 @@ def indicators_table(records: StandardsAudit) -> ak.Table:
 
 def roster(records: StandardsAudit, *, everyone: bool) -> ak.Table:
     """Every maker, or only those with a finding."""
-    makers = records.makers
+    makers, rows = records.makers, slice(None) if everyone else records.makers.noted
     columns = {
-        "maker": ak.maker_id(records.ids, "[Maker]"),
-        "status": ak.verdict(makers.status, "Status", statuses=STATUSES),
-        "reasons": ak.label(makers.reasons(), "Why"),
-        "n": ak.count(makers.found.counts["n"], "[Cases]"),
-        "flags": ak.count(makers.found.counts["flags"], "Flagged", shown=False),
+        "maker": ak.maker_id(records.ids[rows], "[Maker]"),
+        "status": ak.verdict(makers.status[rows], "Status", statuses=STATUSES),
+        "reasons": ak.label(makers.reasons()[rows], "Why"),
+        "n": ak.count(makers.found.counts["n"][rows], "[Cases]"),
+        "flags": ak.count(makers.found.counts["flags"][rows], "Flagged", shown=False),
     }
     for name, share in makers.found.shares.items():
         if name in ("flag_rate", "sensitivity", "ppv"):
-            columns[name] = _rate(share.estimate, HEADINGS[name])
-    table = ak.Table(
+            columns[name] = _rate(share.estimate[rows], HEADINGS[name])
+    return ak.Table(
         "standing",
         "Every [maker]'s indicators" if everyone else "[Makers] whose indicators stand out",
         columns,
@@ -255,7 +276,6 @@ def roster(records: StandardsAudit, *, everyone: bool) -> ak.Table:
         sentences=("{maker} flagged {flags} of {n:[case]|[cases]}.",),
         shown=False,
     )
-    return table if everyone else table.take(makers.noted)
 
 
 def overall_table(records: StandardsAudit, *, public: bool) -> ak.Table:
@@ -276,7 +296,7 @@ def overall_table(records: StandardsAudit, *, public: bool) -> ak.Table:
         ),
     }
     if not public:
-        columns["colleagues"] = _colleagues(records.makers)
+        columns["colleagues"] = records.colleagues
     if records.standards:
         columns["standard"] = ak.label([worded(records.standards.get(name)) for name in shares], "Standard")
         status = np.concatenate([records.everyone.status_of(name) for name in shares])
@@ -292,12 +312,12 @@ def overall_table(records: StandardsAudit, *, public: bool) -> ak.Table:
     )
 
 
-def group_table(records: StandardsAudit, grouping: str, groups: ak.Labels) -> ak.Table:
+def group_table(records: StandardsAudit, assess: Assessor, grouping: str, groups: ak.Labels) -> ak.Table:
     behind = ak.Behind(records.cases, by=groups)
     columns = {
         "grouping": ak.label([grouping] * len(groups), shown=False),
         "group": ak.group_id(groups.names, "Group"),
-        **_wide(records.assess(groups.codes, len(groups)), behind),
+        **_wide(assess(assess.codes(groups), len(groups)), behind),
     }
     title = "Indicators by group"
     return ak.Table(
@@ -305,17 +325,26 @@ def group_table(records: StandardsAudit, grouping: str, groups: ak.Labels) -> ak
     )
 
 
-def period_tables(records: StandardsAudit, periods: ak.Labels) -> list[ak.Table]:
-    behind, pairs = ak.Behind(records.cases, by=periods), cross_codes(records.maker.codes, periods.codes)
-    names = ak.label(periods.names, "Period")
-    pooled = {"period": names} | _wide(records.assess(periods.codes, len(periods)), behind)
-    each = records.assess(pairs.cell, len(pairs.first), fewest=max(records.min_cases, FEWEST_IN_PERIOD))
-    own = {"maker": ak.maker_id(records.ids[pairs.first], "[Maker]"), "period": names.take(pairs.second)}
+def period_tables(
+    records: StandardsAudit, assess: Assessor, periods: ak.Labels, min_cases: int
+) -> list[ak.Table]:
+    behind, names, title = (
+        ak.Behind(records.cases, by=periods),
+        ak.label(periods.names, "Period"),
+        "Indicators by period",
+    )
+    pooled = {"period": names} | _wide(assess(assess.codes(periods), len(periods)), behind)
+    pairs = cross_codes(assess.codes(records.maker), assess.codes(periods))
+    each = assess(pairs.cell, len(pairs.first), fewest=max(min_cases, FEWEST_IN_PERIOD))
+    rows = np.flatnonzero(each.eligible)
+    own = {
+        "maker": ak.maker_id(records.ids[pairs.first[rows]], "[Maker]"),
+        "period": names.take(pairs.second[rows]),
+    }
     caption = f"{records.caption} A period needs {FEWEST_IN_PERIOD} [cases] to be listed."
-    title = "Indicators by period"
     return [
         ak.Table("indicators_by_period", title, pooled, caption=records.caption, behind=behind),
-        ak.Table("maker_indicators_by_period", title, own | _wide(each), caption=caption, scope="maker").take(
-            each.eligible
+        ak.Table(
+            "maker_indicators_by_period", title, own | _wide(each, rows=rows), caption=caption, scope="maker"
         ),
     ]

@@ -10,7 +10,7 @@ from auditkit import InputError
 from auditkit.report.pages import Pages
 from auditkit.results.formatting import Formatter
 from auditkit.simulation import TrialWorld, simulate_trial
-from auditkit_plugins.analyses.standards.indicators import _quantile_of_others, against_standards, measure
+from auditkit_plugins.analyses.standards.indicators import _quantiles_of_others, against_standards, measure
 
 ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "analysis": "standards"}
 DEFINED = {
@@ -124,7 +124,7 @@ def test_quantiles_leave_out_ones_own_value():
     among = np.arange(9) % 4 > 0
     for quantile in (0.25, 0.5, 0.75):
         plain = [np.quantile(values[among & (np.arange(9) != own)], quantile) for own in range(9)]
-        assert _quantile_of_others(values, among, quantile) == pytest.approx(plain)
+        assert _quantiles_of_others(values, among, [quantile])[0] == pytest.approx(plain)
 
 
 def test_it_asks_whether_a_flag_changes_the_outcome(readings):
