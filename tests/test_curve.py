@@ -20,10 +20,18 @@ def test_agrees_with_scikit_learn(scored):
     assert curve.auc == pytest.approx(roc_auc_score(*scored[::-1]))
 
 
+def test_the_corners_alone_draw_the_same_line(scored):
+    whole, corners = RocCurve.from_scores(*scored), RocCurve.corners(*scored)
+    assert len(corners.fpr) < len(whole.fpr) and corners.auc == pytest.approx(whole.auc, abs=1e-14)
+    fpr = np.linspace(0, 1, 997)
+    np.testing.assert_allclose(corners.tpr_at(fpr), whole.tpr_at(fpr))
+
+
 @pytest.mark.parametrize("hull", [False, True])
-def test_an_operating_point_reaches_its_rates(scored, hull):
+@pytest.mark.parametrize("build", [RocCurve.from_scores, RocCurve.corners])
+def test_an_operating_point_reaches_its_rates(scored, build, hull):
     score, outcome = scored
-    curve = RocCurve.from_scores(score, outcome)
+    curve = build(score, outcome)
     curve = curve.hull() if hull else curve
     positions = np.linspace(0, len(curve.thresholds), 23)
     points = curve.operating_points(positions)

@@ -77,15 +77,25 @@ class RocCurve:
         return cls(false_alarms / false_alarms[-1], caught / caught[-1], cuts[::-1], cuts[::-1])
 
     @classmethod
+    def corners(cls, score: Floats, outcome: Ints) -> Self:
+        """The same line as `from_scores`, with each run of non-events as one segment.
+
+        It is quicker where only the shape or the AUC is wanted. Its thresholds need not be any case's score.
+        """
+        events = np.unique(score[outcome == 1])
+        cuts = np.append(-np.inf, np.column_stack([events, np.nextafter(events, np.inf)]))
+        fpr, tpr = _rates_at(score, outcome, cuts)
+        held = np.flatnonzero(np.diff(fpr + tpr))
+        ends, ceilings = np.append(0, held + 1), np.nextafter(np.append(np.inf, cuts[::-1]), -np.inf)
+        return cls(fpr[ends], tpr[ends], cuts[::-1][held], ceilings[held])
+
+    @classmethod
     def _from_partitions(cls, score: Floats, outcome: Ints) -> Self:
         """Past EXACT_CURVE cases, the scores between two of an evenly spaced sample count as tied."""
         if not (known := len(ranked := score[outcome >= 0])):
             raise CannotCompute(_ONE_CLASS)
         cuts = np.unique(np.append(ranked[:: 1 if known <= EXACT_CURVE else known // CORNERS], ranked.min()))
-        false_alarms, caught = (np.append(0, reached[::-1]) for reached in _at_least(score, outcome, cuts))
-        if not false_alarms[-1] or not caught[-1]:
-            raise CannotCompute(_ONE_CLASS)
-        return cls(false_alarms / false_alarms[-1], caught / caught[-1], cuts[::-1], cuts[::-1])
+        return cls(*_rates_at(score, outcome, cuts), cuts[::-1], cuts[::-1])
 
     @cached_property
     def auc(self) -> float:
@@ -105,7 +115,8 @@ class RocCurve:
     def rates(self, position: ArrayLike) -> tuple[Floats, Floats]:
         """(FPR, TPR) at these positions."""
         segment, share = self._locate(position)
-        fpr, tpr = (r[segment] * (1 - share) + r[segment + 1] * share for r in (self.fpr, self.tpr))
+        rest, following = 1 - share, segment + 1
+        fpr, tpr = (r[segment] * rest + r[following] * share for r in (self.fpr, self.tpr))
         return fpr, tpr
 
     def tpr_at(self, fpr: ArrayLike) -> Floats:
@@ -150,7 +161,7 @@ class RocCurve:
 
     def _locate(self, position: ArrayLike) -> tuple[Ints, Floats]:
         place = np.asarray(position, dtype=float)
-        segment = np.clip(np.ceil(np.nan_to_num(place)) - 1, 0, len(self.thresholds) - 1).astype(np.intp)
+        segment = np.fmin(np.fmax(np.ceil(place) - 1, 0), len(self.thresholds) - 1).astype(np.intp)
         return segment, place - segment
 
 
@@ -159,6 +170,14 @@ def _position(along: Floats, rate: Floats, segment: Ints, on_flat: float) -> Flo
     width = along[segment + 1] - along[segment]
     share = np.divide(rate - along[segment], width, out=np.asarray(rate * 0 + on_flat), where=width > 0)
     return np.asarray(segment + share)
+
+
+def _rates_at(score: Floats, outcome: Ints, cuts: Floats) -> tuple[Floats, Floats]:
+    """(FPR, TPR) from (0, 0), as the threshold falls through the rising cuts. The first takes every case."""
+    false_alarms, caught = (np.append(0, reached[::-1]) for reached in _at_least(score, outcome, cuts))
+    if not false_alarms[-1] or not caught[-1]:
+        raise CannotCompute(_ONE_CLASS)
+    return false_alarms / false_alarms[-1], caught / caught[-1]
 
 
 @summed

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from ..stats.auc import auc_standard_error
 from ..stats.counts import Counts
 from ..stats.maker_rates import MakerRates, maker_rates
 from ..stats.matched import MatchedComparison, Matching, compare_matched, match_workload, matched_points
@@ -81,6 +82,11 @@ class Evidence:
     def curve(self) -> RocCurve:
         """The pooled curve over known outcomes."""
         return self.reference_curve or RocCurve.from_scores(self.score, self.outcome)
+
+    @cached_property
+    def auc_se(self) -> float:
+        """The standard error of `curve.auc`, which respects clusters."""
+        return auc_standard_error(self.score, self.outcome, cluster=self.cluster, curve=self.curve)
 
     @cached_property
     def matching(self) -> Matching:

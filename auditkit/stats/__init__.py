@@ -7,7 +7,7 @@
 - Intervals are 95% unless you give `confidence_level`. Rows count as independent unless you give `cluster`.
 """
 
-from .auc import auc_standard_error
+from .auc import auc_influence, auc_standard_error
 from .cells import Cells
 from .changes import rate_change
 from .cluster_sums import ClusterSums, cluster_variance
@@ -71,6 +71,7 @@ __all__ = [
     "StratifiedSums",
     "UnitFunnel",
     "adjust_pvalues",
+    "auc_influence",
     "auc_standard_error",
     "cluster_variance",
     "compare_matched",

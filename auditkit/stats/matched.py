@@ -191,7 +191,7 @@ class _RankedCells:
         edges = np.searchsorted(self.cell[self.order], np.arange(len(self.maker) + 1, dtype=self.cell.dtype))
         self.start, self.end = edges[:-1], edges[1:]
         changes = np.concatenate([[True], score[1:] != score[:-1], [True]])
-        self._run, self._run_starts = np.cumsum(changes, dtype=np.int32), np.flatnonzero(changes)
+        self._run, self._run_starts = _count_before(changes)[1:], np.flatnonzero(changes)
 
         self.flags_before = _count_before(self.flag)
         self.flags = np.diff(self.flags_before[edges])
@@ -331,7 +331,8 @@ def _nearest(value: Floats) -> Ints:
 
 def _count_before(marked: Bools) -> Ints:
     """For each position and for the end, how many earlier cases are marked."""
-    return np.cumulative_sum(marked, dtype=np.int32, include_initial=True)
+    counts = np.concatenate([np.zeros(1, np.int32), marked])
+    return np.cumsum(counts, out=counts)
 
 
 def _by_cell_and_falling_score(cell: Ints, maker: Ints, score: Floats) -> Ints | slice:

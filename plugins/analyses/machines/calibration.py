@@ -8,7 +8,7 @@ from scipy.special import expit, logit, stdtrit
 
 import auditkit as ak
 from auditkit import Floats, Ints, ratio
-from auditkit.stats import ClusteredSample, Estimate, effective_clusters, group_sum
+from auditkit.stats import Estimate, effective_clusters, effective_sample_size, group_sum, wilson_estimate
 
 from .compared import ComparedMachine
 
@@ -39,7 +39,7 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     """Cox's (1958) recalibration, with sandwich errors. Every outcome is 0 or 1, and both occur."""
     log_odds = logit(np.clip(risk, _SUREST, 1 - _SUREST))
     lowest = log_odds.min()
-    key = ((log_odds - lowest) * _GRID).astype(np.int32) * 2 + outcome
+    key = ((log_odds - lowest) * _GRID).astype(np.intp) * 2 + outcome
     used = np.flatnonzero(sizes := np.bincount(key))
     n, y = sizes[used], used % 2
     x, risks = group_sum(key, log_odds)[used] / n, group_sum(key, risk)[used]
@@ -55,13 +55,13 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
         from scipy.optimize import root
 
         def score(beta: Floats) -> tuple[Floats, Floats]:
-            p = expit(design @ beta + offset)
-            return design.T @ (n * (y - p)), -design.T @ (design * (n * p * (1 - p))[:, None])
+            p = expit(beta @ design + offset)
+            return design @ (n * (y - p)), design * (n * p * (p - 1)) @ design.T
 
         beta = root(score, start, jac=True, method="lm", tol=1e-12).x
         if np.linalg.eigvalsh(information := -score(beta)[1])[0] < 1e-8:
             return Estimate.missing()
-        influence = design @ np.linalg.inv(information)[-1] * (y - expit(design @ beta + offset))
+        influence = np.linalg.inv(information)[-1] @ design * (y - expit(beta @ design + offset))
         return _interval(beta[-1], n @ influence**2 if cluster is None else by_case(influence), cluster)
 
     errors = (risk - outcome) ** 2
@@ -72,18 +72,18 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     top = mean[np.searchsorted(np.cumsum(risks), 0.99 * risks.sum())]
     level = np.unique(np.minimum(mean / top * _BINS, _BINS - 1).astype(int), return_inverse=True)[1]
     cases, events = group_sum(level, n), group_sum(level, n * y)
-    sample = ClusteredSample.of(
-        outcome, cluster, by_case(level.astype(np.int32)).astype(np.int32), len(cases)
+    effective = (
+        cases if cluster is None else effective_sample_size(outcome, by_case(level), len(cases), cluster)
     )
     return Reliability(
         expected=float(risks.sum()),
         brier=_interval(brier, errors @ errors if cluster is None else errors, cluster).clip(0, 1),
-        intercept=fitted(np.ones((len(x), 1)), x, [0]),
-        slope=fitted(np.column_stack([np.ones(len(x)), x]), 0, [0, 0]),
+        intercept=fitted(np.ones((1, len(x))), x, [0]),
+        slope=fitted(np.array([np.ones(len(x)), x]), 0, [logit(events.sum() / len(risk)), 0]),
         n=cases,
         events=events,
         predicted=group_sum(level, risks) / cases,
-        observed=sample.proportion(sample.sizes[2], sample.sizes[1]),
+        observed=wilson_estimate(events / cases, effective),
     )
 
 

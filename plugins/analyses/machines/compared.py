@@ -8,7 +8,6 @@ import numpy as np
 import auditkit as ak
 from auditkit.stats import Estimate
 
-from .delong import auc_estimate, rarer_outcome
 from .difference import PairedDifference, matched_gain
 
 _TONES: tuple[ak.Tone, ...] = ("machine", "third", "fourth", "first", "second")
@@ -30,6 +29,10 @@ class ComparedMachine:
     """As the user gave it."""
     sign: int
     behind: ak.Behind
+
+    @property
+    def scored_all(self) -> bool:
+        return isinstance(self.rows, slice)
 
     @cached_property
     def shipped(self) -> ak.Bools | None:
@@ -60,11 +63,9 @@ class ComparedMachine:
 
     @cached_property
     def auc(self) -> Estimate:
-        evidence = self.evidence
-        curve = (
-            evidence.curve if evidence.counts.positives.any() and evidence.counts.negatives.any() else None
-        )
-        return auc_estimate(evidence.score, evidence.outcome, evidence.cluster, curve)
+        if not _rarer_outcome(self.evidence):
+            return Estimate.missing()
+        return Estimate.normal(self.evidence.curve.auc, self.evidence.auc_se).clip(0, 1)
 
     @property
     def runs_backward(self) -> bool:
@@ -93,8 +94,8 @@ def compared_machines(context: ak.Context) -> ComparedMachines:
     column = settings.score_of(context.outcome)
 
     def compared(name: str, place: int, evidence: ak.Evidence, rows: ak.Rows, sign: int) -> ComparedMachine:
-        fewest = rarer_outcome(evidence.outcome)
-        behind = ak.Behind(cases, rows=None if isinstance(rows, slice) else rows).support(fewest)
+        behind = ak.Behind(cases, rows=None if isinstance(rows, slice) else rows)
+        behind = behind.support(_rarer_outcome(evidence))
         called = name if place or (name and not context.fits) else "fitted" if context.fits else "rule"
         return ComparedMachine(called, place, evidence, rows, settings.threshold_of(name), sign, behind)
 
@@ -108,16 +109,6 @@ def compared_machines(context: ak.Context) -> ComparedMachines:
     return ComparedMachines(machines)
 
 
-def paired_differences(
-    evidence: ak.Evidence, flags: ak.Bools | ak.Floats, rows: ak.Ints
-) -> list[PairedDifference]:
-    """The sensitivity and the specificity of these flags, less the makers', on some rows."""
-    outcome, found = evidence.outcome[rows], []
-    for among, sign in ((1, 1.0), (0, -1.0)):
-        own = rows[outcome != 1 - among]
-        lead = sign * flags[own] - sign * evidence.flag[own]
-        cluster = None if evidence.cluster is None else evidence.cluster[own]
-        found.append(
-            PairedDifference.of(lead, evidence.outcome[own], evidence.maker[own], cluster, among=among)
-        )
-    return found
+def _rarer_outcome(evidence: ak.Evidence) -> int:
+    """The number of events or of non-events, whichever is smaller."""
+    return int(min(evidence.counts.positives.sum(), evidence.counts.negatives.sum()))

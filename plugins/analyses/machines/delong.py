@@ -1,32 +1,43 @@
 """A machine's AUC, and the paired difference between two machines'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from auditkit import UNKNOWN, Bools, Floats, Ints, RocCurve
-from auditkit.stats import Estimate, auc_standard_error, effective_clusters, group_sum, placements
+from auditkit.stats import Estimate, auc_influence, auc_standard_error, effective_clusters, group_sum
 
 FEWEST = 10
 """The events, and the non-events, below which DeLong's normal approximation is not used for a test."""
 
 
-def rarer_outcome(outcome: Ints) -> int:
-    """The number of events or of non-events, whichever is smaller."""
-    return min(int(np.count_nonzero(outcome == kind)) for kind in (0, 1))
+@dataclass(frozen=True)
+class ScoredCases:
+    """One machine's scores on some cases. What it works out serves every comparison that it is in."""
 
+    score: Floats
+    outcome: Ints
+    cluster: Ints | None = None
 
-def auc_estimate(
-    score: Floats, outcome: Ints, cluster: Ints | None, curve: RocCurve | None = None
-) -> Estimate:
-    """Among the known outcomes."""
-    if not rarer_outcome(outcome):
-        return Estimate.missing()
-    curve = curve or RocCurve.from_scores(score, outcome)
-    return Estimate.normal(curve.auc, auc_standard_error(score, outcome, cluster=cluster, curve=curve)).clip(
-        0, 1
-    )
+    @cached_property
+    def sizes(self) -> tuple[int, int]:
+        """The events and the non-events."""
+        return int(np.count_nonzero(self.outcome == 1)), int(np.count_nonzero(self.outcome == 0))
+
+    @cached_property
+    def curve(self) -> RocCurve:
+        return RocCurve.corners(self.score, self.outcome)
+
+    @cached_property
+    def influence(self) -> Floats:
+        return auc_influence(self.score, self.outcome, self.curve, *self.sizes)
+
+    def auc(self) -> Estimate:
+        """Among the known outcomes, of which both kinds occur."""
+        error = auc_standard_error(self.score, self.outcome, cluster=self.cluster, curve=self.curve)
+        return Estimate.normal(self.curve.auc, error).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -40,22 +51,21 @@ class AucDifference:
     pvalue: float = np.nan
 
 
-def auc_difference(
-    rival: Floats, own: Floats, outcome: Ints, cluster: Ints | None, comparisons: int = 1
-) -> AucDifference:
+def auc_difference(rival: ScoredCases, own: ScoredCases, comparisons: int = 1) -> AucDifference:
     """The rival's AUC less the other's (DeLong et al. 1988), with an interval for this many at once."""
-    fewest = rarer_outcome(outcome)
-    if not fewest:
+    if not min(own.sizes):
         return AucDifference()
-    value, se, _ = least = most = _paired(rival, own, outcome, cluster)
-    if fewest < FEWEST:
+    value, se, _ = least = most = _paired(rival, own)
+    if min(own.sizes) < FEWEST:
         return AucDifference(value, se)
-    if (outcome == UNKNOWN).any():
+    if sum(own.sizes) < len(own.outcome):
         from scipy.stats import rankdata
 
-        lead: Floats = np.asarray(rankdata(rival) - rankdata(own))
-        least = _paired(rival, own, _least_favourable(lead, outcome), cluster)
-        most = _paired(rival, own, _least_favourable(-lead, outcome), cluster)
+        lead: Floats = np.asarray(rankdata(rival.score) - rankdata(own.score))
+        least, most = (
+            _paired(replace(rival, outcome=filled), replace(own, outcome=filled))
+            for filled in (_least_favourable(lead, own.outcome), _least_favourable(-lead, own.outcome))
+        )
     ends: list[float] = []
     tails: list[float] = []
     for side, (centre, error, dof) in ((1, least), (-1, most)):
@@ -65,14 +75,15 @@ def auc_difference(
     return AucDifference(value, se, lower, upper, float(np.minimum(2 * np.array(tails).min(), 1)))
 
 
-def _paired(rival: Floats, own: Floats, outcome: Ints, cluster: Ints | None) -> tuple[float, float, float]:
+def _paired(rival: ScoredCases, own: ScoredCases) -> tuple[float, float, float]:
     """The difference, its standard error and the degrees of freedom."""
-    first, second = placements(rival, outcome), placements(own, outcome)
-    value = round(float(first.auc[0] - second.auc[0]), 14)
+    value, terms = round(rival.curve.auc - own.curve.auc, 14), rival.influence - own.influence
+    outcome, cluster = own.outcome, own.cluster
     if cluster is None or np.bincount(cluster).max() == 1:
-        return value, float(np.linalg.norm(first.terms - second.terms)), np.inf
-    clusters = min(float(effective_clusters(np.bincount(cluster[outcome == kind]))) for kind in (0, 1))
-    clustered = np.sum(group_sum(cluster, first.influence - second.influence) ** 2)
+        squares = group_sum(outcome + 1, terms**2, 3)[[2, 1]]
+        return value, float(np.sqrt(squares @ [n / max(n - 1, 1) for n in own.sizes])), np.inf
+    clusters = min(float(effective_clusters(group_sum(cluster, outcome == kind))) for kind in (0, 1))
+    clustered = np.sum(group_sum(cluster, terms) ** 2)
     variance = clustered * clusters / (clusters - 1) if clusters > 1 else np.nan
     return value, float(np.sqrt(variance)), max(clusters - 1, 1)
 

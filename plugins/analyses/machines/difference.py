@@ -1,6 +1,5 @@
 """The machine less the makers, as a share of events or non-events, with makers and cases both random."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import getitem
 from typing import Any, Self
@@ -9,7 +8,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auditkit import UNKNOWN, Bools, Floats, Ints, casewise, kept, summed
-from auditkit.stats import CELL_ALLOWANCE, Estimate, Matching, cluster_variance, effective_clusters, group_sum
+from auditkit.stats import (
+    CELL_ALLOWANCE,
+    ClusterSums,
+    Estimate,
+    Matching,
+    cluster_variance,
+    effective_clusters,
+    group_sum,
+)
 
 _LEAST_TAIL = 1e-30
 _KINK_LOSS = 0.7
@@ -70,13 +77,13 @@ class PairedDifference:
         cluster: Ints | None,
         *,
         among: int = 1,
-        cut_rates: Sequence[Floats | float] = (0.0,),
+        cut_rates: tuple[Floats, Floats] | None = None,
         allowance: float = 0,
     ) -> Self:
         """`lead` is the machine's flag less the maker's, and `among` the outcome whose cases count.
 
-        Where the machine's cut was estimated, `cut_rates` are event rates beside it; the one that gives
-        the largest variance is used. `allowance` is in cases.
+        Where the machine's cut was estimated, `cut_rates` are the event rates on its two sides; the one
+        that gives the larger variance is used. `allowance` is in cases.
         """
         known, unknown = outcome == among, outcome == UNKNOWN
         if not known.any():
@@ -101,15 +108,27 @@ class PairedDifference:
         return self.least.tail(self.least.value + margin)
 
 
+def paired_differences(
+    lead: Floats, outcome: Ints, maker: Ints, cluster: Ints | None
+) -> list[PairedDifference]:
+    """The machine's sensitivity and specificity less the makers'. `lead` is its flag less theirs."""
+    found = []
+    for among, sign in ((1, 1.0), (0, -1.0)):
+        rows = np.flatnonzero(outcome != 1 - among)
+        unit = None if cluster is None else cluster[rows]
+        found.append(PairedDifference.of(sign * lead[rows], outcome[rows], maker[rows], unit, among=among))
+    return found
+
+
 def matched_gain(matching: Matching, outcome: Ints, maker: Ints, cluster: Ints | None) -> PairedDifference:
     """The machine's extra events at each maker's own workload, as a share of all events."""
     entering = kept(_entering(matching, outcome, maker, cluster))
-    lead, outcome, maker, unit, *cut_rates = (casewise(getitem)(entering, n) for n in range(6))
+    lead, outcome, maker, unit, above, below = (casewise(getitem)(entering, n) for n in range(6))
     # The machine may lose events by being held to an exact number of flags in each cell.
     cells, concavity = summed(lambda own: (np.count_nonzero(own.differing), own.concavity.sum()))(matching)
     allowance = max(CELL_ALLOWANCE * cells, _KINK_LOSS * float(concavity))
     return PairedDifference.of(
-        lead, outcome, maker, None if cluster is None else unit, cut_rates=cut_rates, allowance=allowance
+        lead, outcome, maker, None if cluster is None else unit, cut_rates=(above, below), allowance=allowance
     )
 
 
@@ -142,28 +161,23 @@ def maker_jackknife(weight: Floats, residual: Floats) -> tuple[float, float]:
 
 
 def _filled_share(
-    lead: Floats, counted: Bools, maker: Ints, cluster: Ints | None, cut_rates: Sequence[Floats | float]
+    lead: Floats, counted: Bools, maker: Ints, cluster: Ints | None, cut_rates: tuple[Floats, Floats] | None
 ) -> FilledShare:
-    total = int(counted.sum())
-    value = round(float(lead[counted].sum()), 9) / total
+    owner = maker[counted]
+    sizes, gains = group_sum(owner), group_sum(owner, lead[counted])
+    total, present = int(sizes.sum()), np.flatnonzero(sizes > 0)
+    value, weight = round(float(gains.sum()), 9) / total, sizes[present] / total
+    makers, spread = len(present), float(1 - weight @ weight)
+    between, maker_dof = maker_jackknife(weight, gains[present] / total - value * weight)
     residual = counted * (lead - value)
-    weight = group_sum(maker[counted]) / total
-    makers, spread = np.count_nonzero(weight), float(1 - weight @ weight)
-    between, maker_dof = maker_jackknife(weight, group_sum(maker[counted], residual[counted]) / total)
-    everyone = np.zeros_like(maker)
-    clusters = (
-        total if cluster is None else total**2 / float(cluster_variance(counted, everyone, 1, cluster)[0])
-    )
-    shared = cases = 0.0
-    for rate in cut_rates:
-        terms = residual - rate * lead
-        whole = own = float(terms @ terms)
-        if cluster is not None:
-            whole, own = (
-                float(cluster_variance(terms, by, int(by.max()) + 1, cluster).sum())
-                for by in (everyone, maker)
-            )
-        shared, cases = max(shared, whole - own), max(cases, whole, own)
+    terms = [residual] if cut_rates is None else [residual - rate * lead for rate in cut_rates]
+    if cluster is None:
+        clusters, shared, cases = float(total), 0.0, max(float(each @ each) for each in terms)
+    else:
+        everyone = np.zeros_like(maker)
+        clusters = total**2 / float(cluster_variance(counted, everyone, 1, cluster)[0])
+        whole, own = (_squares(by, cluster, terms[0], terms[-1]) for by in (everyone, maker))
+        shared, cases = max(0.0, *(whole - own)), max(*whole, *own)
     few = max(clusters, 2) / max(clusters - 1, 1)
     return FilledShare(
         value,
@@ -174,3 +188,9 @@ def _filled_share(
         maker_dof=maker_dof,
         case_dof=max(clusters - 1, 1),
     )
+
+
+def _squares(by: Ints, cluster: Ints, *terms: Floats) -> Floats:
+    """For each of two sets of terms, the sum of its clusters' squared totals inside each level of `by`."""
+    sums = ClusterSums.of(by, int(by.max()) + 1, cluster, *terms)
+    return np.array([sums.xx.sum(), sums.yy.sum()])

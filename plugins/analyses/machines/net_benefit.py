@@ -26,21 +26,28 @@ class DecisionCurve:
     fp: Floats
 
 
-def decision_curve(reach: Ints, thresholds: Floats, outcome: Ints, cluster: Ints | None) -> DecisionCurve:
+def decision_curves(
+    level: Ints, reaches: Ints, thresholds: Floats, outcome: Ints, cluster: Ints | None
+) -> list[DecisionCurve]:
     """TP/n - (FP/n) t/(1 - t) (Vickers and Elkin 2006), with bounds where a flagged outcome is unknown.
 
-    `reach` is the number of the rising thresholds at which each case is flagged.
+    `reaches` has a row for each way of deciding: for each level of the cases, the number of the rising
+    thresholds at which it is flagged.
     """
-    from scipy.sparse import csr_array
-
-    n, kinds = len(outcome), 3 * (len(thresholds) + 1)
-    kind = reach * np.int16(3) + outcome + np.int8(1)
+    kinds, kind = 3 * reaches.shape[1], level * np.int16(3) + outcome + np.int8(1)
     sizes = np.bincount(kind, minlength=kinds)
     pairs = np.diag(sizes.astype(float))
     if cluster is not None:
-        held = csr_array((np.ones(n), (cluster, kind)), (cluster.max() + 1, kinds))
+        from scipy.sparse import csr_array
+
+        held = csr_array((np.ones(len(kind)), (cluster, kind)), (cluster.max() + 1, kinds))
         pairs = (held.T @ held).toarray() * few_cluster_widening(cluster)
-    flagged = np.arange(kinds) // 3 > np.arange(len(thresholds))[:, None]
+    return [_decision_curve(reach, thresholds, sizes, pairs) for reach in reaches]
+
+
+def _decision_curve(reach: Ints, thresholds: Floats, sizes: Ints, pairs: Floats) -> DecisionCurve:
+    """A kind of case is a level and an outcome. `pairs` counts, by their kinds, those in one cluster."""
+    n, kinds, flagged = sizes.sum(), len(sizes), reach.repeat(3) > np.arange(len(thresholds))[:, None]
     seen, odds, fills = np.arange(kinds) % 3 - 1, (thresholds / (1 - thresholds))[:, None], []
     for event in (seen == 1, seen != 0):
         worth = flagged * np.where(event, 1, -odds)
@@ -54,34 +61,32 @@ def decision_curve(reach: Ints, thresholds: Floats, outcome: Ints, cluster: Ints
 def net_benefit_section(machines: Sequence[ComparedMachine], public: bool) -> ak.Section:
     title, evidence = "Is acting on it worth the false alarms?", machines[0].evidence
     thresholds = _PUBLIC_THRESHOLDS if public else _THRESHOLDS
-    always = np.int16(len(thresholds))
-    reaches: dict[str, ak.Ints] = {}
+    always, outcome, cluster = len(thresholds), evidence.outcome, evidence.cluster
+    curves: dict[str, DecisionCurve] = {}
     styles: dict[str, tuple[str, ak.Tone, bool]] = {}
     # Net benefit moves with the event rate, so only machines that scored every case can share a figure.
-    for machine in (machine for machine in machines if isinstance(machine.rows, slice)):
+    for machine in (machine for machine in machines if machine.scored_all):
         name = machine.name + " (machine)" * (machine.name in _BASELINES)
         if machine.gives_probabilities:
-            reaches[name] = np.searchsorted(thresholds, machine.evidence.score, "right").astype(np.int16)
+            reach = np.searchsorted(thresholds, machine.evidence.score, "right")
+            (curves[name],) = decision_curves(
+                reach, np.arange(always + 1)[None], thresholds, outcome, cluster
+            )
         elif machine.shipped is not None:
-            reaches[name] = machine.shipped * always
+            (curves[name],) = decision_curves(
+                machine.shipped.view(np.int8), np.array([[0, always]]), thresholds, outcome, cluster
+            )
         styles[name] = (name, *machine.style())
-    if not reaches:
+    if not curves:
         reason = "Net benefit needs scores that are probabilities, or a machine's --threshold."
         return ak.Section(title, part="machines", reason=reason)
-    first, n = next(iter(reaches)), len(evidence.cases)
-    reaches |= {
-        "makers": evidence.flag * always,
-        "flag_all": np.full(n, always),
-        "flag_none": np.zeros(n, np.int16),
-    }
+    first, reaches = next(iter(curves)), always * np.array([[0, 1], [1, 1], [0, 0]])
+    baselines = decision_curves(evidence.flag.view(np.int8), reaches, thresholds, outcome, cluster)
+    curves |= zip(_BASELINES, baselines, strict=True)
     styles |= {
         "makers": ("The [makers]", "human", False),
         "flag_all": ("Flag all", "muted", False),
         "flag_none": ("Flag none", "muted", True),
-    }
-    curves = {
-        name: decision_curve(reach, thresholds, evidence.outcome, evidence.cluster)
-        for name, reach in reaches.items()
     }
     behinds = {name: machines[0].behind.support(_fewest(curve)) for name, curve in curves.items()}
     benefit = Estimate.stack([curve.net_benefit for curve in curves.values()])

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 import auditkit as ak
 from auditkit.stats import Z95, Estimate, Matching
 
-from .compared import ComparedMachine, compared_machines, family_size, paired_differences
-from .difference import PairedDifference
+from .compared import ComparedMachine, compared_machines, family_size
+from .difference import PairedDifference, paired_differences
 from .options import OverallOptions
 
 TITLE = "The machine and the [makers] as a whole"
@@ -152,7 +152,8 @@ def _shipped_table(machines: Sequence[ComparedMachine], margin: float | None) ->
     for machine in machines:
         evidence, flags = machine.evidence, machine.shipped
         assert flags is not None
-        differences.append(paired_differences(evidence, flags, np.flatnonzero(flags | True)))
+        lead = flags.astype(float) - evidence.flag
+        differences.append(paired_differences(lead, evidence.outcome, evidence.maker, evidence.cluster))
         counts.append([*(np.sum(flags & (evidence.outcome == y)) for y in (1, 0)), evidence.counts.fp.sum()])
     caught, alarms, theirs = np.transpose(counts)
     (sensitivity, specificity), many = zip(*differences, strict=True), len(machines)
@@ -267,7 +268,7 @@ def _notes(
     if evidence.cases.case is not None and len(evidence.cases.case) < len(evidence.cases):
         text = "A [case] counts once for each [maker] who decided it. The intervals allow for that."
         notes.append(ak.Finding(text, behind=behind))
-    if any(not isinstance(machine.rows, slice) for machine in machines):
+    if not all(machine.scored_all for machine in machines):
         text = "A rival that left [cases] unscored is judged on the rest, which may be the easier ones."
         notes.append(ak.Finding(text, question=_QUESTION, behind=behind))
     if backward := [machine for machine in machines if machine.runs_backward]:

@@ -10,7 +10,7 @@ from auditkit.stats import Estimate
 
 from .calibration import calibration_section
 from .compared import ComparedMachine, ComparedMachines, family_size
-from .delong import AucDifference, auc_difference
+from .delong import AucDifference, ScoredCases, auc_difference
 from .net_benefit import net_benefit_section
 from .subgroups import subgroup_section
 
@@ -44,10 +44,11 @@ def machines_sections(context: ak.Context, options: ak.Options) -> list[ak.Secti
 
 def _table(machines: Sequence[ComparedMachine]) -> ak.Table:
     own, many = machines[0].evidence, family_size(len(machines))
-    paired = [AucDifference(value=0)]
+    paired, whole = [AucDifference(value=0)], ScoredCases(own.score, own.outcome, own.cluster)
     for rival in machines[1:]:
-        score, outcome, cluster = rival.evidence.score, rival.evidence.outcome, rival.evidence.cluster
-        paired.append(auc_difference(score, own.score[rival.rows], outcome, cluster, many))
+        scored = ScoredCases(rival.evidence.score, rival.evidence.outcome, rival.evidence.cluster)
+        beside = whole if rival.scored_all else replace(scored, score=own.score[rival.rows])
+        paired.append(auc_difference(scored, beside, many))
     value, se, lower, upper, p = np.transpose([list(vars(each).values()) for each in paired])
     gain = Estimate.stack([machine.gain.estimate(many) for machine in machines])
     columns = {

@@ -1,7 +1,7 @@
 """Each machine by protected category, group and period."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 import auditkit as ak
 from auditkit.stats import Estimate, mover_difference, normal_critical_value
 
-from .compared import ComparedMachine, paired_differences
-from .delong import FEWEST, auc_difference, auc_estimate, rarer_outcome
+from .compared import ComparedMachine
+from .delong import FEWEST, ScoredCases, auc_difference
+from .difference import paired_differences
 
 MOST_LEVELS, _MOST_DRAWN = 200, 24
 _TITLE = "Does it work as well everywhere?"
@@ -63,45 +64,56 @@ def _rows(
     by: ak.Labels,
     machines: Sequence[ComparedMachine],
     flags: Sequence[ak.Floats | ak.Bools],
-) -> list[_Row]:
-    sizes, found = np.bincount(by.codes, minlength=len(by)), {}
-    largest = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
+) -> Iterator[_Row]:
+    whole = _members(by.codes, len(by))
+    members = [whole if each.scored_all else _members(by.codes[each.rows], len(by)) for each in machines]
+    behinds = []
     for machine, flagged in zip(machines, flags, strict=True):
-        evidence, own = machine.evidence, machines[0].evidence.score[machine.rows]
-        members = pd.Series(codes := by.codes[machine.rows]).groupby(codes).indices
         some = None if isinstance(machine.rows, slice) else machine.rows
-        behind = ak.Behind(cases, rows=some, by=by) & ak.Behind(cases, rows=some, by=by, flags=flagged)
-        for code in (code for code in largest if code in members):
-            rows = np.asarray(members[code])
-            outcome, score = evidence.outcome[rows], evidence.score[rows]
+        behinds.append(ak.Behind(cases, rows=some, by=by) & ak.Behind(cases, rows=some, by=by, flags=flagged))
+    for code in np.sort(np.argsort(-np.diff(whole[1]), kind="stable")[:MOST_LEVELS]):
+        for machine, flagged, (order, edges), behind in zip(machines, flags, members, behinds, strict=True):
+            if not len(rows := order[edges[code] : edges[code + 1]]):
+                continue
+            evidence = machine.evidence
             cluster = None if evidence.cluster is None else pd.factorize(evidence.cluster[rows])[0]
-            events = rows[outcome == 1]
-            fewest, difference = rarer_outcome(outcome), Estimate.missing()
-            auc = auc_estimate(score, outcome, cluster) if fewest >= FEWEST else Estimate.missing()
-            if machine.place and fewest >= FEWEST:
-                paired = auc_difference(score, own[rows], outcome, cluster)
+            scored = ScoredCases(evidence.score[rows], evidence.outcome[rows], cluster)
+            if not machine.place:
+                own = scored
+            enough, difference = min(scored.sizes) >= FEWEST, Estimate.missing()
+            if machine.place and enough:
+                beside = own
+                if not isinstance(machine.rows, slice):
+                    beside = replace(scored, score=machines[0].evidence.score[machine.rows[rows]])
+                paired = auc_difference(scored, beside)
                 difference = Estimate.point(*np.array([[paired.value], [paired.lower], [paired.upper]]))
+            events = rows[scored.outcome == 1]
             counts = (
                 len(rows),
                 len(events),
                 evidence.flag[events].sum(),
                 round(float(flagged[events].sum()), 6),
             )
-            sensitivity, specificity = (
-                each.estimate() for each in paired_differences(evidence, flagged, rows)
-            )
-            found[code, machine.place] = _Row(
+            lead = np.subtract(flagged[rows], evidence.flag[rows], dtype=float)
+            rates = paired_differences(lead, scored.outcome, evidence.maker[rows], cluster)
+            yield _Row(
                 column,
                 by.names[code],
                 machine,
                 counts,
-                auc,
+                scored.auc() if enough else Estimate.missing(),
                 difference,
-                sensitivity,
-                specificity,
-                behind[code].support(fewest),
+                rates[0].estimate(),
+                rates[1].estimate(),
+                behind[code].support(min(scored.sizes)),
             )
-    return [found[key] for key in sorted(found)]
+
+
+def _members(codes: ak.Ints, levels: int) -> tuple[ak.Ints, ak.Ints]:
+    """The cases in order of level, and where each level begins."""
+    # NumPy sorts codes of up to 16 bits by counting.
+    order = np.argsort(codes.astype(np.min_scalar_type(levels)), kind="stable")
+    return order, np.cumulative_sum(np.bincount(codes, minlength=levels), include_initial=True)
 
 
 def _table(kind: str, rows: Sequence[_Row], machines: int, cut: bool) -> ak.Table:

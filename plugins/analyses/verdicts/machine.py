@@ -35,7 +35,7 @@ def machine_section(context: Context) -> Section:
         curve = evidence.curve
     except CannotCompute as reason:
         return Section(_TITLE, part="verdicts", reason=str(reason))
-    error = auc_standard_error(evidence.score, evidence.outcome, cluster=evidence.cluster, curve=curve)
+    error = evidence.auc_se
     auc = Estimate.normal(curve.auc, error).clip(0, 1)
     # Few clusters leave the AUC elsewhere unknown, but must not hide that the score is reversed here.
     if auc.upper < 0.5 or (

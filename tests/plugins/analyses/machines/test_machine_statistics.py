@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.special import expit, logit, stdtrit
 
 from auditkit_plugins.analyses.machines.calibration import reliability
-from auditkit_plugins.analyses.machines.delong import auc_difference
+from auditkit_plugins.analyses.machines.delong import ScoredCases, auc_difference
 from auditkit_plugins.analyses.machines.difference import FilledShare, PairedDifference, maker_jackknife
-from auditkit_plugins.analyses.machines.net_benefit import decision_curve
+from auditkit_plugins.analyses.machines.net_benefit import decision_curves
 from tests.worlds.overall import claims, gain, readers
 
 
@@ -24,6 +24,10 @@ def scored():
         expit(a * outcome + rng.normal(size=60)[cluster] + rng.normal(size=180) - 1) for a in (2, 1)
     )
     return first.round(2).clip(0.01, 0.99), second.round(1), outcome, cluster
+
+
+def paired(rival, own, outcome, cluster, comparisons=1):
+    return auc_difference(*(ScoredCases(score, outcome, cluster) for score in (rival, own)), comparisons)
 
 
 def wins(score, outcome):
@@ -41,13 +45,13 @@ def test_delong_against_every_pair(scored):
     first, second, outcome, cluster = scored
     lead = wins(first, outcome) - wins(second, outcome)
     se = np.sqrt(lead.mean(1).var(ddof=1) / 60 + lead.mean(0).var(ddof=1) / 120)
-    found = auc_difference(first, second, outcome, None)
+    found = paired(first, second, outcome, None)
     expected = lead.mean(), se, 2 * stats.norm.sf(abs(lead.mean()) / se)
     assert (found.value, found.se, found.pvalue) == pytest.approx(expected, rel=1e-10)
     # Each patient's sum of centred placements (Obuchowski 1997); 20 patients had the event.
     sums = [(lead.mean(axis) - lead.mean()).reshape(-1, 3).sum(1) / lead.shape[1 - axis] for axis in (0, 1)]
     se = np.linalg.norm(np.concatenate(sums)) * np.sqrt(20 / 19)
-    found = auc_difference(first, second, outcome, cluster, comparisons=5)
+    found = paired(first, second, outcome, cluster, comparisons=5)
     assert found.se == pytest.approx(se, rel=1e-10)
     assert (found.lower, found.upper) == pytest.approx(stats.t.interval(0.99, 19, lead.mean(), se))
 
@@ -55,13 +59,13 @@ def test_delong_against_every_pair(scored):
 def test_an_auc_difference_holds_at_the_worst_unknown_outcomes(scored):
     first, second, outcome, _ = scored
     outcome[::26] = -1
-    each = sorted((auc_difference(first, second, y, None) for y in fills(outcome)), key=lambda d: d.value)
-    found = auc_difference(first, second, outcome, None)
+    each = sorted((paired(first, second, y, None) for y in fills(outcome)), key=lambda d: d.value)
+    found = paired(first, second, outcome, None)
     assert (found.lower, found.upper) == pytest.approx((each[0].lower, each[-1].upper))
 
 
 def test_identical_machines_do_not_differ(scored):
-    found = auc_difference(scored[0], scored[0], *scored[2:])
+    found = paired(scored[0], scored[0], *scored[2:])
     assert (found.value, found.pvalue) == (0, 1)
 
 
@@ -98,7 +102,8 @@ def test_net_benefit_case_by_case(scored, clustered):
     risk, _, outcome, cluster = scored
     outcome[::40], thresholds = -1, np.array([0.1, 0.3, 0.55])
     reach = (risk[:, None] >= thresholds).sum(axis=1)
-    found = decision_curve(reach, thresholds, outcome, cluster if clustered else None).net_benefit
+    curves = decision_curves(reach, np.arange(4)[None], thresholds, outcome, cluster if clustered else None)
+    found = curves[0].net_benefit
     for place, t in enumerate(thresholds):
         worth = sorted(((risk >= t) * (y - (1 - y) * t / (1 - t)) for y in fills(outcome)), key=np.mean)
         assert (found.least[place], found.most[place]) == pytest.approx((worth[0].mean(), worth[-1].mean()))
