@@ -40,14 +40,14 @@ INTERNAL = {
     "Behind": "allowed",
     "Column": "statuses_at text_at texts",
     "Estimator": "lacks reads unanswered",
-    "Figure": "only owners",
+    "Figure": "only owners to_arrow",
     "Pool": "audits registry",
     "Preset": "apply partitioned provides",
     "Registry": "chapters describe judge only running with_preset",
-    "Results": "labelled without_names",
+    "Results": "labelled to_arrow without_names",
     "Scorer": "partitioned",
     "Settings": "dated keep_makers_unnamed",
-    "Table": "owners",
+    "Table": "owners to_arrow",
     "Workers": "progress",
 }
 """Members that only the core uses, or that mean nothing for this kind of component."""

@@ -1,6 +1,7 @@
 """The folder's data files: results.json, manifest.json and the CSV tables."""
 
 import io
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, Literal, TypeVar, cast
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,7 +22,10 @@ from .migrations import from_format_1
 T = TypeVar("T")
 
 RESULTS = "results.json"
-_LONG_TABLE = 10_000
+_LARGE_TABLE = 100_000
+"""In cells."""
+_ANY_FORMULA = re.compile(r"\0(?:\s*[=+\-@]|[\t\r])")
+"""Among texts that each follow a NUL."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +65,7 @@ def results_schema() -> dict[str, Any]:
 
 
 def results_json(results: Results) -> bytes:
-    return _codec().dump_json(results)
+    return _codec().dump_json(results, context={})
 
 
 def as_saved(results: Results) -> Results:
@@ -108,29 +111,31 @@ def read_json(kind: type[T], folder: Path, name: str) -> T:
     raise InputError(f"{folder / name} is damaged: {problem}")
 
 
-def csv_bytes(frame: pd.DataFrame) -> bytes:
+def csv_bytes(rows: pa.Table | pd.DataFrame) -> bytes:
     """A table as UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    A long table gives the ends of intervals to seven digits, and has no quotes if all its text is plain.
+    A large table gives the ends of intervals to seven digits, and has no quotes if all its text is plain.
     """
-    columns, texts, long = [], [], len(frame) > _LONG_TABLE
-    for name, series in frame.items():
-        column = pa.array(series.astype("str") if series.dtype == object else series, from_pandas=True)
-        if pa.types.is_dictionary(column.type):
-            texts.append(_as_text(column.dictionary))
-            column = pa.DictionaryArray.from_arrays(column.indices, texts[-1])
-        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            texts.append(column := _as_text(column))
-        elif long and str(name).endswith(("_lower", "_upper")) and pa.types.is_floating(column.type):
+    table = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
+    columns, texts, large = [], "", table.num_rows * table.num_columns > _LARGE_TABLE
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        if column.type in (pa.string(), pa.large_string()):
+            column = column.dictionary_encode()
+        if isinstance(column, pa.DictionaryArray):
+            levels = column.dictionary.to_numpy(zero_copy_only=False).tolist()
+            texts += (joined := "\0".join(["", *levels]))
+            if _ANY_FORMULA.search(joined):
+                column = pa.DictionaryArray.from_arrays(column.indices, _as_text(levels))
+        elif large and name.endswith(("_lower", "_upper")) and column.type == pa.float64():
             column = column.cast(pa.float32())
         columns.append(column)
-    plain = long and not any(pc.any(pc.match_substring_regex(t, r'[,;|"\t\r\n]')).as_py() for t in texts)
-    options = pyarrow.csv.WriteOptions(batch_size=16384, quoting_style="none" if plain else "needed")
+    plain = large and not any(sign in texts for sign in ',;|"\t\r\n')
+    options = pyarrow.csv.WriteOptions(batch_size=4096, quoting_style="none" if plain else "needed")
     written = io.BytesIO()
-    names = _as_text(pa.array(map(str, frame.columns))).to_pylist()
-    pyarrow.csv.write_csv(pa.table(columns, names=names), written, options)
+    pyarrow.csv.write_csv(pa.table(columns, names=_as_text(table.column_names)), written, options)
     return written.getvalue()
 
 
-def _as_text(cells: Any) -> Any:
-    return pc.replace_substring_regex(cells.cast(pa.string()), r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+def _as_text(cells: list[str]) -> list[str]:
+    return [f"'{cell}" if _ANY_FORMULA.match(f"\0{cell}") else cell for cell in cells]

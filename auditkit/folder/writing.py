@@ -77,9 +77,9 @@ def write_folder(
 def derived_files(results: Results, pages: Pages) -> Iterator[tuple[str, bytes]]:
     """The tables and pages, each of which follows from the results to the byte."""
     for name in results.exported():
-        yield f"tables/{name}.csv", csv_bytes(results.frame(name))
-    for name, frame in pages.numbers():
-        yield name, csv_bytes(frame)
+        yield f"tables/{name}.csv", csv_bytes(results.to_arrow(name))
+    for name, table in pages.numbers():
+        yield name, csv_bytes(table)
     yield "index.html", pages.report().encode()
     yield from pages.dossiers()
 

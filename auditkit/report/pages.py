@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import jinja2
 import pandas as pd
+import pyarrow as pa
 from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
@@ -201,9 +202,9 @@ class Pages:
             self._dossiers(scope, [owner], "paper" if paper else "alone" if alone else "dossier")
         ).decode()
 
-    def numbers(self) -> Iterator[tuple[str, pd.DataFrame]]:
+    def numbers(self) -> Iterator[tuple[str, pa.Table]]:
         """The files of numbers/, with their names."""
-        return self._links.numbers.frames(self._files)
+        return self._links.numbers.tables(self._files["maker"])
 
     def dossiers(self) -> Iterator[tuple[str, bytes]]:
         """Each HTML dossier that the folder holds, with its file name."""

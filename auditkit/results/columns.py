@@ -60,7 +60,9 @@ def as_numbers(values: Any) -> Any:
     if values is None:
         return None
     numbers = np.asarray(values, dtype=float).ravel()
-    return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    numbers += 0.0  # No negative zero.
+    return numbers
 
 
 def as_text(values: Any) -> Any:
@@ -126,8 +128,11 @@ class Column:
             self.values = as_text([None] if self.values is None else self.values)
             self.display = as_text(self.display)
             return
-        self.values = as_numbers(np.nan if self.values is None else self.values)
         self.lower, self.upper = as_numbers(self.lower), as_numbers(self.upper)
+        if self.kind is Kind.COUNT and isinstance(self.values, np.ndarray) and self.values.dtype.kind == "i":
+            self.values = self.values.astype(np.int64).ravel()
+            return
+        self.values = as_numbers(np.nan if self.values is None else self.values)
         if self.kind is Kind.COUNT and (self.values == np.rint(self.values)).all():
             self.values = self.values.astype(np.int64)
 

@@ -1,14 +1,18 @@
 """Figures as descriptions. The report draws them as SVG, and matplotlib for notebooks and files."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic.json_schema import SkipJsonSchema
 
 from .behind import UNSAVED, Declaration, taken
 from .columns import as_numbers, as_text
+from .exports import frame_of, repeated
 from .packing import Values
 
 Scope = Literal["audit", "group", "maker"]
@@ -173,27 +177,44 @@ class Figure:
 
     def to_frame(self) -> pd.DataFrame:
         """Its numbers: a row for each entry of each layer."""
-        owner = "group" if self.scope == "group" else "maker"
-        columns = ["panel", "panel_title", "layer", "mark", "series", owner, "x_axis", "y_axis"]
-        columns += ["x", "y", "lower", "upper", "x_category", "y_category", "shade", "text"]
-        numeric = dict.fromkeys(["x", "y", "lower", "upper", "shade"], float) | {"panel": int, "layer": int}
-        parts = {name: [np.empty(0, numeric.get(name, object))] for name in columns}
-        for place, panel in enumerate(self.panels):
-            for number, layer in enumerate(panel.layers):
-                values = [place, panel.title, number, layer.mark, layer.label, layer.owners]
-                values += [panel.x.label, panel.y.label, layer.x, layer.y, layer.lower, layer.upper]
-                values += [_names(panel.x, layer.x), _names(panel.y, layer.y), layer.shade, layer.text]
-                for part, v in zip(parts.values(), values, strict=True):
-                    part.append(
-                        np.broadcast_to(np.asarray(np.nan if v is None else v, part[0].dtype), len(layer))
-                    )
-        return pd.DataFrame({name: np.concatenate(part) for name, part in parts.items()})
+        frame = frame_of(self.to_arrow())
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
+
+    def to_arrow(self) -> pa.Table:
+        places = [(n, number) for n, panel in enumerate(self.panels) for number in range(len(panel.layers))]
+        panels, layers = [self.panels[n] for n, _ in places], [self.panels[n].layers[k] for n, k in places]
+        sizes = np.fromiter(map(len, layers), int)
+        panel, layer = np.array(places, np.int64).reshape(-1, 2).repeat(sizes, axis=0).T
+
+        def joined(series: Iterable[Any], dtype: type = float) -> pa.Array:
+            whole = np.full(sizes.sum(), np.nan, dtype)
+            for values, stop, size in zip(series, sizes.cumsum(), sizes, strict=True):
+                if values is not None:
+                    whole[stop - size : stop] = np.asarray(values)
+            return pa.array(whole, pa.float64() if dtype is float else pa.large_string(), from_pandas=True)
+
+        columns = {
+            "panel": panel,
+            "panel_title": repeated([each.title for each in panels], sizes),
+            "layer": layer,
+            "mark": repeated([each.mark for each in layers], sizes),
+            "series": repeated([each.label for each in layers], sizes),
+            "group" if self.scope == "group" else "maker": joined((each.owners for each in layers), object),
+            "x_axis": repeated([each.x.label for each in panels], sizes),
+            "y_axis": repeated([each.y.label for each in panels], sizes),
+            **{name: joined(map(attrgetter(name), layers)) for name in ("x", "y", "lower", "upper")},
+            "x_category": joined(map(_names, (p.x for p in panels), (each.x for each in layers)), object),
+            "y_category": joined(map(_names, (p.y for p in panels), (each.y for each in layers)), object),
+            "shade": joined(each.shade for each in layers),
+            "text": joined((each.text for each in layers), object),
+        }
+        return pa.table(columns)
 
 
 def _names(axis: Axis, places: Any) -> Any:
     if not axis.categories or places is None:
         return None
-    return np.asarray(pd.Series(places).map(dict(enumerate(axis.categories))), dtype=object)
+    return np.array(list(map(dict(enumerate(axis.categories)).get, places.tolist())), object)
 
 
 def group_key(grouping: str, group: str) -> str:

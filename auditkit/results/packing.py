@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import PlainSerializer, PlainValidator, ValidationInfo, WithJsonSchema
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo, WithJsonSchema
 from pydantic_core import from_json, to_json
 from typing_extensions import TypeAliasType
 
@@ -28,22 +28,26 @@ class Allowance:
         return cls(2**28 + 40 * len(saved))
 
 
-def _dump(values: Any) -> Any:
-    if isinstance(values, pd.Categorical):
-        return {"levels": _pack(values.categories), "codes": _pack(values.codes)}
-    return None if values is None else _pack(values)
+def _dump(values: Any, info: SerializationInfo) -> Any:
+    """The context, if there is one, keeps the levels packed so far."""
+    if not isinstance(values, pd.Categorical):
+        return None if values is None else _pack(values)
+    levels, known = values.categories, {} if info.context is None else info.context
+    if not levels.equals(known.get(len(levels), [None])[0]):
+        known[len(levels)] = levels, _pack(levels.to_numpy())
+    return {"levels": known[len(levels)][1], "codes": _pack(values.codes)}
 
 
 def _pack(values: Any) -> Any:
     if len(values) <= LONGEST_LIST:
         return values.tolist()
-    if isinstance(values, pd.Index):
+    if values.dtype == object:
         saved, raw = {"type": "json"}, to_json(values.tolist())
     elif values.dtype.kind == "i":
         planes = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1).T
         saved, raw = {"type": values.dtype.str, "order": "planes"}, planes.tobytes()
     else:
-        saved, raw = {"type": values.dtype.str}, values.tobytes()
+        saved, raw = {"type": values.dtype.str}, np.ascontiguousarray(values).view(np.uint8)
     return saved | {"bytes": len(raw), "zstd": base64.b64encode(pa.compress(raw, "zstd")).decode()}
 
 

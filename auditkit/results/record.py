@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import pandas as pd
+import pyarrow as pa
 from pydantic import Field
 
 from ..errors import did_you_mean
+from .exports import frame_of, repeated, stacked
 from .labels import Labelling
 from .questions import in_order
 from .sections import Chapter, Finding, Section, Table
@@ -139,15 +141,19 @@ class Results:
 
     def frame(self, name: str) -> pd.DataFrame:
         """All exported tables of this name, stacked, with the outcome and period that they belong to."""
-        frames = []
+        return frame_of(self.to_arrow(name))
+
+    def to_arrow(self, name: str) -> pa.Table:
+        parts = []
         for section, table in self.tables():
             if table.name == name and table.exported:
-                frame = table.to_frame()
+                part = table.to_arrow()
                 for key, value in (("period", section.period), ("outcome", section.outcome)):
-                    if value is not None and key not in frame:
-                        same: Any = pd.Categorical([value]).repeat(len(frame))
-                        frame.insert(int(frame.columns[0] == "maker"), key, same)
-                frames.append(frame)
-        if not frames:
+                    if value is not None and key not in part.column_names:
+                        part = part.add_column(
+                            int(part.column_names[0] == "maker"), key, repeated([value], len(part))
+                        )
+                parts.append(part)
+        if not parts:
             raise KeyError(f"This audit has no table {name!r}. {did_you_mean(name, self.exported())}")
-        return pd.concat(frames, ignore_index=True)
+        return stacked(parts)

@@ -8,11 +8,14 @@ import re
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic.json_schema import SkipJsonSchema
 
 from .behind import UNSAVED, Declaration, taken
 from .columns import Column, Kind, as_text
+from .exports import arrow_array
 from .figures import Figure, Scope, group_key
 
 SLOT = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
@@ -191,13 +194,23 @@ class Table:
 
     def to_frame(self) -> pd.DataFrame:
         """The table as it is exported."""
+        return pd.DataFrame(self._exported(), copy=False)
+
+    def to_arrow(self) -> pa.Table:
+        return pa.table({name: arrow_array(values) for name, values in self._exported().items()})
+
+    def _exported(self) -> dict[str, Any]:
         data = {}
         for name, column in (each for each in self.columns.items() if each[1].exported):
-            is_answer = column.kind is Kind.YES_NO
-            data[name] = pd.array(column.values, dtype="boolean") if is_answer else column.values
+            values = column.values
+            data[name] = (
+                pd.arrays.BooleanArray(values == 1, np.isnan(values))
+                if column.kind is Kind.YES_NO
+                else values
+            )
             if column.lower is not None:
                 data[f"{name}_lower"], data[f"{name}_upper"] = column.lower, column.upper
-        return pd.DataFrame(data, copy=False)
+        return data
 
 
 @dataclass

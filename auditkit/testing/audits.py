@@ -65,7 +65,7 @@ def audit_checks(subject: Subject) -> Iterator[tuple[str, Check]]:
         reopened = as_saved(results)
         require(results_json(reopened) == saved, "Its results change when they are saved and read back.")
         for name in reopened.exported():
-            csv_bytes(reopened.frame(name))
+            csv_bytes(reopened.to_arrow(name))
         pages = Pages(reopened)
         pages.report()
         pages.report(paper=True)

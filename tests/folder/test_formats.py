@@ -85,3 +85,18 @@ def test_text_never_becomes_a_formula_and_numbers_stay_numbers(dtype):
     header, *rows = csv.reader(io.StringIO(csv_bytes(frame).decode()))
     assert header == ["'=id", "gain"]
     assert rows == [[f"'{cell}", "-1.5"] for cell in cells[:-1]] + [[cells[-1], "-1.5"]]
+
+
+def test_tables_of_one_name_are_stacked_whatever_their_columns_hold():
+    parts = [
+        {"n": auditkit.count([1]), "case": auditkit.label(["a"]), "note": auditkit.text([None])},
+        {"n": auditkit.count([1.5]), "case": auditkit.number([2.5]), "ok": auditkit.yes_no([True])},
+    ]
+    sections = [
+        auditkit.Section("S", tables=[auditkit.Table("t", "T", columns)], outcome=outcome)
+        for outcome, columns in zip("xy", parts, strict=True)
+    ]
+    results = auditkit.Results(settings={}, sections=sections)
+    written = csv_bytes(results.to_arrow("t")).decode().replace('"', "").splitlines()
+    assert written == ["outcome,n,case,note,ok", "x,1,a,,", "y,1.5,2.5,,true"]
+    assert auditkit.Audit(results).table("t")["ok"].tolist() == [pd.NA, True]
