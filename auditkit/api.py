@@ -24,8 +24,8 @@ from .model.partitions import by_maker, casewise, gathered, kept, lookup, summed
 from .model.products import ErrorControl, Handover
 from .model.sums import add_sums, sums_at
 from .model.verdicts import Verdict, Verdicts
+from .reading.sorting import natural_order
 from .reading.sources import Records, Source
-from .reading.text import natural_order
 from .results.behind import Behind
 from .results.category_effects import category_effects
 from .results.columns import (

@@ -116,7 +116,7 @@ class Cases:
     features: pd.DataFrame | None = None
     """Float or categorical columns, which may have missing values."""
     case: Labels | None = None
-    """The --case id, which several rows may share."""
+    """The --case id, which several rows may share. Its names, and a cluster's, are a pandas array."""
     cluster: Labels | None = None
     """The --cluster id. It is the same object as `maker` when both roles name one column."""
     inferred_cluster: Inferred | None = None

@@ -22,7 +22,7 @@ from ..reading.columns import CodedText
 from ..reading.joins import read_joined
 from ..reading.load import Loaded, described
 from ..reading.locations import AnySource
-from ..reading.parsing import fill_missing_ids, sort_labels
+from ..reading.parsing import fill_missing_ids, sort_ids
 from ..reading.profile import find_id_columns, last_row_searched
 from ..reading.roles import assign_roles
 from ..settings.model import Settings
@@ -90,5 +90,5 @@ def _fetched(cases: Cases, rows: Bools) -> Cases:
     codes: Any = sample.case.codes if sample.case is not None else None
     if codes is None or codes.null_count == len(sample):
         return replace(sample, case=None)
-    case = fill_missing_ids(sort_labels(CodedText(*encode(codes))))
+    case = fill_missing_ids(sort_ids(CodedText(*encode(codes))))
     return replace(sample, case=DistinctIds(case.codes, case.names) if len(case) == len(sample) else case)

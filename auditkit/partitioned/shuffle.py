@@ -18,9 +18,9 @@ from ..model.cases import Cases, DistinctIds, Labels
 from ..model.partitions import Partitioned, Partitions, casewise, gathered, kept, partitions_of, summed
 from ..model.sums import leaves, mapped
 from ..reading.arrow import as_arrow, encode
-from ..reading.columns import gather
+from ..reading.columns import CodedText, gather
 from ..reading.load import order_of
-from ..reading.text import sort_order
+from ..reading.parsing import sort_ids
 
 ROWS, FEWEST = 1_500_000, 4
 """What a partition holds, unless one maker has more or there would be fewer than FEWEST."""
@@ -103,11 +103,8 @@ def _in_order(frame: pd.DataFrame, layout: Cases, ids: list[str]) -> dict[str, A
     columns: dict[str, Any] = {str(name): frame[name].to_numpy() for name in frame if name not in ids}
     texts = {}
     for name in ids:
-        codes, distinct = encode(as_arrow(pa.array(frame[name])))
-        order = sort_order(distinct) if len(distinct) else np.empty(0, np.intp)
-        rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order), dtype=np.int32)
-        columns[name], texts[name] = gather(rank, codes, -1), distinct.take(order)
+        labels = sort_ids(CodedText(*encode(as_arrow(pa.array(frame[name])))))
+        columns[name], texts[name] = labels.codes, pa.array(labels.names)
     pa.default_memory_pool().release_unused()
     rows = order_of(mapped(layout, _Slot, lambda slot: columns[slot.column]))
     return {

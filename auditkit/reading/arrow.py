@@ -182,6 +182,6 @@ def encode(values: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     if not len(values):
         return np.empty(0, np.int8), pa.array([], values.type.value_type)
     distinct = values.chunk(0).dictionary
-    indices = [chunk.indices.cast(pa.int32()) for chunk in values.chunks]
-    codes = [np.asarray(chunk.fill_null(-1) if chunk.null_count else chunk) for chunk in indices]
-    return np.concatenate(codes, dtype=np.int8 if len(distinct) < 128 else np.int32), distinct
+    codes = pa.chunked_array([chunk.indices for chunk in values.chunks])
+    codes = codes.cast(pa.int8() if len(distinct) < 128 else pa.int32(), safe=False)
+    return np.asarray(codes.fill_null(-1) if codes.null_count else codes), distinct

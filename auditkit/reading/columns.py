@@ -116,6 +116,15 @@ class RawColumn:
         """These cells only. A position of -1 gives a missing value."""
         return replace(self, at=rows if self.at is None else gather(self.at, rows, -1))
 
+    def unmerged(self) -> "RawColumn":
+        """The column with a code of its own for each cell that is filled, unless it is coded already."""
+        if self._encoded or self.value_labels or pa.types.is_dictionary(self.stored.type):
+            return self
+        filled = np.asarray(self.stored.is_valid())
+        codes = np.cumsum(filled, dtype=np.int32) * filled - 1
+        cells = as_text(self.stored.drop_null())
+        return replace(self, _encoded=[(codes, pa.chunked_array(cells).combine_chunks())])
+
     def pick(self, stored: NDArray[Any], fill: Any) -> NDArray[Any]:
         """One value for each cell, from one for each stored value."""
         return stored if self.at is None else gather(stored, self.at, fill)

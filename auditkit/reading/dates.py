@@ -13,12 +13,13 @@ from ..model.arrays import Floats, Ints
 from ..model.cases import Labels
 from ..model.partitions import kept
 from .arrow import as_text, is_date, is_number, local_time
-from .columns import RawColumn, recode
+from .columns import RawColumn, gather, in_use, recode
 from .text import ascii_digits, has_match, is_na_string, normalize, try_cast
 
 Dates = NDArray[np.datetime64]
 NO_DATE = np.datetime64("NaT", "s")
 _FIRST, _LAST = np.datetime64("0001-01-01T00:00:00"), np.datetime64("9999-12-31T23:59:59")
+_DAY_SECONDS = 86_400
 _DAY_ZERO = {"excel": -25569, "stata": -3653, "sas": -3653}
 """The day from which each program counts, in days since 1970."""
 
@@ -171,7 +172,7 @@ def _serial_dates(numbers: Floats, program: str) -> Dates:
     if program == "unix":
         seconds = np.where(numbers > 1e11, numbers / 1e3, numbers)
     else:
-        seconds = (numbers + _DAY_ZERO[program]) * 86400
+        seconds = (numbers + _DAY_ZERO[program]) * _DAY_SECONDS
     return np.where(seconds <= 1e10, np.rint(np.nan_to_num(seconds)).astype("M8[s]"), NO_DATE)
 
 
@@ -244,11 +245,19 @@ def _sort_keys(names: list[str]) -> list[tuple[float, ...]] | None:
 
 def periods_of_dates(column: RawColumn, length: str | None) -> Labels:
     """Each date's month, quarter or year. With no length, each date names a period."""
-    starts = read_dates(column).astype({"year": "M8[Y]", None: "M8[D]"}.get(length, "M8[M]"))
-    known = ~np.isnat(starts)
+    dates = read_dates(column)
+    if not (known := ~np.isnat(dates)).any():
+        return Labels(np.full_like(known, -1, np.int32), np.empty(0, object))
+    # NumPy's calendar is slow, so it is asked once for each day.
+    day = dates.view(np.int64) // _DAY_SECONDS
+    first = np.where(known, day, day.max()).min()
+    day = np.maximum(day - first, -1)
+    used = in_use(day, day.max() + 1)
+    starts = (first + np.flatnonzero(used)).astype("M8[D]")
+    starts = starts.astype({"year": "M8[Y]", None: "M8[D]"}.get(length, "M8[M]"))
     if length == "quarter":
         starts = starts - (starts.astype(np.int64) % 3).astype("m8[M]")
-    distinct = np.unique(starts[known])
+    distinct, period = np.unique(starts, return_inverse=True)
     if length is None and (np.diff(distinct) < _SHORTEST_PERIOD).any():
         raise InputError(
             f"{column.title} holds {len(distinct):,} dates, not the names of periods. "
@@ -257,5 +266,4 @@ def periods_of_dates(column: RawColumn, length: str | None) -> Labels:
     names = [str(start) for start in distinct]
     if length == "quarter":
         names = [f"{name[:4]}Q{int(name[5:]) // 3 + 1}" for name in names]
-    codes = np.where(known, np.searchsorted(distinct, starts), -1).astype(np.int32)
-    return Labels(codes, np.array(names, object))
+    return Labels(gather(period[np.cumsum(used) - 1].astype(np.int32), day, -1), np.array(names, object))

@@ -4,7 +4,6 @@ import functools
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,17 +18,14 @@ from ..model.components import Adapter
 from ..results.record import Input
 from ..results.sections import Section
 from ..settings.model import Settings
-from .columns import count_codes
 from .filters import RowCounts
 from .joins import read_joined
 from .locations import AnySource
 from .parsing import fill_missing_ids
 from .quality import checks_section, reading_section, rows_section
 from .roles import ReadingNotes, assign_roles
+from .sorting import stable_order
 from .tables import SourceReader
-
-_BLOCK = 2**15
-"""Makers are sorted this many rows at a time, which stays in the cache and needs little memory."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +49,7 @@ def load(source: AnySource, settings: Settings, registry: Catalog) -> Loaded:
     matches, unused = joined.matches, joined.unused
     # The stored columns are as large as the cases, and sorting needs their room.
     del joined
-    if len(cases) > 10_000_000:
-        pa.default_memory_pool().release_unused()
+    pa.default_memory_pool().release_unused()
     cases = cases.take(order_of(cases))
     if cases.case is not None:
         cases = replace(cases, case=fill_missing_ids(cases.case))
@@ -68,10 +63,15 @@ def load(source: AnySource, settings: Settings, registry: Catalog) -> Loaded:
 
 def order_of(cases: Cases) -> Ints:
     """The positions that put these cases in the canonical order."""
-    maker = np.zeros(len(cases), np.int8) if cases.maker is None else cases.maker.codes
-    return canonical_order(
-        maker, [_numbers(column) for column in _columns(cases)], first_falls=bool(cases.scores)
-    )
+    keys = [_numbers(column) for column in _columns(cases)]
+    falling = int(cases.maker is not None) if cases.scores else None
+
+    def key(number: int, rows: Ints) -> NDArray[Any] | None:
+        if number == len(keys):
+            return None
+        return -keys[number][rows] if number == falling else keys[number][rows]
+
+    return stable_order(len(cases.flag), key)
 
 
 def described(
@@ -94,12 +94,13 @@ def described(
 
 
 def _columns(cases: Cases) -> Iterator[Any]:
-    """Every column but the maker's, in the order in which they break ties."""
+    """Every column, in the order in which they are sorted by."""
     scores = list({id(score): score for score in cases.scores.values()}.values())
     variables = [
         column for f in (cases.features, cases.covariates) if f is not None for _, column in f.items()
     ]
     columns = (
+        cases.maker,
         *scores[:1],
         cases.case,
         cases.cluster,
@@ -134,59 +135,8 @@ def _digest(cases: Cases, rows_in: int) -> str:
     """A hash of all that the audit uses, which is the same in whatever order a database gives its rows."""
     digest = hashlib.sha256(str(rows_in).encode())
     attributes = [] if cases.attributes is None else [column for _, column in cases.attributes.items()]
-    for column in (*([] if cases.maker is None else [cases.maker]), *_columns(cases), *attributes):
+    for column in (*_columns(cases), *attributes):
         digest.update(np.ascontiguousarray(_numbers(column)).data)
         names = column.names if isinstance(column, Labels) else getattr(column.dtype, "categories", ())
-        digest.update("\0".join(names).encode())
+        digest.update("\0".join(np.asarray(names)).encode())
     return digest.hexdigest()
-
-
-def canonical_order(maker: Ints, keys: Sequence[NDArray[Any]], *, first_falls: bool = False) -> Ints:
-    """The positions that sort the rows by maker and then by each key. Equal rows keep their order."""
-    order = _stable_order(maker.astype(np.int64)).astype(np.int32)
-    ends = np.cumsum(count_codes(maker, int(maker.max()) + 1))
-    cuts = np.unique(ends[np.searchsorted(ends, np.arange(_BLOCK, len(maker), _BLOCK))])
-    for start, stop in pairwise(np.unique([0, *cuts, len(maker)])):
-        _refine(order[start:stop], maker, keys, first_falls)
-    return order
-
-
-def _refine(rows: Ints, maker: Ints, keys: Sequence[NDArray[Any]], first_falls: bool) -> None:
-    """Sort in place rows that are in order of maker. Each key touches only the rows that are still tied."""
-    tied = np.arange(len(rows))
-    run = maker[rows].astype(np.int64)
-    run -= run[0]
-    for place, key in enumerate(keys):
-        members = rows[tied]
-        values = key[members]
-        rank = _ranks(-values if first_falls and not place else values)
-        combined = run * (int(rank.max()) + 1) + rank
-        order = _stable_order(combined.copy())
-        rows[tied], combined = members[order], combined[order]
-        starts = np.concatenate([[True], combined[1:] != combined[:-1], [True]])
-        still = ~(starts[:-1] & starts[1:])
-        if not still.any():
-            return
-        tied, run = tied[still], np.cumsum(starts[:-1][still])
-
-
-def _ranks(values: NDArray[Any]) -> Ints:
-    """Small whole numbers in the order of the values."""
-    if values.dtype.kind in "bi" and values.itemsize <= 4:
-        return values.astype(np.int64) - int(values.min())
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _stable_order(ranks: NDArray[np.int64]) -> Ints:
-    """A stable argsort that uses up its argument.
-
-    With each position packed under its rank, a plain sort does the work, several times faster.
-    """
-    bits = len(ranks).bit_length()
-    if int(ranks.max()).bit_length() + bits > 63:
-        return np.argsort(ranks, kind="stable")
-    ranks <<= bits
-    ranks |= np.arange(len(ranks), dtype=np.int32)
-    ranks.sort()
-    ranks &= (1 << bits) - 1
-    return ranks

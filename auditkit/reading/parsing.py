@@ -14,23 +14,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model.arrays import Bools, Floats, Texts
+from ..model.arrays import Bools, Floats
 from ..model.cases import Labels
 from ..stats.grouping import cross_codes
 from .arrow import as_stored, encode, is_number, is_text
 from .columns import CodedText, RawColumn, count_codes, deduplicate, gather, in_use, recode
 from .dates import holds_dates, read_dates
-from .text import (
-    NA_STRINGS,
-    ascii_digits,
-    has_match,
-    is_na_string,
-    natural_order,
-    normalize,
-    normalize_name,
-    sort_order,
-    try_cast,
-)
+from .sorting import natural_order, sort_order
+from .text import NA_STRINGS, ascii_digits, has_match, is_na_string, normalize, normalize_name, try_cast
 
 _ROUNDED = r"^-?\d([.,]\d+)?[eE]\+\d\d$|^\d{16}\.0$"
 _WHOLE = r"^-?\d+(\.0)?$"
@@ -65,9 +56,12 @@ def read_text(column: RawColumn, *, labelled: bool = True) -> CodedText:
     return CodedText(codes, texts)
 
 
-def read_ids(column: RawColumn, *, labelled: bool = True) -> CodedText:
-    """As `read_text`, refusing ids that were rounded or cut, since one may have become another."""
-    coded = read_text(column, labelled=labelled)
+def read_ids(column: RawColumn, *, labelled: bool = True, merged: bool = True) -> CodedText:
+    """As `read_text`, refusing ids that were rounded or cut, since one may have become another.
+
+    Unless `merged`, a text may stand more than once, which is quicker where few do.
+    """
+    coded = read_text(column if merged else column.unmerged(), labelled=labelled)
     if has_match(coded.texts, _ROUND, needs=b"+").any():
         texts = [str(int(float(t))) if re.match(_ROUND, t) else t for t in coded.texts.to_pylist()]
         coded = deduplicate(coded.codes, pa.array(texts, coded.texts.type))
@@ -113,17 +107,31 @@ def _matching(column: RawColumn, pattern: str, needs: bytes) -> Bools:
 
 
 def _id_texts(column: RawColumn) -> Any:
-    codes, texts = read_ids(column)
+    codes, texts = read_ids(column, merged=False)
     return pd.arrays.ArrowExtensionArray(texts.take(pa.array(codes, mask=codes < 0)))
 
 
-def sort_labels(coded: CodedText, shown: bool = False) -> Labels:
-    """Labels in order: the natural one if they will be `shown`, or else one that is quicker. -1 stays -1."""
-    texts = coded.texts
-    order = natural_order(texts) if shown else sort_order(texts)
+def sort_labels(coded: CodedText) -> Labels:
+    """Labels in their natural order. -1 stays -1."""
+    order = natural_order(coded.texts)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
-    return Labels(coded.per_cell(rank, -1), np.asarray(texts.take(order)))
+    return Labels(coded.per_cell(rank, -1), np.asarray(coded.texts.take(order)))
+
+
+def sort_ids(coded: CodedText) -> Labels:
+    """Labels for ids that nobody will see, in an order that is quicker. Equal texts become one."""
+    order = sort_order(coded.texts)
+    texts, rank = coded.texts.take(order), np.zeros(len(order), np.int32)
+    new = np.ones(len(order), bool)
+    new[1:] = pc.not_equal(texts[1:], texts[:-1])
+    rank[order] = np.cumsum(new, dtype=np.int32) - 1
+    return Labels(coded.per_cell(rank, -1), _id_names(texts if new.all() else texts.filter(new)))
+
+
+def _id_names(texts: pa.Array) -> Any:
+    """A million ids would take four times the memory as Python's strings."""
+    return pd.array(texts, "str")
 
 
 def read_categories(column: RawColumn, fill: str | None = None) -> Labels:
@@ -138,7 +146,7 @@ def read_categories(column: RawColumn, fill: str | None = None) -> Labels:
         ranked = np.asarray(pc.sort_indices(spellings, [("rows", "descending"), ("text", "ascending")]))
         commonest = ranked[np.unique(kinds[ranked], return_index=True)[1]]
         codes, texts = gather(kinds, codes, -1), texts.take(commonest)
-    return sort_labels(CodedText(codes, texts), shown=True)
+    return sort_labels(CodedText(codes, texts))
 
 
 def cross(several: Sequence[Labels]) -> Labels:
@@ -147,7 +155,7 @@ def cross(several: Sequence[Labels]) -> Labels:
     for other in several[1:]:
         codes, first, second = cross_codes(crossed.codes, other.codes)
         names = crossed.names[first] + " / " + other.names[second]
-        crossed = sort_labels(CodedText(codes, pa.array(names, pa.large_string())), shown=True)
+        crossed = sort_labels(CodedText(codes, pa.array(names, pa.large_string())))
     return crossed
 
 
@@ -164,8 +172,8 @@ def fill_missing_ids(labels: Labels) -> Labels:
         return labels
     codes = labels.codes.copy()
     codes[missing] = len(labels) + np.arange(len(missing))
-    names: Texts = np.char.mod("~no id %09d", np.arange(len(missing))).astype(object)
-    return Labels(codes, np.concatenate([labels.names, names]))
+    names = pa.array(np.char.mod("~no id %09d", np.arange(len(missing))), pa.large_string())
+    return Labels(codes, _id_names(pa.concat_arrays([pa.array(labels.names), names])))
 
 
 def _number_pattern(mark: str, other: str) -> str:
@@ -275,7 +283,9 @@ def read_variable(column: RawColumn) -> Variable:
 def read_values(column: RawColumn) -> Floats | Labels:
     """As `read_variable`, in types that can be partitioned."""
     numbers = None if _is_coded(column) else _as_numbers(column)
-    return read_categories(column) if numbers is None else np.where(np.isinf(numbers), np.nan, numbers) + 0.0
+    if numbers is None:
+        return read_categories(column)
+    return (np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers) + 0.0
 
 
 def _is_coded(column: RawColumn) -> bool:
@@ -288,7 +298,7 @@ def _is_coded(column: RawColumn) -> bool:
 def _as_numbers(column: RawColumn) -> Floats | None:
     if (plain := _plain_numbers(column)) is not None:
         # Only whole numbers can be codes such as 007, so fractions are spared the search.
-        whole = is_text(column.stored.type) and not (plain - np.trunc(np.nan_to_num(plain)) > 0).any()
+        whole = is_text(column.stored.type) and not (np.trunc(plain) < plain).any()
         return None if whole and has_match(column.coded.texts, _PADDED).any() else plain
     if holds_dates(column):
         return (read_dates(column) - np.datetime64(0, "s")) / np.timedelta64(1, "D")

@@ -17,7 +17,7 @@ from .columns import RawColumn, count_codes, in_use
 from .dates import holds_dates, read_dates
 from .levels import is_yes_or_no, label_key
 from .locations import AnySource
-from .parsing import read_ids, read_numbers, read_text, read_variable, sort_labels
+from .parsing import read_ids, read_numbers, read_text, read_variable, sort_ids
 from .tables import SourceInfo, SourceReader
 from .text import NA_STRINGS
 
@@ -159,7 +159,7 @@ def _ordered_codes(column: RawColumn) -> Ints | None:
     try:
         if not 20 <= len(column.coded.texts) < len(column):
             return None
-        ids = sort_labels(read_ids(column)).codes
+        ids = sort_ids(read_ids(column)).codes
     except InputError:
         return None
     try:

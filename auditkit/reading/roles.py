@@ -29,6 +29,7 @@ from .parsing import (
     read_numbers,
     read_values,
     read_variable,
+    sort_ids,
     sort_labels,
     without_unused,
 )
@@ -54,7 +55,7 @@ class ReadingNotes:
 def assign_roles(joined: JoinedTable, settings: Settings) -> tuple[Cases, RowCounts, ReadingNotes]:
     """The cases in the order of the source. A case with no id has the code -1."""
     table, notes = joined.table, ReadingNotes()
-    maker = sort_labels(read_ids(table[settings.maker]), shown=True) if settings.maker else None
+    maker = sort_labels(read_ids(table[settings.maker])) if settings.maker else None
     if settings.maker_ids == "per-file" and maker is not None and table.file is not None:
         if settings.makers:
             raise InputError(
@@ -82,7 +83,7 @@ def assign_roles(joined: JoinedTable, settings: Settings) -> tuple[Cases, RowCou
         if name and table[name].is_partitioned:
             # They stay text until the shuffle has brought each maker's together.
             return Labels(ids_as_text(table[name]), np.empty(0, object))
-        return sort_labels(read_ids(table[name])) if name else None
+        return sort_ids(read_ids(table[name], merged=False)) if name else None
 
     categories = {
         name: read_categories(table[name], fill="unknown")

@@ -1,4 +1,4 @@
-"""Normalises, searches and sorts text: single names, and whole Arrow arrays."""
+"""Normalises and searches text: single names, and whole Arrow arrays."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model.arrays import Bools, Ints
+from ..model.arrays import Bools
 
 NA_STRINGS = (
     *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown", "\\n"),
@@ -40,8 +40,11 @@ def has_match(texts: pa.Array, pattern: str, *, needs: bytes = b"") -> Bools:
 
     `needs` lists bytes of which any match has one. Looking for those is many times quicker.
     """
-    if needs and not bytes(texts.buffers()[2] or b"").translate(None, bytes(set(range(256)) - set(needs))):
-        return np.zeros(len(texts), bool)
+    if needs:
+        data = bytes(texts.buffers()[2] or b"")
+        lowest, highest = (end(np.frombuffer(data or b"0", np.uint8)) for end in (np.min, np.max))
+        if not any(lowest <= byte <= highest and byte in data for byte in needs):
+            return np.zeros(len(texts), bool)
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
@@ -79,43 +82,6 @@ def try_cast(texts: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> pa.Array |
         return texts.cast(kind)
     except pa.ArrowInvalid:
         return None
-
-
-def sort_order(texts: pa.Array) -> Ints:
-    """The positions that sort distinct texts: by size if all are whole numbers, and otherwise as text."""
-    numbers = try_cast(texts, pa.int64())
-    if numbers is not None and numbers.cast(texts.type).equals(texts):
-        return np.argsort(np.asarray(numbers))
-    # Numbers sort several times faster, so the first eight bytes in which texts differ are sorted as one.
-    ends = pc.min_max(texts).as_py()
-    first, last = ends["min"].encode(), ends["max"].encode()
-    shared = next((place for place, byte in enumerate(first) if byte != last[place]), len(first))
-    padding = (pa.scalar(text, pa.large_binary()) for text in (bytes(8), b""))
-    padded = pc.binary_join_element_wise(texts.cast(pa.large_binary()), *padding)
-    start = pc.binary_slice(padded, shared, shared + 8).buffers()[2]
-    key = np.frombuffer(start, ">u8", len(texts)).astype(np.uint64)
-    order = np.argsort(key)
-    same = np.diff(key[order]) == 0
-    tied = np.append(same, False) | np.append(False, same)
-    order[tied] = order[tied][np.asarray(pc.sort_indices(texts.take(order[tied])))]
-    return order
-
-
-def natural_order(names: Iterable[str]) -> Ints:
-    """The positions that sort distinct names as the report does, with numbers by their size.
-
-    Examples
-    --------
-    >>> ak.natural_order(["Doctor 10", "Doctor 2"]).tolist()
-    [1, 0]
-    """
-    texts = pa.array(names, pa.large_string())
-    if try_cast(texts, pa.int64()) is not None:
-        return sort_order(texts)
-    # Whole numbers are padded to one width. Digits after a decimal mark already sort as text.
-    padded = pc.replace_substring_regex(texts, r"((?:^|\D)[.,]|^|[^\d.,])(\d+)", rf"\1{'0' * 20}\2")
-    keys = pa.table({"padded": pc.replace_substring_regex(padded, r"0*(\d{20,})", r"\1"), "text": texts})
-    return np.asarray(pc.sort_indices(keys, [("padded", "ascending"), ("text", "ascending")]), dtype=np.intp)
 
 
 def normalize(text: str) -> str:

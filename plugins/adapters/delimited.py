@@ -174,54 +174,42 @@ def _parse(source: Source, file: TextFile, csv_format: CsvFormat) -> tuple[pa.Ta
 
     chosen = source.choose(csv_format.names)
     odd: list[Any] = []
-    # Reading on all cores holds the whole file in memory, which a file of mostly unused columns is not worth.
-    stream_it = source.head or len(csv_format.names) > 3 * len(chosen)
 
     def skip_if_note(row: Any) -> str:
         odd.append(row)
         return "skip" if _is_note(row, file) else "error"
 
-    def parse(handler: Any) -> pa.Table:
+    reading = arrow.ReadOptions(
+        # One thread takes the least CPU and memory, and alone knows the numbers of the rows.
+        use_threads=False,
+        block_size=max(2**20, 8 * csv_format.longest_line),
+        skip_rows=csv_format.lines_above,
+        column_names=csv_format.names,
+        encoding=file.encoding.name,
+    )
+    parsing = arrow.ParseOptions(
+        delimiter=csv_format.separator,
+        newlines_in_values=file.has_quotes,
+        ignore_empty_lines=False,
+        invalid_row_handler=skip_if_note,
+    )
+    as_text = arrow.ConvertOptions(
+        column_types=dict.fromkeys(chosen, pa.string()),
+        include_columns=chosen,
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    try:
         with file.open_bytes() as stream:
-            parsed = (arrow.open_csv if stream_it else arrow.read_csv)(
-                stream,
-                arrow.ReadOptions(
-                    use_threads=handler is None,
-                    block_size=max(2**18 if stream_it else 2**20, 8 * csv_format.longest_line),
-                    skip_rows=csv_format.lines_above,
-                    column_names=csv_format.names,
-                    encoding=file.encoding.name,
-                ),
-                arrow.ParseOptions(
-                    delimiter=csv_format.separator,
-                    newlines_in_values=file.has_quotes,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=handler,
-                ),
-                arrow.ConvertOptions(
-                    column_types=dict.fromkeys(chosen, pa.string()),
-                    include_columns=chosen,
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-            if not stream_it:
-                return parsed
-            batches, rows = [], 0
-            for batch in parsed:
-                batches.append(batch)
-                if (rows := rows + len(batch)) >= (source.head or np.inf):
-                    break
-            return pa.Table.from_batches(batches, parsed.schema)
-
-    # Only a single thread, which a handler brings, knows the numbers of the rows.
-    for handler in (None, skip_if_note):
-        try:
-            return parse(handler), [row.number - csv_format.lines_above - 1 for row in odd]
-        except pa.ArrowInvalid as error:
-            if "straddl" in str(error) and csv_format.longest_line < limits.LINE_BYTES // 8:
-                return _parse(source, file, csv_format._replace(longest_line=limits.LINE_BYTES // 8))
-            _explain(source, file, error)
+            if source.head:
+                table = _first_rows(arrow.open_csv(stream, reading, parsing, as_text), source.head)
+            else:
+                table = arrow.read_csv(stream, reading, parsing, as_text)
+        return table, [row.number - csv_format.lines_above - 1 for row in odd]
+    except pa.ArrowInvalid as error:
+        if "straddl" in str(error) and csv_format.longest_line < limits.LINE_BYTES // 8:
+            return _parse(source, file, csv_format._replace(longest_line=limits.LINE_BYTES // 8))
+        _explain(source, file, error)
     row = odd[-1]
     raise InputError(
         f"{source.name}, row {row.number - csv_format.lines_above + csv_format.rows_above}: there are "
@@ -229,6 +217,15 @@ def _parse(source: Source, file: TextFile, csv_format: CsvFormat) -> tuple[pa.Ta
         f"or a cell may hold a {SEPARATORS.get(csv_format.separator, 'separator')} or a quote without being "
         "quoted. Correct the row, or give --separator or --header-row if those were misjudged."
     )
+
+
+def _first_rows(reader: pa.RecordBatchReader, least: int) -> pa.Table:
+    batches = []
+    for batch in reader:
+        batches.append(batch)
+        if (least := least - len(batch)) <= 0:
+            break
+    return pa.Table.from_batches(batches, reader.schema)
 
 
 def _is_note(row: Any, file: TextFile) -> bool:

@@ -24,8 +24,8 @@ _KEPT_BYTES = 2**26
 """A compressed file that unpacks to no more than this is unpacked only once."""
 _ASSUMED = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 """Read unasked. A few names are too little to choose among the others by, so those are only suggested."""
-_OTHERS = "mac-roman cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 gb18030 big5 cp932 cp949"
-_PRIOR = {"cp1252": 2, "mac-roman": 2}
+_OTHERS = "mac-roman cp850 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 gb18030 big5 cp932 cp949"
+_PRIOR = {"cp1252": 2, "mac-roman": 2, "cp850": 2}
 """Without it, García and Muñoz pass for Czech."""
 _ONLY_LETTERS = bytes.maketrans(bytes(range(64)), b"\n" * 64)
 
@@ -76,8 +76,8 @@ def find_encoding(source: Source, sample: bytes) -> Encoding:
     """As stated, or that of the sample: a stretch that is not plain ASCII, if the file has one."""
     stated = stated_encoding(source)
     # One --encoding serves all of an audit's files, and a code page would garble those that are in UTF-8.
-    if stated and not stated.startswith(("cp125", "mac", "iso8859")):
-        return Encoding(stated)
+    if not sample or (stated and not stated.startswith(("cp125", "cp850", "mac", "iso8859"))):
+        return Encoding(stated or "utf-8")
 
     import chardet
 
@@ -95,7 +95,7 @@ def find_encoding(source: Source, sample: bytes) -> Encoding:
         compat_names=False,
     )
     best = max(guesses, key=lambda g: g["confidence"] * _PRIOR.get(str(g["encoding"]), 1))["encoding"]
-    if best in _ASSUMED and best != "cp1252" and (sample or not stated):
+    if best in _ASSUMED and best != "cp1252":
         return Encoding(best.removesuffix("-sig"))
     return Encoding(stated) if stated else Encoding("cp1252", ("utf-8", best or "cp1252"))
 
@@ -117,8 +117,8 @@ def check_spelling(source: Source, encoding: Encoding, texts: Iterable[str]) -> 
 def undecodable(source: Source, encoding: Encoding) -> InputError:
     example = next((e for e in encoding.alternatives if e not in _ASSUMED), "cp1250, mac-roman or utf-16-le")
     return InputError(
-        f"{source.name} is not text in {encoding.name} throughout. Name its encoding with --encoding, such "
-        f"as {example}; or, if it is not a text file, give it its proper ending."
+        f"{source.name} is not text in {encoding.name} throughout. Name its encoding, such as "
+        f"--encoding {example}; or, if it is not a text file, give it its proper ending."
     )
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.reading.loading import cases_of, refusal, small
+from tests.reading.loading import cases_of, names, refusal, small
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,17 @@ def test_ids_that_never_repeat_keep_nothing_together(role):
     assert distinct.unit is None and distinct.take(slice(2)).unit is None
     assert distinct.named_unit.names.tolist() == [*"abcd"]
     assert len(repeated.unit) == 3
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["b", "a ", None, "a", "", "b"], ["b", "a", "~no id 000000000", "a", "~no id 000000001", "b"]),
+        (["12.0", "3", "12"], ["12", "3", "12"]),
+        ([12.0, None, 3.0, 12.0], ["12", "~no id 000000000", "3", "12"]),
+        ([None, None], ["~no id 000000000", "~no id 000000001"]),
+    ],
+)
+def test_a_case_has_one_code_however_its_id_is_written(written, read):
+    case = cases_of(small(visit=written), case="visit").case
+    assert (names(case), len(case)) == (read, len(set(read)))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from auditkit.reading.load import canonical_order
+from auditkit.reading.sorting import stable_order
 from tests.reading.loading import cases_of, plain, records, small
 
 
@@ -10,14 +10,16 @@ def test_the_order_is_that_of_a_full_stable_sort(rows, makers):
     rng = np.random.default_rng(rows)
     maker = rng.integers(0, makers, rows).astype(np.int32)
     keys = [
-        rng.integers(0, 5, rows) / 7,
+        # Some differ only in their last bit, and 0 equals -0.
+        rng.choice([-1e300, -1 / 7, -0.0, 0, 5e-324, 1, np.nextafter(1, 2), 1e300], rows),
         rng.choice([np.nan, -1.5, 2], rows).astype(np.float32),
-        rng.choice([np.iinfo(np.int64).min, 2**62], rows),
+        rng.choice([np.iinfo(np.int64).min, 2**62, 2**62 + 1], rows),
         rng.integers(-1, 2, rows).astype(np.int8),
         rng.random(rows) < 0.5,
     ]
-    expected = np.lexsort([*keys[:0:-1], -keys[0], maker])
-    np.testing.assert_array_equal(canonical_order(maker, keys, first_falls=True), expected)
+    for columns in ([maker, *keys], keys, keys[::-1]):
+        found = stable_order(rows, lambda n, at, own=columns: own[n][at] if n < len(own) else None)
+        np.testing.assert_array_equal(found, np.lexsort(columns[::-1]))
 
 
 @pytest.mark.parametrize(

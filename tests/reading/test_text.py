@@ -2,14 +2,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from auditkit.reading.text import has_match, natural_order, sort_order
+from auditkit.reading.sorting import natural_order, sort_order
+from auditkit.reading.text import has_match
 
 
 @pytest.mark.parametrize("prefix", ["", "CASE-2026-", "王"])
 def test_texts_sort_as_python_sorts_them(prefix):
     rng = np.random.default_rng(0)
     endings = ("".join(rng.choice(list("aaaaaaab7é王"), rng.integers(1, 14))) for _ in range(2000))
-    texts = list(dict.fromkeys(prefix + ending for ending in endings))
+    texts = [prefix + ending for ending in endings]
     assert [texts[i] for i in sort_order(pa.array(texts, pa.large_string()))] == sorted(texts)
 
 

@@ -10,7 +10,7 @@ from ...model.arrays import Bools, Floats, Ints
 from ...model.cases import UNKNOWN
 from ...model.evidence import Evidence
 from ...model.partitions import kept, lookup
-from .strata import cross, design_effect, score_bands
+from .strata import cross, cuts_below, design_effect, score_bands
 
 _STRETCHES = 40
 _TAILS = (1, 2, 4, 6, 8, 12, 16)
@@ -35,7 +35,7 @@ def refuse_late_outcomes(evidence: Evidence, name: str) -> None:
     if event.sum() < 30:
         return
     cuts = np.quantile(time[:: 1 + len(rows) // 100_000], np.arange(1, _STRETCHES) / _STRETCHES)
-    stretch, band = kept(np.searchsorted(cuts, time).astype(np.int8)), score_bands(evidence.score[rows])
+    stretch, band = cuts_below(time, np.floor(cuts).astype(time.dtype)), score_bands(evidence.score[rows])
     stratum = band if cases.within is None else cross(cases.within.codes[rows], band)
     # Rows that share an outcome count as one. Keeping one row of each would favour those with few.
     weight = 1.0

@@ -16,8 +16,13 @@ _BANDS = (0.3, 0.55, 0.7, 0.82, 0.92)
 def score_bands(score: Floats) -> Ints:
     """Codes that rise with the score."""
     cuts = np.unique(np.quantile(score[:: 1 + len(score) // 100_000], _BANDS))
-    bands: Ints = reduce(np.add, ((score > cut).astype(np.int8) for cut in cuts))
-    return kept(bands)
+    return cuts_below(score, cuts)
+
+
+def cuts_below(values: Floats | Ints, cuts: Floats | Ints) -> Ints:
+    """How many of a few cuts each value is above. It is several times quicker than a search."""
+    counts: Ints = reduce(np.add, ((values > cut).view(np.int8) for cut in cuts))
+    return kept(counts)
 
 
 def design_effect(residual: Floats, level: Ints, cluster: Ints) -> float:

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtri
 
 from ...model.arrays import Bools, Floats, Ints, ratio
 from ...model.cases import Cases, Inferred, Labels
 from ...model.partitions import casewise, gathered, kept, lookup, summed
+from ...stats.grouping import cross_codes
 from .strata import cross, design_effect, score_bands
 
 _OWN_LEVEL, _COMMON_Z = 0.005, 3.3
@@ -32,26 +33,48 @@ def find_blocks(cases: Cases, score: Floats) -> Inferred | None:
         return None
     maker, makers = cases.maker.codes, len(cases.maker)
     # Cells lie inside makers, so each partition numbers its own.
-    crossed = casewise(cross)
-    cell = maker if cases.within is None else crossed(maker, cases.within.codes)
-    residual, variance = _residuals(cases, crossed(cell, score_bands(score)))
+    cell = maker if cases.within is None else casewise(cross)(maker, cases.within.codes)
+    residual, variance = _residuals(cases, casewise(cross)(cell, score_bands(score)))
+    # Where a stratum is all flags or has none, its cases show nothing.
+    rows = kept(np.flatnonzero(variance > 0))
+    cell, owner = (kept(codes[rows].astype(np.intp)) for codes in (cell, maker))
+    residual, variance = kept(residual[rows]), kept(variance[rows])
     block: Ints = np.zeros_like(maker, np.int32)
     basis: dict[str, None] = {}
     by_date = np.zeros(makers, bool)
     for name, level in partitions:
-        if (moved := _differs(*_heterogeneity(cell, level, maker, makers, residual, variance))).any():
-            level = np.where(lookup(moved, maker), level, 0)
-            cell, block, basis[name] = kept(crossed(cell, level)), kept(crossed(block, level)), None
+        if (moved := _differs(*_heterogeneity(cell, level[rows], owner, makers, residual, variance))).any():
+            cell = kept(_cut(cell, level[rows], moved, owner))
+            block, basis[name] = kept(_cut(block, level, moved, maker)), None
             by_date |= moved & (name == "date")
+    if not basis:
+        return None
     if cases.date is not None and by_date.any():
-        block = kept(_set_apart(block, lookup(by_date, maker) & np.isnat(cases.date)))
-    return Inferred.numbered(block, tuple(basis)) if basis else None
+        block = _set_apart(block, lookup(by_date, maker) & np.isnat(cases.date))
+    return Inferred.numbered(kept(_counted_inside(block, maker)), tuple(basis))
+
+
+@casewise
+def _cut(codes: Ints, level: Ints, moved: Bools, maker: Ints) -> Ints:
+    """The codes, with a new one for each of their levels in the cases of the makers who moved."""
+    rows, codes = np.flatnonzero(moved.take(maker)), codes.copy()
+    codes[rows] = codes.max(initial=0) + 1 + cross_codes(codes[rows], level[rows]).cell
+    return codes
 
 
 @casewise
 def _set_apart(block: Ints, undated: Bools) -> Ints:
     """An undated case may have met either threshold. Alone in its block, it counts for neither side."""
     return np.where(undated, block.max(initial=0) + np.cumsum(undated), block)
+
+
+@casewise
+def _counted_inside(block: Ints, maker: Ints) -> Ints:
+    """Each maker's blocks numbered from 0, so that makers and blocks form few pairs."""
+    rows, numbers = np.flatnonzero(block), np.zeros(len(block), np.int32)
+    pair, owner, _ = cross_codes(maker[rows], block[rows])
+    numbers[rows] = pair - np.searchsorted(owner, owner)[pair]
+    return numbers
 
 
 def _partitions(cases: Cases, maker: Labels) -> Iterator[tuple[str, Ints]]:
@@ -63,34 +86,37 @@ def _partitions(cases: Cases, maker: Labels) -> Iterator[tuple[str, Ints]]:
         yield "period", cases.period.codes
     if cases.date is None:
         return
-    minutes = cases.date.astype("M8[m]").view(np.int64)
     known = ~np.isnat(cases.date)
     if not known.any():
         return
+    minutes = cases.date.view(np.int64) // 60
     # Quantiles, so that a stray year cannot squeeze all the other dates into one stretch.
     cuts = np.quantile(minutes[known][:: 1 + np.count_nonzero(known) // 50_000], np.linspace(0, 1, 1024))
-    times = kept(_times(np.where(known, minutes, 0), known, cuts, maker))
-    finest, day, hour = (kept(casewise(getitem)(times, n)) for n in range(3))
-    yield "weekday or weekend", ((day + 3) % 7 >= 5).astype(np.int8)
+    times = kept(_times(minutes, known, cuts, maker))
+    finest, weekend, day, night = (kept(casewise(getitem)(times, n)) for n in range(4))
+    yield "weekday or weekend", weekend
     yield "day of the week", day
-    if hour.any():
-        yield "day or night", ((hour < 7) | (hour >= 19)).astype(np.int8)
+    if not night.all():
+        yield "day or night", night
     for shift in reversed(range(_HALVINGS)):
         yield "date", finest >> shift
 
 
 @casewise
-def _times(minutes: Ints, known: Bools, cuts: Floats, maker: Labels) -> tuple[Ints, Ints, Ints]:
-    """Each case's 64th of its maker's dates, its day of the week from Thursday, and its hour."""
-    which, distinct = pd.factorize(minutes)
-    time = np.searchsorted(cuts, distinct).astype(np.int32)[which]
+def _times(minutes: Ints, known: Bools, cuts: Floats, maker: Labels) -> tuple[Ints, ...]:
+    """Each case's 64th of its maker's dates, and whether a weekend, which weekday and whether night it is."""
+    which, distinct = pd.factorize(minutes * known)
+    time = np.searchsorted(cuts, distinct).astype(np.int32).take(which)
+    owner, dated = maker.codes[known], time[known]
     first, last = np.full(len(maker), len(cuts), np.int32), np.zeros(len(maker), np.int32)
-    np.minimum.at(first, maker.codes[known], time[known])
-    np.maximum.at(last, maker.codes[known], time[known])
-    span = np.maximum(last - first + 1, 1)[maker.codes]
-    finest = np.where(known, ((time - first[maker.codes]) << _HALVINGS) // span, 0).astype(np.int8)
+    np.minimum.at(first, owner, dated)
+    np.maximum.at(last, owner, dated)
+    span = np.maximum(last - first + 1, 1)
+    finest = ((time - first.take(maker.codes)) << _HALVINGS) // span.take(maker.codes) * known
     day, hour = np.divmod(distinct // 60, 24)
-    return finest, (day % 7).astype(np.int8)[which], hour.astype(np.int8)[which]
+    # The days are counted from a Thursday.
+    kinds = (day + 3) % 7 >= 5, day % 7, (hour < 7) | (hour >= 19)
+    return finest.astype(np.int8), *(kind.astype(np.int8).take(which) for kind in kinds)
 
 
 def _protected(cases: Cases) -> Iterator[Labels]:
@@ -130,19 +156,13 @@ def _heterogeneity(
     cell: Ints, level: Ints, maker: Ints, makers: int, residual: Floats, variance: Floats
 ) -> tuple[Any, Any, Any]:
     """For each maker, Cochran's Q between the levels inside their cells, its df, and the scale of τ²."""
-    part = cross(cell, level)
-    weight = np.bincount(part, variance)
-    excess = np.bincount(part, residual)
-    # A part's row stands for it, to say whose it is.
-    row = np.zeros(len(weight), np.int32)
-    row[part] = np.arange(len(part), dtype=np.int32)
-    used = np.flatnonzero(weight)
-    excess, weight, row = excess[used], weight[used], row[used]
-    parent = cell[row]
-    total, owner = np.bincount(parent, weight), np.zeros(parent.max(initial=0) + 1, np.intp)
-    owner[parent] = maker[row]
+    part, parent, _ = cross_codes(cell, level)
+    weight, excess = np.bincount(part, variance), np.bincount(part, residual)
+    total = np.bincount(parent, weight)
+    owner = np.zeros(len(total), np.intp)
+    owner[cell] = maker
     q, df, scale = (
-        np.bincount(owner[: len(total)], np.where(total > 0, terms, 0), makers)
+        np.bincount(owner, np.where(total > 0, terms, 0), makers)
         for terms in (
             np.bincount(parent, excess**2 / weight) - ratio(np.bincount(parent, excess) ** 2, total),
             np.bincount(parent) - 1,
@@ -155,7 +175,8 @@ def _heterogeneity(
 def _differs(q: Floats, df: Floats, scale: Floats) -> Bools:
     """Q tests each maker. DerSimonian and Laird's τ², over all makers, speaks for those with few cases."""
     tested = df > 1e-9
-    own = tested & (chdtrc(np.maximum(df, 1), np.maximum(q, 0)) < _OWN_LEVEL)
+    distinct, which = np.unique(np.maximum(df, 1), return_inverse=True)
+    own = tested & (q > chdtri(distinct, _OWN_LEVEL)[which])
     # A few makers who move far must not have everyone's cases cut.
     surplus = np.minimum(q - df, 4 * np.sqrt(2 * df))[tested].sum()
     if surplus <= _COMMON_Z * np.sqrt(2 * df.sum()):

@@ -163,6 +163,8 @@ def test_a_character_across_two_blocks_is_still_utf8(saved, shift):
         ("cp1250", ["Łukasz"]),
         ("mac-roman", ["Müller", "Schäfer"]),
         ("mac-roman", ["José", "Muñoz", "García"]),
+        ("cp850", ["Müller", "Schäfer", "Weiß"]),
+        ("cp850", ["José", "Muñoz", "García"]),
         ("cp1254", ["Yılmaz", "Doğan", "Şahin"]),
     ],
 )

@@ -1,0 +1,128 @@
+"""Sorts rows by many keys, and texts as ids or as people expect.
+
+NumPy sorts plain integers several times faster than it finds their order. So each round packs a row's place
+under as many leading bits of its key as fit, and only the rows that are still tied go on to the next.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import count, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..model.arrays import Ints
+from .text import try_cast
+
+Keys: TypeAlias = Callable[[int, Ints], NDArray[Any] | None]
+"""Given n and some rows, their values of the nth key. None if they have no more keys."""
+Bits: TypeAlias = NDArray[np.uint64]
+
+_BLOCK = 2**15
+"""After the first round, about this many rows are sorted at a time, which stay in the cache."""
+_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * size) for size in range(9)], np.uint64)
+_WHOLE_NUMBER = re.compile(r"([0-9](?<![0-9].)(?<![0-9][.,].)[0-9]*)")
+_NO_CHARACTER = "\ud800"
+
+
+def stable_order(size: int, keys: Keys) -> Ints:
+    """The positions that sort the rows by each key in turn, with NaN last. Equal rows keep their order."""
+    if not size or (first := keys(0, np.arange(size))) is None:
+        return np.arange(size)
+    width = size.bit_length()
+    packed = _as_bits(first)
+    packed >>= (left := _excess(packed, 64 - width))
+    _sort_with_places(packed, width)
+    cuts = np.searchsorted(packed, packed[_BLOCK::_BLOCK] | (2**width - 1), "right")
+    for start, stop in pairwise(sorted({0, *cuts, size})):
+        block = packed[start:stop]
+        lead = block >> width
+        block &= 2**width - 1
+        _refine(block.view(np.int64), lead, keys, 0 if left else 1)
+    return packed.view(np.int64)
+
+
+def _refine(rows: Ints, lead: Bits, keys: Keys, first: int) -> None:
+    """Sort in place each run of rows that have the same `lead`, by the keys from the `first` on."""
+    tied, run = _ties(lead)
+    for number in count(first):
+        if not len(tied) or (key := keys(number, rows[tied])) is None:
+            return
+        values = _as_bits(key)
+        while ((values[1:] != values[:-1]) & (run[1:] == run[:-1])).any():
+            width = len(tied).bit_length()
+            room = 64 - width - int(run[-1]).bit_length()
+            left = _excess(values, room)
+            packed = _sort_with_places(run << room | values >> left, width)
+            order = (packed & (2**width - 1)).view(np.int64)
+            rows[tied] = rows[tied[order]]
+            still, run = _ties(packed >> width)
+            tied, values = tied[still], values[order[still]] & (2**left - 1)
+
+
+def _as_bits(values: NDArray[Any]) -> Bits:
+    """Whole numbers from 0, in the order of the values."""
+    if values.dtype.kind == "f":
+        # A float's bits rise with its size, so those of a negative one are turned over.
+        bits = np.fmin(values + 0.0, np.inf, dtype=float).view(np.int64)
+        values = bits ^ (bits >> 63 & (2**63 - 1))
+    return np.subtract(values, values.min(), dtype=np.uint64, casting="unsafe")
+
+
+def _excess(values: Bits, room: int) -> int:
+    return max(int(values.max()).bit_length() - room, 0)
+
+
+def _sort_with_places(values: Bits, width: int) -> Bits:
+    values <<= width
+    values |= np.arange(len(values), dtype=np.uint32)
+    values.sort()
+    return values
+
+
+def _ties(ordered: Bits) -> tuple[Ints, Bits]:
+    """The places of the values that equal a neighbour, and a rising number for each run of them."""
+    starts = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
+    tied = np.flatnonzero(~(starts[:-1] & starts[1:]))
+    return tied, np.cumsum(starts[tied], dtype=np.uint64)
+
+
+def sort_order(texts: pa.Array) -> Ints:
+    """The positions that sort texts: by size if all are whole numbers, and otherwise as text."""
+    numbers = try_cast(texts, pa.int64())
+    if numbers is not None and numbers.cast(texts.type).equals(texts):
+        sizes = np.asarray(numbers)
+        return stable_order(len(texts), lambda number, rows: None if number else sizes[rows])
+    _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
+    edges = np.frombuffer(offsets, np.int64)[texts.offset :]
+    # From each byte on, the next eight as one number.
+    words = np.ndarray(len(data) + 1, ">u8", b"".join([data, bytes(8)]), strides=1)
+
+    def word(number: int, rows: Ints) -> Bits | None:
+        ends = edges[1:][rows]
+        starts = np.minimum(edges[rows] + 8 * number, ends)
+        sizes = ends - starts
+        return words[starts] & _FIRST_BYTES.take(sizes, mode="clip") if sizes.any() else None
+
+    return stable_order(len(texts), word)
+
+
+def natural_order(names: Iterable[str]) -> Ints:
+    """The positions that sort distinct names as the report does, with numbers by their size.
+
+    Examples
+    --------
+    >>> ak.natural_order(["Doctor 10", "Doctor 2"]).tolist()
+    [1, 0]
+    """
+    texts = pa.array(names, pa.large_string())
+    if try_cast(texts, pa.int64()) is not None:
+        return sort_order(texts)
+    # Whole numbers are padded to one width. Digits after a decimal mark already sort as text.
+    parts = _WHOLE_NUMBER.split(_NO_CHARACTER.join(texts.to_pylist()))
+    parts[1::2] = [number.lstrip("0").zfill(20) for number in parts[1::2]]
+    keys = pa.table({"padded": "".join(parts).split(_NO_CHARACTER), "text": texts})
+    return np.asarray(pc.sort_indices(keys, [("padded", "ascending"), ("text", "ascending")]), dtype=np.intp)
