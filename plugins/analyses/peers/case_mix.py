@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 from operator import getitem
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, ndtr
+from scipy.special import expit, logit, ndtr
 
 from auditkit import Bools, Floats, Ints, casewise, kept, lookup, ratio, summed
-from auditkit.stats import group_sum
+from auditkit.stats import cross_codes, group_sum
 
 _SLOPE, _BEND, _MEAN, _LEVEL, _MAKER = 5.0, 0.5, 1.0, 3.0, 1.0
 """Standard deviations of the normal priors that keep every coefficient finite."""
@@ -34,15 +36,14 @@ class _Spline:
     @classmethod
     def of(cls, values: Floats, knots: Floats) -> "_Spline":
         known = values[~np.isnan(values)]
-        known = known[:: 1 + len(known) // 100_000]
+        has_missing, known = len(known) < len(values), known[:: 1 + len(known) // 100_000].astype(float)
         quantiles, tied = np.unique(np.quantile(known, ndtr(_NORMAL_SCORES)), return_inverse=True)
         scores = group_sum(tied, _NORMAL_SCORES) / group_sum(tied)
         knots = knots[(knots > scores[0]) & (knots < scores[-1])] if len(scores) > 2 else knots[:0]
-        has_missing = bool(np.isnan(values).any())
         return cls(quantiles, scores, knots, float(known.mean()), float(known.std()) or 1, has_missing)
 
     def terms(self, values: Floats) -> Iterator[Floats]:
-        filled = np.where(missing := np.isnan(values), self.mean, values)
+        filled = np.where(missing := np.isnan(values), np.float64(self.mean), values)
         yield (np.clip(filled, *self.quantiles[[0, -1]]) - self.mean) / self.sd
         if len(self.knots):
             yield (score := np.interp(filled, self.quantiles, self.scores))
@@ -61,17 +62,21 @@ class _Spline:
 def varies_inside_makers(values: Floats | Ints, maker: Ints) -> bool:
     """A column that does not is a fact about the makers, and would stand in for who they are."""
     some = np.zeros(maker.max(initial=0) + 1, values.dtype)
-    some[maker] = values
-    return not np.array_equal(some[maker], values, equal_nan=True)
+    # The first rows nearly always settle it.
+    for rows in (slice(1000), slice(None)):
+        some[maker[rows]] = values[rows]
+        if not np.array_equal(some[maker[rows]], values[rows], equal_nan=True):
+            return True
+    return False
 
 
 def share_between_makers(values: Floats, maker: Ints) -> float:
     """Of a column's variance, net of chance."""
     known = ~np.isnan(values)
-    values, maker = values[known], maker[known]
-    n = group_sum(maker)
-    inside = ((values - lookup(ratio(group_sum(maker, values), n), maker)) ** 2).sum()
-    return float(1 - ratio(inside, (len(values) - np.count_nonzero(n)) * values.var()))
+    values, maker = values[known].astype(float), maker[known]
+    n, total = group_sum(maker), len(values) * values.var()
+    between = np.nansum(ratio(group_sum(maker, values - values.mean()) ** 2, n))
+    return float(1 - ratio((total - between) * len(values), (len(values) - np.count_nonzero(n)) * total))
 
 
 def overshoots(flag: Bools, log_odds: Floats, maker: Ints) -> bool:
@@ -107,7 +112,7 @@ def fit_case_mix(flag: Bools, maker: Ints, numbers: Sequence[Floats], factors: S
         priors = [prior for spline in splines for prior in spline.priors]
         rows = slice(None, None, 1 + len(flag) // max(_MOST_CELLS // len(priors), _FEWEST_ROWS))
         terms = [[*spline.terms(values[rows])] for spline, values in zip(splines, numbers, strict=True)]
-        own = maker[rows]
+        own = kept(cross_codes(maker[rows], 0).cell)  # Numbered afresh, as a sample lacks many makers.
         means = [ratio(group_sum(own, each[0]), group_sum(own))[own] for each in terms]
         columns = [*(term for each in terms for term in each), *means]
         coded = [codes[rows] for codes in factors]
@@ -128,12 +133,12 @@ def _applied(
     splines: Sequence[_Spline], slopes: Floats, numbers: Sequence[Floats], maker: Ints, makers: int
 ) -> tuple[Floats, Floats]:
     """Each case's log odds, and each maker's sum of each term."""
-    log_odds, sums = np.zeros(len(maker)), []
+    log_odds, sums, by_maker = np.zeros(len(maker)), [], _dummies([maker], [makers]).T.tocsr()
     terms = (term for spline, values in zip(splines, numbers, strict=True) for term in spline.terms(values))
     for slope, term in zip(slopes, terms, strict=False):
         log_odds += slope * term
-        sums.append(group_sum(maker, term, makers))
-    return log_odds, np.column_stack(sums)
+        sums.append(by_maker @ term)
+    return log_odds, np.array(sums).T
 
 
 def intercept(flag: Bools, log_odds: Floats) -> float:
@@ -144,7 +149,13 @@ def intercept(flag: Bools, log_odds: Floats) -> float:
     low, high = logit(share) - log_odds.max(), logit(share) - log_odds.min()
     if low == high:
         return float(low)
-    return float(brentq(lambda shift: expit(log_odds + shift).mean() - share, low - 1, high + 1, xtol=1e-10))
+    odds = np.exp(log_odds)
+
+    def excess(shift: float) -> float:
+        # On this scale it is nearly a line, whose root takes few passes over the cases.
+        return float(logit((odds / (odds + np.exp(-shift))).mean()) - logit(share))
+
+    return float(brentq(excess, low - 1, high + 1, xtol=1e-10))
 
 
 def _fit(
@@ -159,17 +170,16 @@ def _fit(
 
     Gives the slopes, each factor's effects, and the slopes' covariance with the makers profiled out.
     """
-    from scipy import sparse
-    from scipy.sparse.linalg import cg
-
     n, coded, width = len(flag), [*factors, maker], len(columns) + 1
     sizes = [int(codes.max()) + 1 for codes in coded]
-    starts = np.cumsum([0, *sizes])
-    design = _design(columns, coded, starts)
+    design = _design(columns, coded, sizes)
     penalty = np.concatenate([priors, [np.inf], np.repeat([_LEVEL] * len(factors) + [_MAKER], sizes)]) ** -2.0
     beta, step, reached = np.zeros(len(penalty)), np.zeros(len(penalty)), -np.inf
-    beta[width - 1] = logit((flag.sum() + 0.5) / (n + 1)) - np.mean(offset)
-    hessian = sparse.csr_array((len(beta), len(beta)))
+    # The start is the general flag rate, and each maker's own, shrunk towards it.
+    share = (flag.sum() + 0.5) / (n + 1)
+    own = (group_sum(maker, flag) + 1 / (1 - share)) / (group_sum(maker) + 1 / (share * (1 - share)))
+    beta[width - 1], beta[-sizes[-1] :] = logit(share) - np.mean(offset), logit(own) - logit(share)
+    hessian = None
     for _ in range(200):
         likelihood, gradient = _likelihood(design, flag, offset, beta + step)
         if (now := likelihood - penalty @ (beta + step) ** 2 / 2) < reached:
@@ -177,57 +187,114 @@ def _fit(
             continue
         beta, reached = beta + step, now
         # The Hessian is most of the cost. After a short step the old one serves, except for a covariance.
-        if columns or not step.any() or step @ (hessian @ step) > _SHORT_STEP**2 * n:
-            information, crossed = _information(design, offset, beta)
-            hessian = (information + sparse.diags_array(penalty)).tocsr()
+        if columns or hessian is None or step @ hessian.times(step) > _SHORT_STEP**2 * n:
+            hessian = _Hessian(*_information(design, coded, sizes, offset, beta), penalty, sizes)
         gradient = gradient - penalty * beta
-        step = cg(hessian, gradient, rtol=1e-5, maxiter=500, M=sparse.diags_array(1 / hessian.diagonal()))[0]
-        if step @ gradient < 1e-4:
+        step = hessian.solve(gradient)
+        if step @ gradient < 0.01:
             break
-    by_maker, own = crossed[starts[-2] :], hessian.diagonal()[width + starts[-2] :]
-    covariance = np.linalg.inv(hessian[:width, :width].toarray() - by_maker.T @ (by_maker / own[:, None]))
-    return beta[: width - 1], [*np.split(beta[width:], starts[1:-1])[:-1]], covariance
+    assert hessian is not None
+    slopes, _, *effects = np.split(beta + step, np.cumsum([width - 1, 1, *sizes[:-1]]))
+    return slopes, effects[:-1], hessian.covariance
 
 
-@casewise
-def _design(columns: list[Floats], coded: Sequence[Ints], starts: Ints) -> tuple[Floats, Any, Any]:
-    """The dense part with its constant, the dummies, and their transpose."""
+@dataclass(frozen=True)
+class _Hessian:
+    """The penalised information, in blocks."""
+
+    dense: Floats
+    """Among the dense columns, whose last is the constant."""
+    crossed: Floats
+    """Between the dummies and those."""
+    pairs: dict[tuple[int, int], Any]
+    """Between the dummies of two factors, sparse."""
+    penalty: Floats
+    sizes: Sequence[int]
+    """Each factor's number of levels. The makers are the last."""
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """Of the dummies."""
+        return np.asarray(self.crossed[:, -1] + self.penalty[len(self.dense) :])
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the dense part, with the makers profiled out."""
+        makers = slice(-self.sizes[-1], None)
+        by_maker = self.crossed[makers] / np.sqrt(self.diagonal[makers, None])
+        return np.linalg.inv(self.dense + np.diag(self.penalty[: len(self.dense)]) - by_maker.T @ by_maker)
+
+    def times(self, vector: Floats) -> Floats:
+        slopes, effects = np.split(vector, [len(self.dense)])
+        first = self.dense @ slopes + effects @ self.crossed + self.penalty[: len(slopes)] * slopes
+        second = self.crossed.dot(slopes) + self.diagonal * effects
+        given, found = (np.split(each, np.cumsum(self.sizes)[:-1]) for each in (effects, second))
+        for (a, b), block in self.pairs.items():
+            found[a] += block @ given[b]
+            found[b] += given[a] @ block
+        return np.concatenate([first, *found])
+
+    def solve(self, gradient: Floats) -> Floats:
+        """By conjugate gradients, since a factor may have too many levels for a direct solution."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        def roughly(vector: Floats) -> Floats:
+            slopes, effects = np.split(vector, [len(self.dense)])
+            return np.concatenate([self.covariance @ slopes, effects / self.diagonal])
+
+        hessian, inverse = (
+            LinearOperator((len(gradient),) * 2, f, dtype=float) for f in (self.times, roughly)
+        )
+        return np.asarray(cg(hessian, gradient, rtol=1e-3, maxiter=500, M=inverse)[0])
+
+
+def _dummies(coded: Sequence[Ints], sizes: Sequence[int]) -> Any:
+    """A sparse row for each case, with a 1 at its level of each factor."""
     from scipy import sparse
 
     n = len(coded[0])
-    index = sparse.get_index_dtype(maxval=max(n * len(coded), starts[-1]))
-    places = (np.stack(coded, axis=1).astype(index) + starts[:-1].astype(index)).ravel()
+    index = sparse.get_index_dtype(maxval=max(n * len(coded), sum(sizes)))
+    places = (np.stack(coded, axis=1, dtype=index) + np.cumsum([0, *sizes[:-1]], dtype=index)).ravel()
     ends = len(coded) * np.arange(n + 1, dtype=index)
-    dummies = sparse.csr_array((np.ones(len(places)), places, ends), (n, starts[-1]))
-    return np.stack([*columns, np.ones(n)], axis=1), dummies, dummies.T.tocsr()
+    return sparse.csr_array((np.ones(len(places)), places, ends), (n, sum(sizes)))
 
 
-def _log_odds(design: tuple[Floats, Any, Any], offset: Floats | float, beta: Floats) -> Floats:
-    dense, dummies, _ = design
-    return np.asarray(offset + dense @ beta[: dense.shape[1]] + dummies @ beta[dense.shape[1] :])
+@casewise
+def _design(columns: list[Floats], coded: Sequence[Ints], sizes: Sequence[int]) -> tuple[Floats, Any]:
+    """The dense part with its constant, and the dummies."""
+    return np.stack([*columns, np.ones(len(coded[0]))], axis=1), _dummies(coded, sizes)
+
+
+def _chance(design: tuple[Floats, Any], offset: Floats | float, beta: Floats) -> Floats:
+    dense, dummies = design
+    return np.asarray(expit(offset + dense.dot(beta[: dense.shape[1]]) + dummies @ beta[dense.shape[1] :]))
 
 
 @summed
 def _likelihood(
-    design: tuple[Floats, Any, Any], flag: Bools, offset: Floats | float, beta: Floats
+    design: tuple[Floats, Any], flag: Bools, offset: Floats | float, beta: Floats
 ) -> tuple[float, Floats]:
     """The log likelihood and its gradient."""
-    (dense, _, transposed), linear = design, _log_odds(design, offset, beta)
-    residual = flag - expit(linear)
-    return log_expit(np.where(flag, linear, -linear)).sum(), np.r_[residual @ dense, transposed @ residual]
+    (dense, dummies), residual = design, flag - _chance(design, offset, beta)
+    return np.log(1 - abs(residual) + 1e-300).sum(), np.r_[residual @ dense, residual @ dummies]
 
 
 @summed
-def _information(design: tuple[Floats, Any, Any], offset: Floats | float, beta: Floats) -> tuple[Any, Floats]:
-    """The information, and its block between the dummies and the dense part."""
+def _information(
+    design: tuple[Floats, Any],
+    coded: Sequence[Ints],
+    sizes: Sequence[int],
+    offset: Floats | float,
+    beta: Floats,
+) -> tuple[Floats, Floats, dict[tuple[int, int], Any]]:
+    """The blocks of a `_Hessian`."""
     from scipy import sparse
 
-    (dense, dummies, transposed), p = design, expit(_log_odds(design, offset, beta))
+    (dense, dummies), p = design, _chance(design, offset, beta)
     weight = p * (1 - p) + 1e-12
     weighted = dense * weight[:, None]
-    crossed = transposed @ weighted
-    scaled = sparse.csr_array(
-        (weight[transposed.indices], transposed.indices, transposed.indptr), transposed.shape
-    )
-    blocks = [[dense.T @ weighted, crossed.T], [crossed, scaled @ dummies]]
-    return sparse.block_array([[sparse.csr_array(block) for block in row] for row in blocks]), crossed
+    pairs = {
+        (a, b): sparse.csr_array((weight, (coded[b], coded[a])), (sizes[b], sizes[a])).T
+        for a, b in combinations(range(len(sizes)), 2)
+    }
+    return dense.T @ weighted, dummies.T @ weighted, pairs

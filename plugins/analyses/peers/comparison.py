@@ -70,7 +70,7 @@ class PeerComparison:
         columns = [self.columns[name] for name in self.used]
         numbers = [column for column in columns if not isinstance(column, Labels)]
         factors: list[Ints] = [
-            column.codes.astype(np.intp) + 1 for column in columns if isinstance(column, Labels)
+            column.codes.astype(np.int32) + 1 for column in columns if isinstance(column, Labels)
         ]
         factors += [] if self.within is None else [self.within.codes]
         return fit_case_mix(self.context.cases.flag, self.maker.codes, numbers, factors)
@@ -120,7 +120,7 @@ def _values(column: Any) -> Floats | Labels:
         return cast("Floats | Labels", column)
     if column.dtype == "category":
         return Labels(column.cat.codes.to_numpy(), column.cat.categories.to_numpy(object))
-    return column.to_numpy(float)
+    return column.to_numpy()
 
 
 def _numbers(column: Floats | Labels) -> Floats | Ints:
