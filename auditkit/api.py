@@ -6,6 +6,7 @@ from .cli.flags import add_flags
 from .cli.flags import given as given_flags
 from .cli.reports import add_report_flags, write_report
 from .combining.pool import Pool
+from .combining.pooled_makers import PooledMakers
 from .combining.side_by_side import side_by_side
 from .engine.catalog import Command
 from .engine.context import Context
@@ -94,6 +95,7 @@ __all__ = [
     "Panel",
     "PluginError",
     "Pool",
+    "PooledMakers",
     "Preset",
     "Records",
     "Registry",

@@ -115,14 +115,14 @@ def _table(
     return ak.Table(name, title, columns, caption=_CAPTION, scope=scope, behind=ak.Behind.stack(behind))
 
 
-def between_audits(saved: Sequence[ak.Results], options: ak.Options) -> list[ak.Section]:
+def between_audits(saved: Sequence[ak.Results], options: ak.ComparisonOptions) -> list[ak.Section]:
     """Each audit's alpha. Undeclared, since the audits may overlap."""
     found = [table.to_frame().iloc[0] for r in saved for _, table in r.tables() if table.name == "interrater"]
     if len(found) < len(saved):
         return []
     ends = np.array([row[["alpha", "alpha_lower", "alpha_upper"]] for row in found], float).T
     columns = {
-        "audit": ak.label([f"Audit {number + 1}" for number in range(len(saved))], "Oldest first"),
+        "audit": ak.label(list(options.names_of(saved)), "Oldest first"),
         "alpha": ak.estimate_column(ak.number, Estimate.point(*ends), "Alpha"),
     }
     table = ak.Table("interrater_by_audit", "Agreement from audit to audit", columns, caption=_CAPTION)
@@ -134,6 +134,7 @@ def auditkit_analyses() -> Iterator[ak.Analysis]:
     yield ak.Analysis(
         name="interrater",
         description="Krippendorff's alpha of the makers' decisions and ratings on shared cases.",
+        options=ak.ComparisonOptions,
         run=interrater,
         standalone=between_audits,
         roles=("maker", "case", "decision|rating"),

@@ -19,12 +19,13 @@ STATUSES = (
     ak.Status("not_judged", "Overrides not judged", "muted"),
 )
 FEWEST_IN_PERIOD = 30
+COUNTS = {"n": "[Cases]", "stricter": "Stricter", "more_lenient": "More lenient"}
 _RATES = {
     "override_rate": "Overridden",
     "stricter_rate": "Made stricter, where possible",
     "more_lenient_rate": "Made more lenient, where possible",
 }
-_JUDGED = {
+JUDGED_RATES = {
     "none": {},
     "lenient": {"lenient_event_rate": "[Event] after a lenient override"},
     "all": {"wrong_followed_rate": "Wrong advice followed", "right_followed_rate": "Right advice followed"},
@@ -118,9 +119,8 @@ def fewest(found: Overrides, name: str) -> ak.Floats:
 
 
 def _columns(audit: Oversight, found: Overrides, behind: ak.Behind | None = None) -> dict[str, ak.Column]:
-    headings = {"n": "[Cases]", "stricter": "Stricter", "more_lenient": "More lenient"}
-    columns = {name: ak.count(found.counts[name], heading) for name, heading in headings.items()}
-    shown = _RATES | _JUDGED[audit.judged]
+    columns = {name: ak.count(found.counts[name], heading) for name, heading in COUNTS.items()}
+    shown = _RATES | JUDGED_RATES[audit.judged]
     for name in dict.fromkeys([*shown, "wrong_followed_rate"]):
         estimate = found.shares[name].estimate
         if name not in shown and audit.judged == "none":

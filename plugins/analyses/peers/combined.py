@@ -1,11 +1,11 @@
 """Makers against their own colleagues, allowing for everyone; and the institutions' flag rates."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import auditkit as ak
-from auditkit.stats import group_sum
 
 from .funnel import ALARMS, two_sided_statuses
 from .options import PeerOptions
@@ -15,19 +15,13 @@ from .tables import statuses
 
 def combined_peers(pool: ak.Pool, options: PeerOptions) -> list[ak.Section]:
     """Each institution's case mix is its own, so a maker keeps the p that their own colleagues gave them."""
-    settings, caseloads = pool.settings, pool.caseloads
-    leads = not settings.audits_makers
-    rates = ak.side_by_side(
-        pool,
-        "flag_rate",
-        "flag rate",
-        caseloads,
-        caseloads["flags"],
-        caseloads["n"],
-        leads="funnel" not in pool.columns,
+    leads, counts = (
+        not pool.settings.audits_makers,
+        (pool.caseloads, pool.caseloads["flags"], pool.caseloads["n"]),
     )
+    rates = ak.side_by_side(pool, "flag_rate", "flag rate", *counts, leads="funnel" not in pool.columns)
     own = pool.frame("peers", "maker", "status", "n", "flags", "expected")
-    roster, spread = _roster(pool, own, leads), _spread(pool)
+    roster, spread = _roster(pool, ak.PooledMakers(own), leads), _spread(pool)
     status, everyone = np.asarray(roster.columns["status"].values), ak.Behind(pool.cases())
     values = {
         "makers": ak.count((status != "insufficient").sum()),
@@ -69,58 +63,32 @@ def _spread(pool: ak.Pool) -> ak.Table:
     return ak.Table("dispersion", "The spread inside institutions", columns, support=0)
 
 
-def _roster(pool: ak.Pool, own: pd.DataFrame, leads: bool) -> ak.Table:
+def _roster(pool: ak.Pool, makers: ak.PooledMakers, leads: bool) -> ak.Table:
     """A maker of several institutions gets Stouffer's combination of their p-values."""
-    row, makers = pd.factorize(own["maker"], sort=True)
-    n, flags, expected = (group_sum(row, own[name]) for name in ("n", "flags", "expected"))
-    tested = (own["p"].notna() & (own["n"] >= pool.settings.min_cases)).to_numpy()
-    high = own["status"].str.endswith("_high") | (
-        (own["status"] == "usual") & (own["flags"] > own["expected"])
-    )
+    own, total = makers.rows, makers.total
+    tested = own["p"].notna() & (own["n"] >= pool.settings.min_cases)
+    high = own["status"].str.endswith("_high") | (own["status"] == "usual") & (own["flags"] > own["expected"])
     z = np.where(tested, ndtri(own["p"].clip(1e-300) / 2) * np.where(high, -1, 1), 0)
-    z = ak.ratio(group_sum(row, z * np.sqrt(own["n"])), np.sqrt(group_sum(row, own["n"] * tested)))
+    z = ak.ratio(total(z * np.sqrt(own["n"])), np.sqrt(total(own["n"] * tested)))
     p, q, status = two_sided_statuses(ndtr(-z), ndtr(z))
-    local, shown = own["status"].groupby(row), statuses(len(makers))
-    columns = {
-        "maker": ak.maker_id(makers, "[Maker]"),
-        "status": ak.verdict(status, "Status", statuses=shown),
-        "local_status": ak.verdict(
-            local.first().where(local.nunique() == 1), "In their own audit", statuses=shown
-        ),
-        "n": ak.count(n, "[Cases]"),
-        "flags": ak.count(flags, "Flagged"),
-        "expected": ak.number(expected, "Expected"),
-        "ratio": _ratio(own, row, flags, expected),
+    ratio, lower, upper = makers.mean("ratio", own["expected"])
+    columns = makers.statuses("status", status, statuses(len(status))) | {
+        "n": ak.count(total(own["n"]), "[Cases]"),
+        "flags": ak.count(total(own["flags"]), "Flagged"),
+        "expected": ak.number(total(own["expected"]), "Expected"),
+        "ratio": ak.number(ratio, "Ratio", lower=lower, upper=upper),
         "p": ak.p_value(p, "p"),
         "q": ak.p_value(q, "q"),
     }
     if "log_odds_ratio" in own:
         weight = own["log_odds_ratio_se"] ** -2
-        total = group_sum(row, weight)
         columns["log_odds_ratio"] = ak.number(
-            group_sum(row, weight * own["log_odds_ratio"]) / total, shown=False
+            total(weight * own["log_odds_ratio"]) / total(weight), shown=False
         )
-        columns["log_odds_ratio_se"] = ak.number(total**-0.5, shown=False)
+        columns["log_odds_ratio_se"] = ak.number(total(weight) ** -0.5, shown=False)
     said = (
         "On {n:[case]|[cases]}, this [maker] flagged {flags}. At their own colleagues' rates, they would "
         "have flagged about {expected}. Among colleagues their status is “{status}”."
     )
-    return ak.Table(
-        "peers",
-        "Every [maker]",
-        columns,
-        scope="maker",
-        role="roster" if leads else None,
-        sentences=(said,),
-        shown=False,
-    )
-
-
-def _ratio(own: pd.DataFrame, row: ak.Ints, flags: ak.Floats, expected: ak.Floats) -> ak.Column:
-    """Each part's interval, which allows for its clusters, added by MOVER."""
-    value = ak.ratio(flags, expected)
-    below, above = (
-        ak.ratio(np.sqrt(group_sum(row, ((own[end] - own["ratio"]) * own["expected"]) ** 2)), expected)
-        for end in ("ratio_lower", "ratio_upper")
-    )
-    return ak.number(value, "Ratio", lower=value - below, upper=value + above)
+    table = ak.Table("peers", "Every [maker]", columns, scope="maker", sentences=(said,), shown=False)
+    return replace(table, role="roster") if leads else table

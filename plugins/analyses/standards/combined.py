@@ -47,10 +47,13 @@ def pooled_records(pool: ak.Pool, standards: Mapping[str, Range]) -> tuple[Stand
 
 
 def local_statuses(pool: ak.Pool, roster: ak.Table) -> ak.Column:
-    """The gravest status that each maker's own audit listed."""
-    local = pool.frame("standing", "maker", "status")
-    rank = local["status"].map({status.name: place for place, status in enumerate(STATUSES)})
+    """The gravest status that each maker's own audit listed. Not every audit lists every maker."""
+    local, names = pool.frame("standing", "maker", "status"), [status.name for status in STATUSES]
     gravest = (
-        local.iloc[np.argsort(rank, kind="stable")].drop_duplicates("maker").set_index("maker")["status"]
+        local["status"]
+        .astype("category")
+        .cat.set_categories(names, ordered=True)
+        .groupby(local["maker"])
+        .min()
     )
     return ak.verdict(gravest.reindex(np.asarray(roster.owners())), "In their own audit", statuses=STATUSES)

@@ -19,19 +19,17 @@ def combined_verdicts(pool: ak.Pool, options: ak.Options) -> list[ak.Section]:
     own = pool.frame("makers", "maker", "verdict", "n", "flags", *_CELLS)
     sums = pool.frame("maker_sums", "maker", "differing")
     _check(pool, own, sums)
-    keys, comparison = pool.merge(MatchedComparison, sums, ["maker"])
-    makers = keys["maker"].to_numpy(object)
-    row = pd.Index(makers).get_indexer(pd.Index(own["maker"]))
-    evidence = pool.evidence(makers, _counts(own, row), comparison)
+    makers, (_, comparison) = ak.PooledMakers(own), pool.merge(MatchedComparison, sums, ["maker"])
+    evidence = pool.evidence(makers.ids, _counts(makers), comparison)
     known = pool.criterion in pool.registry.names
     control = pool.options(pool.criterion) if known else None
     if not isinstance(control, ak.ErrorControl):
         control = pool.options("matched_workload") if own["q_machine"].notna().any() else None
-    verdicts = pool.judge(evidence) or _from_saved(own, row, evidence, control)
+    verdicts = pool.judge(evidence) or _from_saved(makers, evidence, control)
     pool.provide(evidence)
     pool.provide(verdicts)
 
-    roster = _roster(pool, own, row, evidence, verdicts)
+    roster = _roster(pool, makers, evidence, verdicts)
     _, total = pool.merge(MatchedComparison, sums, [])
     totals = _totals(evidence, total)
     section = ak.Section(
@@ -46,7 +44,7 @@ def combined_verdicts(pool: ak.Pool, options: ak.Options) -> list[ak.Section]:
         ],
         repeat_answers=False,
     )
-    return [section, *_by_institution(pool, own, sums, verdicts.machine_wins[row], evidence)]
+    return [section, *_by_institution(pool, own, sums, verdicts.machine_wins[makers.place], evidence)]
 
 
 def _check(pool: ak.Pool, own: pd.DataFrame, sums: pd.DataFrame) -> None:
@@ -69,54 +67,37 @@ def _check(pool: ak.Pool, own: pd.DataFrame, sums: pd.DataFrame) -> None:
     pool.require(both, holds & both["cells"].between(0, both["n"]), problem)
 
 
-def _counts(own: pd.DataFrame, row: ak.Ints) -> ak.Counts:
+def _counts(makers: ak.PooledMakers) -> ak.Counts:
     tp, fp, fn, tn, unknown, flags = (
-        group_sum(row, own[name]).astype(np.int64) for name in (*_CELLS, "flags")
+        makers.total(makers.rows[name]).astype(np.int64) for name in (*_CELLS, "flags")
     )
     return ak.Counts(tp, fp, fn, tn, flags - tp - fp, unknown - (flags - tp - fp))
 
 
 def _from_saved(
-    own: pd.DataFrame, row: ak.Ints, evidence: ak.Evidence, control: ak.ErrorControl | None
+    makers: ak.PooledMakers, evidence: ak.Evidence, control: ak.ErrorControl | None
 ) -> ak.Verdicts:
     """For a criterion that needs the cases. A maker of several institutions gets Bonferroni's p."""
     fields = {"statistic": np.full(len(evidence.makers), np.nan), "point": evidence.matched_points}
-    judged = own["verdict"] != "insufficient"
-    tests = group_sum(row, judged)
+    own = makers.rows
+    tests = makers.total(judged := own["verdict"] != "insufficient")
     untested = {"Their own institution's audit could not judge them.": tests == 0}
     if control is None:
-        machine, human = (group_sum(row, own["verdict"] == name) == tests for name in _NAMES[:2])
+        machine, human = (makers.total(own["verdict"] == name) == tests for name in _NAMES[:2])
         return ak.Verdicts.decide(
             evidence, machine_wins=machine, human_wins=human, insufficient=untested, **fields
         )
-    least = own[["p_machine", "p_human"]].where(judged, axis=0).groupby(row).min().to_numpy().T
-    p_machine, p_human = np.minimum(least * tests, 1)
+    p_machine, p_human = (makers.least_pvalue(own[name].where(judged)) for name in ("p_machine", "p_human"))
     return ak.Verdicts.from_pvalues(evidence, control, p_machine, p_human, untested, **fields)
 
 
-def _agreed(values: "pd.Series[str]", row: ak.Ints) -> "pd.Series[str]":
-    """For each maker, the value that all their rows have, if there is one."""
-    each = values.groupby(row)
-    return each.first().where(each.nunique() == 1)
+def _pooled_rate(makers: ak.PooledMakers, name: str, hits: str, misses: str) -> ak.Column:
+    value, lower, upper = makers.mean(name, makers.rows[hits] + makers.rows[misses])
+    return ak.rate(value, lower=lower, upper=upper, shown=False)
 
 
-def _pooled_rate(own: pd.DataFrame, row: ak.Ints, name: str, trials: "pd.Series[float]") -> ak.Column:
-    """A maker's rate in their one institution or, by MOVER, its weighted mean over several."""
-    weight = np.where(np.bincount(row)[row] == 1, 1, ak.ratio(trials.to_numpy(), group_sum(row, trials)[row]))
-    middle = own[name].fillna((own[f"{name}_lower"] + own[f"{name}_upper"]) / 2)
-    terms = [
-        own[name],
-        middle,
-        *(weight * (own[f"{name}_{end}"] - middle) ** 2 for end in ("lower", "upper")),
-    ]
-    value, centre, below, above = (group_sum(row, np.where(weight > 0, weight * term, 0)) for term in terms)
-    blank = np.where(group_sum(row, weight > 0) > 0, 0, np.nan)
-    return ak.rate(value + blank, lower=centre - np.sqrt(below), upper=centre + np.sqrt(above), shown=False)
-
-
-def _roster(
-    pool: ak.Pool, own: pd.DataFrame, row: ak.Ints, evidence: ak.Evidence, verdicts: ak.Verdicts
-) -> ak.Table:
+def _roster(pool: ak.Pool, makers: ak.PooledMakers, evidence: ak.Evidence, verdicts: ak.Verdicts) -> ak.Table:
+    own, row = makers.rows, makers.place
     counts, comparison, seen = evidence.counts, evidence.comparison, not evidence.flags_unseen
     gain, blank = comparison.gain(), np.full(len(evidence.makers), np.nan)
     places = pd.Series(pool.institutions[own["institution"]], dtype=object)
@@ -125,12 +106,10 @@ def _roster(
         places, each = (names.groupby(row).agg("; ".join) for names in (places, each))
     else:
         places, each = (names.groupby(row).first() for names in (places, each))
-    alone = np.where(np.bincount(row) == 1, 0, np.nan)
+    alone = np.where(makers.total() == 1, 0, np.nan)
     tests = {name: getattr(verdicts, name) for name in ("p_machine", "p_human", "q_machine", "q_human")}
     columns = {
-        "maker": ak.maker_id(evidence.maker_ids, "[Maker]"),
-        "verdict": ak.verdict(verdicts.names, "Verdict"),
-        "local_verdict": ak.verdict(_agreed(own["verdict"], row), "In their own audit"),
+        **makers.statuses("verdict", verdicts.names),
         "institution": ak.label(places, "Institution", shown=pool.shared_ids),
         "local_id": ak.maker_id(own["local_id"].groupby(row).first(), shown=False),
         "n": ak.count(counts.n, "[Cases]"),
@@ -138,8 +117,8 @@ def _roster(
         "positives": ak.count(counts.positives, "[Events]"),
         "tp": ak.count(counts.tp, "Caught", shown=seen),
         **{name: ak.count(getattr(counts, name), shown=False) for name in _CELLS[1:]},
-        "tpr": _pooled_rate(own, row, "tpr", own["tp"] + own["fn"]),
-        "fpr": _pooled_rate(own, row, "fpr", own["fp"] + own["tn"]),
+        "tpr": _pooled_rate(makers, "tpr", "tp", "fn"),
+        "fpr": _pooled_rate(makers, "fpr", "fp", "tn"),
         "gain": ak.estimate_column(ak.count, gain, "Machine's gain", shown=seen),
         **(ak.bound_columns("gain", ak.count, gain) if counts.unknown.any() else {}),
         **{

@@ -72,3 +72,17 @@ def test_a_group_in_which_only_two_share_cases_is_not_public():
         for edition in ("internal", "public")
     )
     assert inside.notna().all() and np.isnan(public["north"])
+
+
+def test_compared_audits_keep_their_names(cli, tmp_path):
+    cases = pd.DataFrame({"case": np.arange(300) // 3, "maker": np.arange(300) % 3})
+    cases["rating"] = cases["case"] % 4 + np.random.default_rng(0).integers(2, size=300)
+    audit = auditkit.audit(
+        cases, maker="maker", case="case", rating="rating", analysis="interrater", pdf=False
+    )
+    folders = [audit.write(tmp_path / name) for name in ("spring", "autumn")]
+    assert cli("compare", *folders, "--no-pdf", "--out", tmp_path / "out")[0] == 0
+    assert pd.read_csv(tmp_path / "out/tables/interrater_by_audit.csv")["audit"].tolist() == [
+        "spring",
+        "autumn",
+    ]
