@@ -131,7 +131,7 @@ def csv_bytes(rows: pa.Table | pd.DataFrame) -> bytes:
             column = column.cast(pa.float32())
         columns.append(column)
     plain = large and not any(sign in texts for sign in ',;|"\t\r\n')
-    options = pyarrow.csv.WriteOptions(batch_size=4096, quoting_style="none" if plain else "needed")
+    options = pyarrow.csv.WriteOptions(batch_size=16384, quoting_style="none" if plain else "needed")
     written = io.BytesIO()
     pyarrow.csv.write_csv(pa.table(columns, names=_as_text(table.column_names)), written, options)
     return written.getvalue()

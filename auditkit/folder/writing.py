@@ -8,6 +8,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from ..engine.registry import PACKAGE
@@ -36,10 +37,14 @@ def write_folder(
         draft = stack.enter_context(staged(folder, overwrite))
         stack.enter_context(workers.step("Writing the report"))
 
+        @cache
+        def made(below: str) -> Path:
+            (draft / below).mkdir(exist_ok=True)
+            return draft / below
+
         def write(name: str, content: bytes) -> None:
-            path = draft / name
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content)
+            below, _, file = name.rpartition("/")
+            (made(below) / file).write_bytes(content)
             outputs[name] = hashlib.sha256(content).hexdigest()
 
         to_print, printing, no_printer = pages_to_print(pages), None, False

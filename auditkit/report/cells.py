@@ -1,6 +1,6 @@
 """Sentences and table cells as HTML. Every piece of anyone's text is escaped here."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from html import escape
@@ -111,10 +111,10 @@ class CellWriter:
         cells = list(zip(*written, strict=True)) if written else [()] * len(rows)
         return Grid(table, headings, linked, cells, len(table) if total is None else total)
 
-    def names(self, makers: Iterable[str]) -> Markup:
+    def names(self, makers: list[str]) -> Markup:
         """Each as a link, where there is somewhere to go."""
-        shown = ((self.links.maker(maker), escape(maker)) for maker in makers)
-        return Markup(" ".join(_link(to, name) if to else f"<bdi>{name}</bdi>" for to, name in shown))
+        shown = zip(map(self.links.maker, makers), map(escape, makers), strict=True)
+        return Markup(" ".join([_link(to, name) if to else f"<bdi>{name}</bdi>" for to, name in shown]))
 
     def plain(self, table: Table, name: str, rows: Ints) -> tuple[list[str], list[str]]:
         """A column's values and intervals, not as HTML. Either is empty where it is missing."""

@@ -31,8 +31,11 @@ class Glossary:
         general = {words(term): words(meaning) for term, meaning in GENERAL_TERMS.items()}
         self._declared = list(declared)
         self._meanings = {anchor_of(term): (term, text) for term, text in (general | declared).items()}
-        self._anchors = sorted(self._meanings, key=len, reverse=True)
-        spellings = "|".join(f"({_spellings(self._meanings[anchor][0])})" for anchor in self._anchors)
+        anchors = sorted(self._meanings, key=len, reverse=True)
+        forms = [(anchor, form) for anchor in anchors for form in _spellings(self._meanings[anchor][0])]
+        self._anchors = [anchor for anchor, _ in forms]
+        # The group that names a spelling follows it, so that `re` can skip it on its first letter.
+        spellings = "|".join(f"{form}()" for _, form in forms)
         self._pattern = re.compile(rf"{_SLOT}|(?<![\w'’&#-])(?:{spellings})(?![\w’]|-\w|\.\w)")
         self._unlinked = set(_third_parties_prose(results))
         self.linked = cache(self._linked)
@@ -113,13 +116,16 @@ def _third_parties_prose(results: Results) -> Iterator[str]:
             yield from (figure.caption for figure in section.figures)
 
 
-def _spellings(term: str) -> str:
+def _spellings(term: str) -> Iterator[str]:
     """A word in any case or in the plural. An abbreviation or a symbol counts only as it is written."""
-    forms = [ALSO_WRITTEN[term]] if term in ALSO_WRITTEN else []
+    if term in ALSO_WRITTEN:
+        yield from ALSO_WRITTEN[term].split("|")
     for form in filter(None, map(str.strip, term.split(","))):
-        written = re.escape(escape(form))
-        forms.append(written if form.isupper() or len(form) == 1 else f"(?i:{written}s?)")
-    return "|".join(forms) or "(?!)"
+        written = str(escape(form))
+        if form.isupper() or len(form) == 1:
+            yield re.escape(written)
+        else:
+            yield f"[{re.escape(written[0].lower() + written[0].upper())}](?i:{re.escape(written[1:])}s?)"
 
 
 def anchors_in(page: str) -> set[str]:

@@ -1,12 +1,14 @@
 """Who works in which group."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..model.arrays import Bools
 from ..results.columns import Status, as_text
 from ..results.figures import group_key
 from ..results.identifiers import IdSearch
@@ -64,60 +66,49 @@ class Members:
         found: list[list[str]] = [[] for _ in makers]
         for grouping in self.groupings:
             for keys, own in zip(found, grouping.sets_of(as_text(makers)), strict=True):
-                keys += (
-                    k for g in own[:_MOST_NAMED] if (k := grouping.keys[g]) not in self._named_after_makers
-                )
-        return found
-
-    def by_status(self, key: str) -> list[tuple[str, Status | None, list[str]]]:
-        """A group's makers under each status of the first list of makers, for each outcome."""
-        if not (makers := self._makers.get(key)):
-            return []
-        found: list[tuple[str, Status | None, list[str]]] = []
-        for outcome, statuses, status_of in self._statuses:
-            listed: dict[str, list[str]] = {name: [] for name in statuses}
-            for maker in makers:
-                listed.setdefault(status_of.get(maker, ""), []).append(maker)
-            found += [(outcome, statuses.get(name), own) for name, own in listed.items() if own]
-        return found or [("", None, makers)]
+                keys += (grouping.keys[group] for group in own[:_MOST_NAMED])
+        return [[key for key in keys if key not in self._named_after_makers] for keys in found]
 
     @cached_property
-    def _makers(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def by_status(self) -> dict[str, list[tuple[str, Status | None, list[str]]]]:
+        """By its key, a group's makers under each status of the first list of makers, for each outcome."""
+        found = {}
         for grouping in self.groupings:
-            own = OwnRows(grouping.own, grouping.groups)
-            codes, names = grouping.makers.codes[own.rows], grouping.makers.categories.to_numpy()
-            found |= {
-                key: names[np.sort(codes[at])].tolist()
-                for key, at in zip(grouping.keys, own.spans, strict=True)
-            }
+            names, own = grouping.makers.categories, OwnRows(grouping.own, grouping.groups)
+            statuses, names = list(self._statuses(names)), names.to_numpy()
+            for key, span in zip(grouping.keys, own.spans, strict=True):
+                makers = np.sort(grouping.makers.codes[own.rows[span]])
+                found[key] = [
+                    (outcome, status, listed)
+                    for outcome, status, has_it in statuses
+                    if (listed := names[makers[has_it[makers]]].tolist())
+                ] or [("", None, names[makers].tolist())]
         return found
 
-    @cached_property
-    def _statuses(self) -> list[tuple[str, dict[str, Status], dict[str, str]]]:
-        several = self._results.several_outcomes
-        return [
-            (
-                self._results.called(section.outcome or "") * several,
-                {status.name: status for status in table.status.statuses},
-                dict(zip(np.asarray(table.owners()), np.asarray(table.status.values), strict=True)),
-            )
-            for section, table in self._results.with_role("roster")
-            if table.status is not None
-        ]
+    def _statuses(self, makers: "pd.Index[str]") -> Iterator[tuple[str, Status | None, Bools]]:
+        """Each outcome's statuses, and then none, with who among these makers has it."""
+        for section, table in self._results.with_role("roster"):
+            if (column := table.status) is None:
+                continue
+            outcome = self._results.called(section.outcome or "") * self._results.several_outcomes
+            owners, left = table.owners(), np.ones(len(makers), bool)
+            places = places_in(makers, owners.categories)[owners.codes]
+            for status in column.statuses:
+                has_it = np.isin(np.arange(len(makers)), places[column.values == status.name])
+                left &= ~has_it
+                yield outcome, status, has_it
+            yield outcome, None, left
 
     @cached_property
     def _named_after_makers(self) -> set[str]:
         names = " ".join(name for grouping in self.groupings for name in grouping.groups)
-        words, ids = (
-            set(_WORD.findall(names.casefold())),
-            map(str.casefold, self.groupings[0].makers.categories.to_numpy()),
-        )
+        words = set(_WORD.findall(names.casefold()))
+        ids = map(str.casefold, self.groupings[0].makers.categories.to_numpy())
         suspects = {name for name in ids if words.issuperset(_WORD.findall(name))}
         search = IdSearch(suspects)
         return {
-            group_key(grouping.name, name)
+            key
             for grouping in self.groupings
-            for name in grouping.groups
+            for key, name in zip(grouping.keys, grouping.groups, strict=True)
             if search.find(name, words=True) or (name.casefold() in suspects and not name.isdigit())
         }

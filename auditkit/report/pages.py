@@ -125,6 +125,7 @@ class Pages:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            optimized=False,  # Looking for constants costs more than it saves.
             bytecode_cache=_Compiled(),
         )
         style, custom = self._source("style.css"), self._source("custom.css")
@@ -241,7 +242,7 @@ class Pages:
                 passages=sorted(passages, key=lambda passage: passage.status is None),
                 background=self._background(scope, place != "dossier"),
                 groups=groups,
-                members=self._members.by_status(owners[n]) if scope == "group" else [],
+                members=self._members.by_status.get(owners[n], []) if scope == "group" else [],
                 pdf=own[n][2] and pdf,
                 reply=reply_of(self.results, key),
             )

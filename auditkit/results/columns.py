@@ -143,12 +143,15 @@ class Column:
     def is_text(self) -> bool:
         return isinstance(self.values, pd.Categorical)
 
+    @cached_property
+    def _shown(self) -> tuple[Any, Any]:
+        shown = self.values if self.display is None else self.display
+        return np.append(shown.categories.to_numpy(), ""), shown.codes
+
     def texts(self, rows: Any) -> list[str]:
         """These entries of a text column, as they are shown; empty where one is missing."""
-        shown = self.values if self.display is None else self.display
-        used, places = np.unique(shown.codes[rows], return_inverse=True)
-        levels = [""] * (-1 in used) + shown.categories.array[used[used >= 0]].to_numpy().tolist()
-        return [levels[place] for place in places.tolist()]
+        levels, codes = self._shown
+        return [*levels[codes[rows]]]
 
     def text_at(self, row: int) -> str:
         """One entry of a text column."""
