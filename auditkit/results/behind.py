@@ -41,11 +41,11 @@ class Ruling(NamedTuple):
         return Ruling(self.allowed[chosen], self.secret[chosen])
 
     def all(self) -> "Ruling":
-        return Ruling(self.allowed.all(keepdims=True), np.full(1, frozenset[float]().union(*self.secret)))
+        return Ruling(np.atleast_1d(self.allowed.all()), np.full(1, frozenset[float]().union(*self.secret)))
 
     def hides(self, counts: ArrayLike) -> Bools:
         """Whether each set's count is small or secret. A missing one is neither."""
-        counts, secret = np.broadcast_arrays(np.round(counts, 6), self.secret)
+        counts, secret = np.broadcast_arrays(np.asarray(counts, float).round(6), self.secret)
         hidden = counts <= SMALL_COUNT
         for row in np.flatnonzero(secret):
             hidden[row] |= counts[row] in secret[row]

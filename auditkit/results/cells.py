@@ -123,7 +123,8 @@ class CrossTables:
     @property
     def enough_cases(self) -> Bools:
         """For each set, whether its rows pass, and those with the event and without. That fact is last."""
-        return np.asarray(~self.few_cases[:, *[-1] * (self.rows.ndim - 2), 1:].any(axis=1))
+        few = self.few_cases
+        return np.asarray(~few.reshape(len(few), prod(few.shape[1:]))[:, -3:].any(axis=1))
 
     @property
     def telling(self) -> Bools:
