@@ -5,7 +5,7 @@ import numpy as np
 from ..model.arrays import Floats
 from ..model.cases import Cases
 from ..results.cells import CrossTables
-from ..results.columns import Column, count, group_id, label, maker_id, yes_no
+from ..results.columns import Column, count, group_id, label, maker_id, number, yes_no
 from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT
 from ..results.published_sets import PublishedSets
 from ..results.sections import Section, Table
@@ -32,7 +32,7 @@ def caseloads_section(cases: Cases) -> Section:
     ids = {} if cases.maker is None else {"maker": maker_id(cases.maker.names[working])}
     tables = [
         _hidden("caseloads", ids, [group_sum(owner, each)[working] for each in cells]),
-        _hidden("cells", CrossTables.to_save(cases).columns(), []),
+        _hidden("cells", _numbers(CrossTables.to_save(cases)), []),
     ]
     published = PublishedSets(None if cases.maker is None else owner, *cells)
     for place, ((name, labels), level) in enumerate(zip(columns, levels, strict=True)):
@@ -40,10 +40,14 @@ def caseloads_section(cases: Cases) -> Section:
         known = place < len(cases.groups) or len(cross_codes(level, owner).first) == len(working)
         fewest, inside = SMALL_COUNT + 1 if known else FEWEST_MAKERS, CrossTables.to_save(cases, labels)
         allowed = published.decide(level, len(labels), fewest, inside.enough_cases)
-        keys = {"grouping": label([name] * len(labels)), "group": group_id(labels.names)} | inside.columns()
+        keys = {"grouping": label([name] * len(labels)), "group": group_id(labels.names)} | _numbers(inside)
         sums = [group_sum(level, each, len(labels)) for each in cells]
         tables.append(_hidden("set_caseloads", keys | {"publishable": yes_no(allowed)}, sums))
     return Section("Caseloads", part="data", tables=tables)
+
+
+def _numbers(tables: CrossTables) -> dict[str, Column]:
+    return {name: number(values) for name, values in tables.saved().items()}
 
 
 def _hidden(name: str, keys: dict[str, Column], sums: list[Floats]) -> Table:

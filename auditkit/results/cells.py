@@ -17,7 +17,6 @@ from ..model.cases import UNKNOWN, Cases, Labels
 from ..model.partitions import lookup, summed
 from ..stats.cluster_sums import ClusterSums
 from ..stats.grouping import cross_codes, group_sum
-from .columns import Column, number
 from .disclosure import SMALL_COUNT, Contributions
 
 Fact = tuple[Any, int]
@@ -89,9 +88,9 @@ class CrossTables:
         level, levels = (np.zeros_like(cases.flag, np.int8), 1) if by is None else (by.codes, len(by))
         return cls.of(cases, level, levels, [(cases.flag, 2), outcome_facts(cases)[0]])
 
-    def columns(self) -> dict[str, Column]:
+    def saved(self) -> dict[str, Floats]:
         flat = np.stack([self.rows, self.subjects, self.dominated], axis=1).reshape(-1, len(SAVED))
-        return dict(zip(SAVED, map(number, flat.T), strict=True))
+        return dict(zip(SAVED, flat.T, strict=True))
 
     @classmethod
     def read(cls, saved: pd.DataFrame) -> Self:
