@@ -97,7 +97,7 @@ class Criterion(Component):
     guarantee: str = "Its author does not say which error rates it controls."
     """Which error rates it does and does not control, in plain words for the report's first page."""
     reads_scores: bool = True
-    """False when it reads only the counts and the curve, which spares a refit in the paper's handover."""
+    """False when a verdict rests only on that maker's counts and the curve, which spares refitting."""
     reads_only_sums: bool = False
     """True if its verdicts need only `counts` and `comparison`, so that `combine` can give them again."""
     unseen_only: bool = False

@@ -39,6 +39,10 @@ class Evidence:
     """Whether the user asserts that cases went to makers at random."""
     reference_curve: RocCurve | None = None
     """A curve from other cases, to use in place of these cases' own."""
+    original: "Evidence | None" = None
+    """Where some outcomes were reversed to try the verdicts again, the evidence whose curve still holds."""
+    among: Bools | None = None
+    """The only makers to judge, if not all."""
     _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -70,8 +74,9 @@ class Evidence:
 
     @property
     def eligible(self) -> Bools:
-        """The makers who have `min_cases`."""
-        return self.counts.n >= self.min_cases
+        """The makers to judge: those who have `min_cases`, and are `among` any that were chosen."""
+        enough = self.counts.n >= self.min_cases
+        return enough if self.among is None else enough & self.among
 
     @property
     def flags_unseen(self) -> bool:
@@ -81,6 +86,8 @@ class Evidence:
     @cached_property
     def curve(self) -> RocCurve:
         """The pooled curve over known outcomes."""
+        if self.original is not None:
+            return self.original.curve
         return self.reference_curve or RocCurve.from_scores(self.score, self.outcome)
 
     @cached_property

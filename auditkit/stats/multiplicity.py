@@ -37,14 +37,15 @@ def adjust_pvalues(p: ArrayLike, method: Multiplicity = "bh", level: float = 0.0
     if method not in get_args(Multiplicity):
         raise ValueError(f"method must be one of {', '.join(get_args(Multiplicity))}, and {method!r} is not.")
     q = np.array(p, dtype=float)
-    order = np.argsort(q)[: np.count_nonzero(~np.isnan(q))]
-    rising, tests = q[order], len(order)
+    tested = np.flatnonzero(~np.isnan(q))
+    given, tests = q[tested], len(tested)
     if method == "holm":
-        q[order] = np.minimum(np.maximum.accumulate(rising * np.arange(tests, 0, -1)), 1)
+        order = np.argsort(given)
+        q[tested[order]] = np.minimum(np.maximum.accumulate(given[order] * np.arange(tests, 0, -1)), 1)
     elif method != "none":
-        q[order] = false_discovery_control(rising, method="by" if method == "by" else "bh")
+        q[tested] = false_discovery_control(given, method="by" if method == "by" else "bh")
     if method == "adaptive" and tests:
-        q[order] = np.maximum(rising, q[order] * _null_share((rising > level).sum(), tests, level))
+        q[tested] = np.maximum(given, q[tested] * _null_share((given > level).sum(), tests, level))
     return q
 
 

@@ -1,6 +1,5 @@
 """How risky each maker's cases are, in a form that can be saved without the cases."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,20 +7,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from auditkit import UNKNOWN, Evidence, Floats, Ints, casewise, kept, lookup, ratio, summed
-from auditkit.stats import (
-    Z95,
-    ClusteredSample,
-    Estimate,
-    ProportionSums,
-    cluster_variance,
-    effective_sample_size,
-)
+from auditkit.stats import Z95, Estimate, cluster_variance, effective_sample_size, group_sum, wilson_interval
 
 BANDS = 5
 QUANTILES = 200
 _MOST_SORTED = 4_000_000
 """Beyond this many cases, the quantiles come from evenly spaced ones."""
-_BLOCK = 1 << 22
 
 
 def percentile(score: Floats, quantiles: Floats) -> Floats:
@@ -69,9 +60,7 @@ class Mix:
         effective = float(len(score))
         if cluster is not None:
             effective = float(effective_sample_size(band, np.zeros_like(band), 1, cluster)[0])
-        events = _events(evidence.outcome, cluster).estimate()
-        error = float((events.upper - events.lower)[0] / (2 * Z95))
-        return cls(quantiles.astype(float), counts, effective, float(events.least[0]), error)
+        return cls(quantiles.astype(float), counts, effective, *_event_rate(evidence))
 
     def band_risks(self, reference: Floats) -> Floats:
         """The mean percentile, among the `reference` quantiles, of the scores in each band."""
@@ -107,8 +96,11 @@ def departures(mix: Mix, evidence: Evidence) -> Departures:
     else:
         _, negatives, positives = _tally(within.codes, len(within), evidence.outcome + np.int8(1)).T[:3]
         event_rate = np.nan_to_num(ratio(positives, positives + negatives))
-        own = evidence.maker, within.codes, evidence.outcome
-        typical, variance, events = _expected(*own, len(size), mean, spread, event_rate)
+        typical, variance = (
+            group_sum(evidence.maker, lookup(each, within.codes), len(size)) for each in (mean, spread)
+        )
+        expected = lookup(event_rate, within.codes) * (evidence.outcome != UNKNOWN)
+        events = group_sum(evidence.maker, expected, len(size))
     if (cluster := evidence.cluster) is not None:
         # About everyone's mean, since the spread of a few clusters about their own says too little.
         residual = lookup(values, band) - (mean[0] if within is None else lookup(mean, within.codes))
@@ -118,33 +110,19 @@ def departures(mix: Mix, evidence: Evidence) -> Departures:
     return Departures(Estimate.normal(risk, error).clip(0, 1), typical, p, ratio(events, known))
 
 
-@summed
-def _events(outcome: Ints, cluster: Ints | None) -> ProportionSums:
-    sample = ClusteredSample.of(outcome, cluster)
-    return sample.sums(hits=sample.sizes[2], misses=sample.sizes[1])
-
-
-@summed
-def _expected(
-    maker: Ints, within: Ints, outcome: Ints, makers: int, mean: Floats, spread: Floats, event_rate: Floats
-) -> Floats:
-    """Each maker's sum of their levels' means and spreads, and over known outcomes of their event rates."""
-    sums = np.zeros((3, makers))
-    for rows in _blocks(len(maker)):
-        level, seen = within[rows], outcome[rows] != UNKNOWN
-        terms = mean[level], spread[level], event_rate[level] * seen
-        sums += [np.bincount(maker[rows], term, makers) for term in terms]
-    return sums
-
-
-def _blocks(cases: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, cases, _BLOCK))
+def _event_rate(evidence: Evidence) -> tuple[float, float]:
+    """Among known outcomes, with the standard error that Wilson's interval implies."""
+    events = evidence.counts.positives.sum()
+    known = effective = events + evidence.counts.negatives.sum()
+    if evidence.cluster is not None:
+        seen = (evidence.outcome != UNKNOWN).view(np.int8)
+        effective = effective_sample_size(evidence.outcome == 1, seen, 2, evidence.cluster)[1]
+    rate = ratio(events, known)
+    lower, upper = wilson_interval(rate * effective, effective)
+    return float(rate), float((upper - lower) / (2 * Z95))
 
 
 @summed
 def _tally(owner: Ints, owners: int, band: Ints) -> Ints:
     """Each owner's cases in each band."""
-    counts = np.zeros(owners * BANDS, dtype=np.int64)
-    for rows in _blocks(len(band)):
-        counts += np.bincount(owner[rows].astype(np.intp) * BANDS + band[rows], None, len(counts))
-    return counts.reshape(-1, BANDS)
+    return np.bincount(owner * np.intp(BANDS) + band, minlength=owners * BANDS).reshape(-1, BANDS)

@@ -1,12 +1,13 @@
 """Every maker in every period, and what changed. Each array is periods by makers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import Field, PositiveInt
 
 from auditkit import Bools, ComparisonOptions, Floats, InputError, Ints, Verdict, natural_order
@@ -14,9 +15,9 @@ from auditkit.stats import Estimate, Multiplicity, adjust_pvalues
 
 from .case_mix import QUANTILES, percentile
 from .comparable import Obstacles
-from .performance import MakerResults, Skill, measure
+from .performance import FEWEST, MakerResults, Skill, measure
 from .period import FIGURES, Period
-from .trend import Series, Shift, alpha_spending, before, intersection_union, two_sided
+from .trend import Series, Shift, alpha_spending, intersection_union, two_sided
 
 ABSENT = -1
 """In place of a verdict, for a maker with no case in the period."""
@@ -66,23 +67,35 @@ class History:
 
     @cached_property
     def makers(self) -> pd.Index:
-        everyone = reduce(pd.Index.union, (period.makers.index for period in self.periods))
+        first, *later = (period.makers.index for period in self.periods)
+        if all(map(first.equals, later)):
+            return first
+        everyone = reduce(pd.Index.union, later, first)
         return everyone[natural_order(everyone.tolist())]
 
     @cached_property
-    def _frames(self) -> list[pd.DataFrame]:
-        return [p.makers[p.makers["n"] > 0].reindex(self.makers) for p in self.periods]
+    def _places(self) -> list[tuple[Ints, Ints]]:
+        """For each period, its rows that have a case, and where their makers stand in `makers`."""
+        rows = [np.flatnonzero(period.makers["n"] > 0) for period in self.periods]
+        places = (self.makers.get_indexer(period.makers.index) for period in self.periods)
+        return [(own, place[own]) for own, place in zip(rows, places, strict=True)]
 
-    def _stacked(self, column: str) -> Floats:
-        return np.stack([frame[column].to_numpy(float) for frame in self._frames])
+    def _stacked(self, values: Iterable[ArrayLike]) -> Floats:
+        """From each period's values for its own makers. It is NaN where a maker has no case."""
+        stacked = np.full((len(self.periods), len(self.makers)), np.nan)
+        for row, own, (rows, places) in zip(stacked, values, self._places, strict=True):
+            row[places] = np.asarray(own, float)[rows]
+        return stacked
 
     @cached_property
     def records(self) -> MakerResults:
-        return MakerResults(*map(self._stacked, FIGURES))
+        return MakerResults(
+            *(self._stacked(period.makers[name] for period in self.periods) for name in FIGURES)
+        )
 
     @cached_property
     def verdict(self) -> Ints:
-        return np.nan_to_num(self._stacked("verdict"), nan=ABSENT).astype(np.int8)
+        return np.fmax(self._stacked(p.makers["verdict"] for p in self.periods), ABSENT).astype(np.int8)
 
     @cached_property
     def previous_verdict(self) -> Ints:
@@ -92,10 +105,10 @@ class History:
     def present(self) -> Bools:
         return np.asarray(self.verdict != ABSENT)
 
-    @property
+    @cached_property
     def new(self) -> Bools:
         """Seen for the first time, after the first period."""
-        new = self.present & (before(self.present.astype(float)) == 0)
+        new = self.present & (self.present.cumsum(axis=0) == 1)
         new[0] = False
         return np.asarray(new)
 
@@ -122,17 +135,29 @@ class History:
         return np.asarray(np.minimum(np.fmin.reduce(self.records.q_machine / share[:, None]), 1))
 
     @cached_property
-    def _skill(self) -> Skill:
-        return measure(self.records)
+    def _measured(self) -> Ints:
+        """The makers who ever have enough cases of both kinds. In short periods they are few."""
+        r = self.records
+        return np.flatnonzero((np.minimum(r.tp + r.fn, r.fp + r.tn) >= FEWEST).any(axis=0))
 
     @cached_property
-    def shifts(self) -> tuple[Shift, Shift]:
+    def _skill(self) -> Skill:
+        return measure(MakerResults(*(getattr(self.records, name)[:, self._measured] for name in FIGURES)))
+
+    def _of_everyone(self, measured: Floats) -> Floats:
+        values = np.full(self.verdict.shape, np.nan)
+        values[:, self._measured] = measured
+        return values
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
         """The change in each maker's own accuracy, and in their standing against the machine."""
-        return self._skill.own.shift(), self._skill.against_machine.shift()
+        shifts = self._skill.own.shift(), self._skill.against_machine.shift()
+        return [Shift(*map(self._of_everyone, (*shift.ends, shift.se))) for shift in shifts]
 
     @cached_property
     def _own_z(self) -> Floats:
-        return intersection_union(*(series.shift().z for series in self._skill.own_at_slopes))
+        return self._of_everyone(intersection_union(*(each.shift().z for each in self._skill.own_at_slopes)))
 
     @cached_property
     def z(self) -> Floats:
@@ -188,11 +213,11 @@ class History:
     @cached_property
     def risk(self) -> Floats:
         """The mean percentile of each maker's cases among the first period's."""
-        risk = np.full(self.verdict.shape, np.nan)
-        for row, period in zip(risk, self.periods, strict=True):
-            if period.mix is not None and self._reference is not None:
-                row[self.makers.get_indexer(period.makers.index)] = period.mix.risks(self._reference)
-        return risk
+        reference = self._reference
+        return self._stacked(
+            np.full(len(p.makers), np.nan) if p.mix is None or reference is None else p.mix.risks(reference)
+            for p in self.periods
+        )
 
     @cached_property
     def drifts(self) -> dict[str, Drift]:

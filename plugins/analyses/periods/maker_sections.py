@@ -263,10 +263,10 @@ def _change(history: History, where: Bools, words: pd.Index) -> pd.Categorical:
 
 
 def _performance_columns(history: History, where: Bools) -> dict[str, Column]:
-    r = history.records
+    r, makers = history.records, where.any(axis=0)
 
     def share(hits: Floats, misses: Floats, add_up: Callable[[Floats], Floats]) -> Floats:
-        hit, miss = (add_up(np.nan_to_num(cells))[where] for cells in (hits, misses))
+        hit, miss = (add_up(np.nan_to_num(cells[:, makers]))[where[:, makers]] for cells in (hits, misses))
         return ratio(hit, hit + miss)
 
     return _who(history, where) | {
@@ -292,7 +292,7 @@ def _own_tables(history: History) -> list[Table]:
         "risk": rate(history.risk[where].round(3), "Risk rank", shown=not np.isnan(history.risk).all()),
         "verdict": verdict(_verdicts(history.verdict[where]), "Verdict"),
         "change": label(_change(history, where, _CHANGES), shown=False),
-        "p": p_value(two_sided(history.z)[where], shown=False),
+        "p": p_value(two_sided(history.z[where]), shown=False),
         "q": p_value(history.q[where], shown=False),
         "q_own": p_value(history.q_own[where], shown=False),
     }

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from auditkit import CannotCompute, Context, Evidence, InputError, Ints, Results, Verdict, Verdicts
-from auditkit.stats import auc_standard_error
 
 from .case_mix import Mix
 from .case_mix_tables import saved_mix
@@ -52,11 +51,9 @@ def of_evidence(name: str, evidence: Evidence, verdicts: Verdicts | None) -> Per
     columns["q_machine"] = np.nan if verdicts is None or verdicts.q_machine is None else verdicts.q_machine
     auc = error = np.nan
     if counts.positives.any() and counts.negatives.any():
-        auc = evidence.curve.auc
-        error = auc_standard_error(
-            evidence.score, evidence.outcome, cluster=evidence.cluster, curve=evidence.curve
-        )
-    return Period(name, pd.DataFrame(columns, index=evidence.makers), auc, error, Mix.of(evidence))
+        auc, error = evidence.curve.auc, evidence.auc_se
+    makers = pd.DataFrame(columns, index=pd.Index(evidence.makers, dtype=object), copy=False)
+    return Period(name, makers, auc, error, Mix.of(evidence))
 
 
 def of_saved(name: str, results: Results, outcome: str) -> Period:

@@ -74,7 +74,7 @@ def _tau_grid(estimate: Floats, precision: Floats) -> tuple[Floats, Floats]:
         taus = (edges[1:] + edges[:-1]) / 2
         weight = precision / (1 + taus[:, None] ** 2 * precision)
         total = weight.sum(axis=1)
-        chi_square = (weight * value**2).sum(axis=1) - (weight * value).sum(axis=1) ** 2 / total
+        chi_square = weight @ value**2 - (weight @ value) ** 2 / total
         log_mass = (np.log(weight).sum(axis=1) - np.log(total) - chi_square) / 2
         likely = np.flatnonzero(log_mass > log_mass.max() - 7)
         if len(likely) >= NODES // 2:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from auditkit import UNKNOWN, Bools, CannotCompute, Context, Floats, Ints, Verdicts, by_maker
-from auditkit.stats import Matching, compare_matched, critical_pvalue
+from auditkit.stats import Matching, compare_matched, critical_pvalue, cross_codes
 
-Stands = Callable[[Ints], Bools]
-"""Given the cases whose outcomes are reversed, whether each maker's verdict stands."""
+Stands = Callable[[Bools, Ints], Bools]
+"""Given the makers to try, and the cases' outcomes, whether each one's verdict stands."""
 
 
 def tipping_points(context: Context) -> Floats:
@@ -24,47 +24,36 @@ def tipping_points(context: Context) -> Floats:
     # Another criterion is tried again on changed outcomes, which needs them all in one process.
     if not named.any() or (context.settings.partitioned and not matched):
         return np.full(len(named), np.nan)
-    cases = evidence.maker, evidence.outcome, evidence.flag
     if matched:
         bar = _bar(context)
         assert bar is not None
-        return _of_matched(evidence.matching, *cases, evidence.cluster, named, verdicts.human_wins, bar)
-    rows = np.flatnonzero(named[evidence.maker])
-    return _search(_rejudge(context), rows, evidence.machine_weight, *cases, named, verdicts.human_wins)
+        cases = evidence.maker, evidence.outcome, evidence.cluster
+        return _of_matched(evidence.matching, *cases, named, verdicts.human_wins, bar)
+    maker, outcome, flag = evidence.maker, evidence.outcome, evidence.flag
+    supporting = named[maker] & (outcome != UNKNOWN) & ((outcome == flag) == verdicts.human_wins[maker])
+    weight = np.abs(evidence.machine_weight - flag)
+    return _search(_rejudge(context), np.flatnonzero(supporting), weight, maker, outcome, len(named))
 
 
-def _search(
-    stands: Stands,
-    rows: Ints,
-    probability: Floats,
-    maker: Ints,
-    outcome: Ints,
-    flag: Bools,
-    named: Bools,
-    praised: Bools,
-) -> Floats:
-    """Among these rows. `probability` is the machine's, of flagging each case."""
-    rows = rows[(outcome[rows] != UNKNOWN) & ((outcome[rows] == flag[rows]) == praised[maker[rows]])]
-    maker, outcome, weight = maker[rows], outcome[rows], np.abs(probability[rows] - flag[rows])
-    available, fewest = np.bincount(maker, minlength=len(named)), np.full(len(named), np.nan)
-    for kind in (outcome, -outcome):
-        order = np.lexsort((kind, -weight, maker))
+def _search(stands: Stands, rows: Ints, weight: Floats, maker: Ints, outcome: Ints, makers: int) -> Floats:
+    """The outcomes of `rows` support a verdict. `weight` is how far maker and machine differ on a case."""
+    available, fewest = np.bincount(maker[rows], minlength=makers), np.full(makers, np.nan)
+    for sign in (1, -1):
+        order = rows[np.lexsort((sign * outcome[rows], -weight[rows], maker[rows]))]
         owner = maker[order]
         rank = np.arange(len(order)) - (np.cumsum(available) - available)[owner]
         low, high = np.zeros_like(available), np.fmin(fewest, available + 1).astype(np.intp)
-        while (high - low > 1).any():
+        while (unsettled := high - low > 1).any():
             # Most verdicts fall early, so the search doubles before it halves.
             middle = np.minimum((low + high) // 2, 2 * low + 8)
-            stood = stands(rows[order[rank < middle[owner]]])
-            low, high = np.where(stood, middle, low), np.where(stood, high, middle)
-        fewest = np.where(named & (high <= available), high, np.nan)
+            # The second order matters only if it beats the first.
+            middle = np.where(high == fewest, high - 1, middle) * unsettled
+            changed = outcome.copy()
+            changed[order[rank < middle[owner]]] ^= 1
+            stood = stands(unsettled, changed)
+            low, high = np.where(unsettled & stood, middle, low), np.where(unsettled & ~stood, middle, high)
+        fewest = np.where(high <= available, high, np.nan)
     return fewest
-
-
-def _reversed(outcome: Ints, rows: Ints) -> Ints:
-    outcome = outcome.copy()
-    outcome[rows] ^= 1
-    return outcome
 
 
 def _bar(context: Context) -> Floats | None:
@@ -85,40 +74,42 @@ def _of_matched(
     matching: Matching,
     maker: Ints,
     outcome: Ints,
-    flag: Bools,
     cluster: Ints | None,
     named: Bools,
     praised: Bools,
     bar: Floats,
 ) -> Floats:
     """The matched test again, on the few cases that enter it. No outcome moves the matching."""
-    probability, own = matching.weight(flag), named[maker[matching.rows]]
-    named = np.bincount(maker[matching.rows[own]], minlength=len(named)) > 0
-    differing = np.where(named[matching.maker], matching.differing, 0)
-    matching = replace(matching, rows=matching.rows[own], lead=matching.lead[own], differing=differing)
-    owner = (np.cumsum(named, dtype=np.int32) - 1)[maker]
+    own = named[maker[matching.rows]]
+    rows, lead = matching.rows[own], matching.lead[own]
+    cell, cell_maker, cells = cross_codes(maker[rows], matching.cell[rows])
+    tried, cell_owner = np.unique(cell_maker, return_inverse=True)
+    beside = {name: getattr(matching, name)[cells] for name in ("differing", "rate_above", "rate_below")}
+    matching, owner = replace(matching, cell=cell, maker=cell_owner, **beside), cell_owner[cell]
+    outcome, cluster = outcome[rows], None if cluster is None else cluster[rows]
+    praised, bar = praised[tried], bar[tried]
 
-    def stands(rows: Ints) -> Bools:
-        stood = named.copy()
-        comparison = compare_matched(
-            matching, _reversed(outcome, rows), owner, int(named.sum()), cluster=cluster
+    def stands(trying: Bools, changed: Ints) -> Bools:
+        some = np.flatnonzero(trying[owner])
+        part = replace(
+            matching, rows=some, lead=lead[some], differing=matching.differing * trying[cell_owner]
         )
-        stood[named] = np.where(praised[named], comparison.p_human(), comparison.p_machine()) <= bar[named]
-        return stood
+        comparison = compare_matched(part, changed, owner, len(tried), cluster=cluster)
+        return np.asarray(np.where(praised, comparison.p_human(), comparison.p_machine()) <= bar)
 
-    return _search(stands, matching.rows, probability, maker, outcome, flag, named, praised)
+    supporting = (outcome != UNKNOWN) & ((outcome == (lead < 0)) == praised[owner])
+    fewest = np.full(len(named), np.nan)
+    fewest[tried] = _search(stands, np.flatnonzero(supporting), np.abs(lead), owner, outcome, len(tried))
+    return fewest
 
 
 def _rejudge(context: Context) -> Stands:
     """Any criterion again, against the machine's curve as it was."""
     evidence, verdicts, bar = context.evidence, context.verdicts(), _bar(context)
-    try:
-        curve = evidence.curve
-    except CannotCompute:
-        curve = None
 
-    def stands(rows: Ints) -> Bools:
-        changed = replace(evidence, outcome=_reversed(evidence.outcome, rows), reference_curve=curve)
+    def stands(trying: Bools, outcome: Ints) -> Bools:
+        among = None if context.criteria[0].reads_scores else trying
+        changed = replace(evidence, outcome=outcome, original=evidence, among=among)
         try:
             again: Verdicts = context.judge(changed)
         except CannotCompute:

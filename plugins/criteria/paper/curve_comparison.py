@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from auditkit import Bools, CannotCompute, Evidence, Floats, Ints, OperatingPoints, RocCurve, Verdicts
+from auditkit.stats import cross_codes
 
 from .rates import SampleRates
 from .unknowns import Claim, filled_curve, filled_rates
@@ -92,25 +93,22 @@ class _Setting:
     claim: Claim
 
     def __call__(self, evidence: Evidence) -> CurveComparison:
-        if self.hull:
-            plain = compare_with_curve(evidence, claim=self.claim)
-            return CurveComparison(evidence, plain.rates, plain.curve.hull(), plain.row)
         curve, counts = self._curve(evidence), evidence.counts
         judged = evidence.eligible & (counts.positives > 0) & (counts.negatives > 0)
         rates = filled_rates(counts, self.claim)[judged]
-        width = int(counts.n.max(initial=0)) + 1
-        on_positives, on_negatives = (
-            np.unique(flagged * width + passed, return_inverse=True)[1]
-            for flagged, passed in ((rates.tp, rates.fn), (rates.fp, rates.tn))
-        )
-        _, first, inverse = np.unique(
-            on_positives * len(rates) + on_negatives, return_index=True, return_inverse=True
-        )
+        on_positives, on_negatives = cross_codes(rates.tp, rates.fn), cross_codes(rates.fp, rates.tn)
+        tables = cross_codes(on_positives.cell, on_negatives.cell)
+        tp, fn = (count[tables.first] for count in on_positives[1:])
+        fp, tn = (count[tables.second] for count in on_negatives[1:])
         row = np.full(len(judged), -1)
-        row[judged] = inverse
-        return CurveComparison(evidence, rates[first], curve, row)
+        row[judged] = tables.cell
+        return CurveComparison(evidence, SampleRates(tp, fp, fn, tn), curve, row)
 
     def _curve(self, evidence: Evidence) -> RocCurve:
+        if evidence.original is not None:
+            return evidence.original.once(self).curve
+        if self.hull:
+            return compare_with_curve(evidence, claim=self.claim).curve.hull()
         if evidence.flags_unseen:
             raise CannotCompute(
                 "No flagged [case] has a known outcome, so no [maker] has a true or false positive rate to "

@@ -37,6 +37,26 @@ def test_another_criterions_verdicts_have_one_that_grows_with_the_lead():
     assert found["tipping_point"][0] > found["tipping_point"][1] > 0 and pd.isna(found["tipping_point"][2])
 
 
+def test_with_unknown_outcomes_a_curve_criterion_is_tried_again_against_the_filled_curve():
+    rows = clinic(1, makers=20, cases=1000, skill=[0.1] + [1] * 19)
+    rows["outcome"] = rows["outcome"].mask(np.arange(len(rows)) % 50 == 0)
+    settings = ROLES | QUICK | {"criterion": "bayes"}
+    maker, tipping = auditkit.audit(rows, **settings).makers.loc[0, ["maker", "tipping_point"]]
+    missed = rows.index[(rows["maker"] == maker) & (rows["outcome"] == 1) & (rows["decision"] == 0)]
+    alarms = rows.index[(rows["maker"] == maker) & (rows["outcome"] == 0) & (rows["decision"] == 1)]
+
+    def stands(reversals):
+        # Reversing them moves the pooled curve a little, so the bounds below leave some room.
+        changed = (
+            rows["outcome"].mask(rows.index.isin(some[:reversals]), y)
+            for some, y in ((missed, 0), (alarms, 1))
+        )
+        audits = (auditkit.audit(rows.assign(outcome=outcome), **settings) for outcome in changed)
+        return all(audit.makers["verdict"][0] == "machine_better" for audit in audits)
+
+    assert stands(int(tipping) - 3) and not stands(int(tipping) + 3)
+
+
 def test_verdicts_that_one_sided_follow_up_made_tip_before_the_missed_events_are_restored():
     rows = clinic(2, makers=8, cases=2000)
     missed = (rows["outcome"] == 1) & (rows["decision"] == 0) & (np.arange(len(rows)) % 5 < 2)

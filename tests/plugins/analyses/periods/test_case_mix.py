@@ -6,7 +6,6 @@ import pytest
 
 from auditkit import audit
 from auditkit.simulation import World, simulate
-from auditkit_plugins.analyses.periods import case_mix as module
 from auditkit_plugins.analyses.periods.case_mix import Mix, departures
 from auditkit_plugins.analyses.periods.case_mix_tables import saved_mix
 from tests.plugins.analyses.auditing import shown
@@ -19,8 +18,7 @@ def run(cases, **more):
     return audit(cases, **ROLES, **chosen, **more)
 
 
-def test_the_bands_are_fifths_and_the_risk_is_the_mean_rank(monkeypatch):
-    monkeypatch.setattr(module, "_BLOCK", 1000)
+def test_the_bands_are_fifths_and_the_risk_is_the_mean_rank():
     cases = simulate(World(makers=10, cases=400, case_mix=0.3)).cases
     table = run(cases).table("case_mix")
     fifths = pd.crosstab(cases["maker"], pd.qcut(cases["score"], 5)).to_numpy()
