@@ -30,6 +30,7 @@ from .multiplicity import Multiplicity, adjust_pvalues, critical_pvalue
 from .placements import Placements, placements
 from .rates import ClusteredSample, ProportionSums, Rates, RateSums, paired_rate_differences
 from .regression import RegressionFit, SeparationError, independent_columns, least_squares, logit
+from .runs import Runs
 from .shares import Share
 from .shrinkage import random_effect_variance, shrink_effects
 from .stratified import (
@@ -63,6 +64,7 @@ __all__ = [
     "RateSums",
     "Rates",
     "RegressionFit",
+    "Runs",
     "SeparationError",
     "Share",
     "StandardisedRates",

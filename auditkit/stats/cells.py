@@ -49,18 +49,16 @@ class Cells:
 
 @casewise
 def _numbered(columns: list[Ints | Bools]) -> tuple[Ints, Ints]:
-    key, span = np.zeros(len(columns[0]), np.intp), 1
-    for codes in columns:
-        least = int(codes.min(initial=0))
-        width = int(codes.max(initial=0)) - least + 1
+    columns = [codes - least if (least := codes.min(initial=0)) else codes for codes in columns]
+    widths = [int(codes.max(initial=0)) + 1 for codes in columns]
+    key, span = np.zeros(len(columns[0]), np.int32), 1
+    for codes, width, following in zip(columns, widths, [*widths[1:], np.inf], strict=True):
         # Numbering only what occurs so far keeps the keys small, and so quick to number.
-        if span > 1 and span * width > len(key):
-            pairs = cross_codes(key, 0)
-            key, span = pairs.cell.astype(np.intp, copy=False), len(pairs.first)
-        key *= width
-        key += codes - least if least else codes
-        span *= width
-    pairs = cross_codes(key, 0)
-    example = np.empty(len(pairs.first), np.intp)
-    example[pairs.cell] = np.arange(len(key))
-    return pairs.cell, example
+        if span * width * following > len(key):
+            pairs = cross_codes(key, codes)
+            key, span = pairs.cell, len(pairs.first)
+        else:
+            key, span = key * width + codes, span * width
+    example = np.empty(span, np.intp)
+    example[key] = np.arange(len(key))
+    return key, example

@@ -9,6 +9,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.partitions import shared_clusters, summed
 from ..model.sums import Unsettled, add_sums
 from .grouping import cross_codes, group_sum
+from .runs import Runs
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,8 @@ class ClusterSums(Unsettled):
 
     @classmethod
     def _squared(cls, level: Ints, levels: int, x: Any, y: Any) -> Self:
-        xx, xy, yy, clusters = (
-            group_sum(level, a * b, levels) for a, b in ((x, x), (x, y), (y, y), (y != 0, True))
-        )
-        return cls(xx, xy, yy, clusters)
+        total = Runs(level, levels).total
+        return cls(total(x * x), total(x * y), total(y * y), total(y != 0))
 
     def settled(self) -> "ClusterSums":
         """These sums with the `unfinished` clusters added in. `add_sums` calls it."""

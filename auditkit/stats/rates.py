@@ -13,8 +13,9 @@ from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import shared_clusters, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate
-from .grouping import cross_codes, group_sum
+from .grouping import cross_codes
 from .intervals import design_effect, few_cluster_correction, wilson_estimate
+from .runs import Runs
 
 _CHUNK = 1 << 22
 
@@ -46,11 +47,11 @@ class ProportionSums:
         size: Floats | None = None,
     ) -> "ProportionSums":
         """From whether each case is a hit or, for entries that stand for `size` cases, how many are."""
-        total, trials = group_sum(level, hits, levels), group_sum(level, size, levels)
+        runs, size = Runs(level, levels), np.ones(len(hits)) if size is None else size
+        total, trials = runs.total(hits), runs.total(size)
         if cluster is None:
             return cls(total, trials, ClusterSums(total, total, trials, trials))
-        each = np.ones(len(hits)) if size is None else size
-        return cls(total, trials, ClusterSums.of(level, levels, cluster, hits, each))
+        return cls(total, trials, ClusterSums.of(level, levels, cluster, hits, size))
 
     @property
     def value(self) -> Floats:
@@ -124,16 +125,11 @@ class ClusteredSample:
 
     def total(self, by_block: Floats) -> Floats:
         """Add up the blocks of each level."""
-        if self.level is None:
-            return by_block
-        sums = np.zeros(self.levels)
-        sums[self.level[self._starts]] = np.add.reduceat(by_block, self._starts)
-        return sums
+        return by_block if self._runs is None else self._runs.total(by_block)
 
     @cached_property
-    def _starts(self) -> Ints:
-        assert self.level is not None
-        return np.flatnonzero(np.diff(self.level, prepend=-1))
+    def _runs(self) -> Runs | None:
+        return None if self.level is None else Runs(self.level, self.levels)
 
     def sums(self, hits: Floats, misses: Floats) -> ProportionSums:
         """A proportion's sums for each level, from the counts in each block."""

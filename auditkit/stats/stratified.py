@@ -16,6 +16,7 @@ from .estimate import Estimate, mover_difference
 from .grouping import cross_codes, group_sum
 from .intervals import cluster_widening, wilson_estimate
 from .rates import ProportionSums
+from .runs import Runs
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,7 @@ class StratifiedSample:
         x1, x2, n1, n2 = (self._by_stratum(values, k) for values in counts for k in (first, second))
         both = np.flatnonzero(n1 * n2 > 0)
         level, x1, x2, n1, n2 = self.level[both], x1[both], x2[both], n1[both], n2[both]
-        total, size = partial(group_sum, level, groups=self.levels), n1 + n2
+        total, size = Runs(level, self.levels).total, n1 + n2
         # A case's fitted rate is `pooled`, plus the difference times u1, or less the difference times u2.
         u1, u2, pooled = n2 / size, n1 / size, (x1 + x2) / size
         weight, cubes, unbiased = u1 * n1, 1 - 3 * u1 * u2, size / np.maximum(size - 1, size / 2 + 1e-12)
@@ -257,7 +258,9 @@ class StratifiedSample:
         total = partial(group_sum, units.cell)
         residuals, shares = squared(total(x), total(y)), squared(total(share1), total(share2))
         # A covariance between two strata needs that restored for each, but a variance only once.
-        xx, xy, yy = (group_sum(level, each * absorbed, self.levels) for each in (x * x, x * y, y * y))
+        xx, xy, yy = map(
+            Runs(level, self.levels).total, (absorbed * x * x, absorbed * x * y, absorbed * y * y)
+        )
         return replace(residuals, xx=residuals.xx - xx, xy=residuals.xy - xy, yy=residuals.yy - yy), shares
 
 

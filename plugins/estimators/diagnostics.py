@@ -22,13 +22,12 @@ from auditkit import (
     number,
     p_value,
 )
-from auditkit.stats import adjust_pvalues, cross_codes, group_sum
+from auditkit.stats import Runs, adjust_pvalues, cross_codes, group_sum
 
 from .export import estimates_tables
 from .methods.bounds import bound
 from .methods.means import ALPHA, REFUTING_P, Key, TrialEstimate
 from .methods.models import DecisionModel
-from .methods.runs import Runs
 from .methods.trial import Trial
 from .phrases import AGAINST, decision_name
 from .presentation import interval_column, names_column

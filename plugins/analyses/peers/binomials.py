@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from auditkit import Bools, Floats, Ints, Rows, kept, lookup, ratio, summed
-from auditkit.stats import Cells, cross_codes, group_sum
+from auditkit import Bools, Floats, Ints, Rows, casewise, kept, lookup, ratio, summed
+from auditkit.stats import Cells, Runs, cross_codes, group_sum
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
 
     They are matched at the maker's own effect, where the tail is wanted. Every maker must have a case.
     """
-    flags, effect, against = group_sum(maker, flag), np.zeros(maker.max() + 1), kept(np.exp(-log_odds))
+    effect, against = np.zeros(makers := maker.max() + 1), kept(np.exp(-log_odds))
+    flags = sum_by(flag, maker, makers)
     for _ in range(20):
-        p = np.clip(1 / (1 + against * lookup(np.exp(-effect), maker)), 1e-9, 1 - 1e-9)
-        expected, information, third = _cumulants(p, maker, len(effect))
+        expected, information, third = _cumulants(p := _chances(against, effect, maker), maker, makers)
         step = np.clip((flags - expected - effect) / (information + 1), -1, 1)
         if np.abs(step).max() < 0.1:
             break
@@ -57,7 +57,7 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
     rate = third / information
     trials = information / (rate * (1 - rate))
     successes = np.clip(flags - expected + trials * rate, 0, trials)
-    inflation: Floats = np.ones(len(flags))
+    inflation: Floats = np.ones(makers)
     if cluster is not None:
         variance = p * (1 - p)
         residual = flag - p - variance * lookup((flags - expected) / information, maker)
@@ -66,10 +66,26 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
 
 
 @summed
+def sum_by(values: Floats | Bools, codes: Ints, size: int) -> Floats:
+    """`group_sum`, for codes that come in runs, as makers and their groups do."""
+    return Runs(codes, size).total(values)
+
+
+@casewise
+def _chances(against: Floats, effect: Floats, maker: Ints) -> Floats:
+    """Of a flag, from the odds against one. It works in place, since it is most of the cost."""
+    p = np.exp(-effect).take(maker)
+    p *= against
+    p += 1
+    return np.clip(np.reciprocal(p, out=p), 1e-9, 1 - 1e-9, out=p)
+
+
+@summed
 def _cumulants(p: Floats, maker: Ints, makers: int) -> Floats:
     """For each maker, the sums of p, of its variance, and of their product."""
-    variance = p * (1 - p)
-    return np.array([group_sum(maker, each, makers) for each in (p, variance, variance * p)])
+    total, variance = Runs(maker, makers).total, 1 - p
+    variance *= p
+    return np.array([total(p), total(variance), total(variance * p)])
 
 
 @summed

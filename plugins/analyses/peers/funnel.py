@@ -10,7 +10,7 @@ from scipy.special import expit, logit, ndtri
 from auditkit import Bools, Floats, Ints, Texts, lookup
 from auditkit.stats import ALARM, funnel_statuses, group_sum
 
-from .binomials import Binomials, binomials
+from .binomials import Binomials, binomials, sum_by
 from .case_mix import CaseMix
 from .random_intercept import Spread, fit_spread, mid_pvalues, rate_limits
 from .spiegelhalter import Overdispersion
@@ -57,7 +57,7 @@ class Funnel:
         if len(codes) < len(n):
             n, maker = n[codes], lookup(np.cumsum(n > 0) - 1, maker)
         log_odds, variance = case_mix.log_odds, case_mix.variance[codes]
-        flags = group_sum(maker, flag)
+        flags = sum_by(flag, maker, len(n))
         compared = np.ones(len(n), bool) if excluded is None else ~excluded[codes]
         records = binomials(flag, log_odds, maker, cluster)
         spread = reference = fit_spread(records[compared])
@@ -65,7 +65,7 @@ class Funnel:
         tested, (high, low) = compared & (n >= min_cases), np.full((2, len(n)), np.nan)
         if method == "spiegelhalter":
             rate, size = flags / n, n / records.design_effect
-            classic = Overdispersion.fit(rate, size, flag.mean())
+            classic = Overdispersion.fit(rate, size, flags.sum() / n.sum())
             high[tested], low[tested] = classic.pvalues(rate[tested], size[tested])
         else:
             high[tested], low[tested] = mid_pvalues(records[tested], spread, variance[tested])
@@ -75,7 +75,7 @@ class Funnel:
                 high[tested], low[tested] = mid_pvalues(records[tested], reference, variance[tested])
         p, q, status = two_sided_statuses(high, low)
         typical = np.quantile(log_odds[:: 1 + len(flag) // 100_000], (np.arange(_TYPICAL) + 0.5) / _TYPICAL)
-        expected = group_sum(maker, expit(log_odds))
+        expected = sum_by(expit(log_odds), maker, len(n))
         return cls(codes, n, flags, expected, records, spread, reference, classic, p, q, status, typical)
 
     def having(self, *statuses: str) -> Bools:

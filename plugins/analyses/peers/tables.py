@@ -20,8 +20,9 @@ from auditkit import (
     ratio,
     verdict,
 )
-from auditkit.stats import ALARM, ALERT, GroupMembership, effective_sample_size, group_sum, wilson_interval
+from auditkit.stats import ALARM, ALERT, GroupMembership, ProportionSums, group_sum, wilson_interval
 
+from .binomials import sum_by
 from .comparison import PeerComparison
 from .funnel import ALARMS, ALERTS, Funnel
 
@@ -137,16 +138,14 @@ def tally_table(funnel: Funnel) -> Table:
 def group_tables(comparison: PeerComparison, funnel: Funnel, brief: bool) -> list[Table]:
     """Flags against expected flags in each group. No test is made: a group is not one maker."""
     cases, maker, tables = comparison.context.cases, comparison.maker, []
-    place = np.zeros(len(maker), np.intp)
-    place[funnel.maker] = np.arange(len(funnel.maker))
+    caseload, alarm = np.zeros(len(maker), np.intp), np.zeros(len(maker), bool)
+    caseload[funnel.maker], alarm[funnel.maker] = funnel.n, funnel.having(*ALARMS)
     for name, group in cases.groups.items():
-        members = GroupMembership.of(maker.codes, np.bincount(maker.codes, minlength=len(maker)), group.codes)
-        own, size = place[members.maker], len(group)
-        n, flags, expected = (
-            group_sum(group.codes, v, size) for v in (None, cases.flag, expit(comparison.case_mix.log_odds))
-        )
+        members, size = GroupMembership.of(maker.codes, caseload, group.codes), len(group)
         # A cluster may span the group's makers, so their own design effects are not enough.
-        inflation = ratio(n, effective_sample_size(cases.flag, group.codes, size, cases.clusters))
+        flagged = ProportionSums.of(cases.flag, group.codes, size, cases.clusters)
+        n, flags, inflation = flagged.trials, flagged.hits, flagged.design_effect
+        expected = sum_by(expit(comparison.case_mix.log_odds), group.codes, size)
         columns = {
             "grouping": label([name] * size, "Grouping"),
             "group": group_id(group.names, "Group"),
@@ -155,7 +154,7 @@ def group_tables(comparison: PeerComparison, funnel: Funnel, brief: bool) -> lis
             "flags": count(flags, "Flagged"),
             "expected": count(np.rint(expected), "Expected"),
             "ratio": _ratio_column(flags, n, expected, inflation),
-            "alarms": count(group_sum(members.group, funnel.having(*ALARMS)[own], size), "Alarms"),
+            "alarms": count(group_sum(members.group, alarm[members.maker], size), "Alarms"),
         }
         behind, title = Behind(cases, by=group), "Flags by group"
         table = Table(

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from auditkit import Bools, Floats
+from auditkit.stats import Runs
 
 from .likelihood import MaximumLikelihood
-from .runs import Runs
 
 Index = tuple[int, int]
 """theta[cut] - x'slopes, by the positions in theta of the cut point and of the first slope."""

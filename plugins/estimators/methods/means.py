@@ -14,10 +14,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auditkit import Bools, Floats, Ints, Labels, ratio
-from auditkit.stats import Estimate, cross_codes, effective_clusters, group_sum
+from auditkit.stats import Estimate, Runs, cross_codes, effective_clusters, group_sum
 
 from .delta_method import Differentiable, SandwichFit, differentiable
-from .runs import Runs
 
 ALPHA = 0.05
 REFUTING_P = 0.01

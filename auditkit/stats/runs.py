@@ -1,22 +1,34 @@
-"""Sums over the cases that share a code. A trial keeps like cases together, so codes come in runs."""
+"""Sums over the cases that share a code. Like cases are kept together, so codes come in runs."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints
-from auditkit.stats import group_sum
+from ..model.arrays import Bools, Floats, Ints
+from .grouping import group_sum
 
 _LONG_RUN = 256
 """From this mean length a product for each run is cheaper than a sparse one over all the cases."""
 
 
 class Runs:
-    """A code below `size` for each case. They may come in any order, but long runs are summed faster."""
+    """A code below `size` for each case. They may come in any order, but long runs are summed faster.
+
+    Attributes
+    ----------
+    codes, size
+        As given.
+
+    Examples
+    --------
+    >>> Runs(np.array([2, 2, 0]), 3).total(np.array([1.0, 2, 4]))
+    array([4., 0., 3.])
+    """
 
     def __init__(self, codes: Ints, size: int) -> None:
-        self.codes, self.size = codes, size
-        self._starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]]))
+        self.codes = codes
+        self.size = size
+        self._starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]])[: len(codes)])
 
     def split(self, by: Ints | Bools, parts: int) -> "Runs":
         """The cases by code, and inside each code by a number below `parts`."""
