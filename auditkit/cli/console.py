@@ -1,6 +1,5 @@
 """What commands show in the terminal."""
 
-import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engine.workers import Workers
+from ..printable import printable
 
 if TYPE_CHECKING:
     from ..results.record import Results
@@ -38,7 +38,7 @@ def workers(jobs: int = 0, scheduler: str | None = None) -> Iterator[Workers]:
 
 def plain(text: str) -> str:
     """Text with its control characters spelt out, so that a label cannot drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    return "\n".join(printable(line, lambda found: repr(found[0])[1:-1]) for line in text.split("\n"))
 
 
 def say(text: str, indent: str = "") -> None:

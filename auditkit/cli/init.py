@@ -10,6 +10,7 @@ from typing import Any
 from ..engine.registry import Registry
 from ..engine.steps import Estimator, Step
 from ..errors import InputError
+from ..printable import printable
 from ..reading.locations import is_url, without_password
 from ..reading.profile import Description, Profile
 from ..reading.suggestions import Suggestion, suggest_roles
@@ -17,7 +18,7 @@ from ..results.words import Words
 from ..settings.model import Local, Methods, Roles, Settings
 from ..settings.reading import Format
 from .flags import given
-from .inspect import add_source, describe_source, printable, summary
+from .inspect import add_source, describe_source, summary
 
 _LABELS = {"decision": "flagged", "outcome": "positive", "treatment": "treated"}
 _STARTING_ROLES = ("treatment", "recommendation", "maker", "decision", "outcome", "score", "protected")

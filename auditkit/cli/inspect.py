@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 
 from ..engine.registry import Registry
+from ..printable import printable
 from ..reading.profile import Description, Profile, describe
 from ..reading.tables import SourceReader
 from ..settings.model import Local, Methods
@@ -74,8 +75,3 @@ def summary(column: Profile) -> str:
         return " to ".join(f"{end:.10g}" if isinstance(end, float) else str(end) for end in ends)
     more = ", ..." if column.distinct > len(column.examples) else ""
     return ", ".join(example[:24] for example in sorted(column.examples)) + more
-
-
-def printable(text: str) -> str:
-    """The text without line ends and the control characters by which a cell could command a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..folder.atomic import MANIFEST
 from ..folder.formats import RESULTS, read_json, read_manifest
 from ..folder.integrity import changed_files, contradictions
+from ..printable import printable
 from ..results.columns import Kind
 from ..results.packing import Allowance, unpack
 from ..results.record import Input, Used
@@ -98,12 +99,7 @@ class Submission:
         return self.tables["caseloads", None][0]
 
     def leave_out(self, status: str, problem: str) -> None:
-        self.status, self.problem = status, printable(problem, 300)
-
-
-def printable(text: str, longest: int) -> str:
-    """Short, and free of what would break a line or an encoding, or turn the rest of a sentence round."""
-    return re.sub("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", text[:longest])
+        self.status, self.problem = status, printable(problem[:300], "\ufffd")
 
 
 def names_of(folders: Sequence[Path]) -> list[str]:
@@ -112,7 +108,7 @@ def names_of(folders: Sequence[Path]) -> list[str]:
     own = Counter(path.name for path in set(paths))
     names: dict[str, None] = {}
     for path in paths:
-        name = printable(path.name + f" ({path.parent.name})" * (own[path.name] > 1), 200)
+        name = printable((path.name + f" ({path.parent.name})" * (own[path.name] > 1))[:200], "\ufffd")
         numbered = (name if n == 1 else f"{name} ({n})" for n in range(1, len(paths) + 2))
         names[next(each for each in numbered if each not in names)] = None
     return list(names)

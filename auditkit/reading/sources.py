@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..model.arrays import Ints
+from ..printable import printable
 from ..settings.reading import Format
 from .locations import is_url, public_name
 
@@ -63,8 +64,7 @@ class Source:
             # A request for terabytes comes from a damaged length, not from a shortage.
             if isinstance(error, MemoryError) and not re.search(r"\d{13}", str(error)):
                 raise
-            cause = " ".join(str(error).replace(str(self.location), self.name).split())
-            cause = "".join(filter(str.isprintable, cause))[:200]
+            cause = " ".join(printable(str(error).replace(str(self.location), self.name)).split())[:200]
             raise InputError(
                 f"{self.name} cannot be read as {kind} ({cause}). It may be damaged, cut short or of "
                 "another kind: export it again, or choose a reader with --adapter."

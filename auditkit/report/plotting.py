@@ -23,6 +23,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox, TransformedBbox
 
 from ..errors import InputError
+from ..printable import printable
 from ..results.figures import Axis, Figure, Layer, Panel
 from .layout import LETTER, Layout, grid_of, legend_of, letters, wrapped
 from .marks import BIN_ABOVE
@@ -264,7 +265,7 @@ def _legend(holder: Axes | Plot, keys: dict[str, Layer], width: int, size: float
 
 def _text(lines: list[str]) -> str:
     """Without the control characters that no font draws and no SVG file may hold."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ufffe\uffff]", " ", "\n".join(lines))
+    return "\n".join(map(printable, lines))
 
 
 def _font(size: float = 11.5, colour: str = SOFT_INK) -> dict[str, Any]:
