@@ -28,7 +28,7 @@ from .arrow import EXACT_WHOLE_SINGLE, as_stored
 from .columns import RawColumn, count_codes
 from .dates import date_range, holds_dates, read_dates
 from .levels import NO, YES, is_yes_or_no, label_key
-from .parsing import read_ids, read_numbers, read_text, read_values
+from .parsing import read_ids, read_measurements, read_numbers, read_text
 from .tables import RawTable
 from .text import NA_STRINGS
 
@@ -177,10 +177,9 @@ class RowFilter:
 def _numbers(column: RawColumn) -> Floats | None:
     """The column, if it is wholly numbers. A stray value must not stop the test that removes it."""
     try:
-        values = read_values(column)
+        return read_measurements(column)
     except InputError:
         return None
-    return None if isinstance(values, Labels) else values
 
 
 def _is_missing(column: RawColumn) -> Bools:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..engine.catalog import Catalog
-from ..model.arrays import Ints
+from ..model.arrays import Ints, Rows
 from ..model.cases import Cases, DistinctIds, Labels
 from ..model.components import Adapter
 from ..results.record import Input
@@ -66,7 +66,7 @@ def order_of(cases: Cases) -> Ints:
     keys = [_numbers(column) for column in _columns(cases)]
     falling = int(cases.maker is not None) if cases.scores else None
 
-    def key(number: int, rows: Ints) -> NDArray[Any] | None:
+    def key(number: int, rows: Rows) -> NDArray[Any] | None:
         if number == len(keys):
             return None
         return -keys[number][rows] if number == falling else keys[number][rows]

@@ -282,9 +282,14 @@ def read_variable(column: RawColumn) -> Variable:
 
 def read_values(column: RawColumn) -> Floats | Labels:
     """As `read_variable`, in types that can be partitioned."""
-    numbers = None if _is_coded(column) else _as_numbers(column)
-    if numbers is None:
-        return read_categories(column)
+    numbers = read_measurements(column)
+    return read_categories(column) if numbers is None else numbers
+
+
+def read_measurements(column: RawColumn) -> Floats | None:
+    """The numbers of `read_variable`, or None if the column holds categories."""
+    if _is_coded(column) or (numbers := _as_numbers(column)) is None:
+        return None
     return (np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers) + 0.0
 
 
@@ -306,6 +311,8 @@ def _as_numbers(column: RawColumn) -> Floats | None:
     truth = np.asarray(pc.utf8_lower(texts)) if len(texts) <= 20 else np.array([""])
     if (stated := np.isin(truth, ["true", "false"])).any() and (stated | is_na_string(texts)).all():
         return column.coded.per_cell(np.where(stated, truth == "true", np.nan), np.nan)
+    if len(texts) and not has_match(texts, "(?i)^([^a-z]|inf)").any():
+        return None
     numbers, unreadable = _parse_numbers(column)
     readable = ~np.isnan(numbers)
     if has_match(texts, _PADDED).any() or (len(texts) and not readable.any()):

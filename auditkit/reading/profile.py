@@ -17,7 +17,7 @@ from .columns import RawColumn, count_codes, in_use
 from .dates import holds_dates, read_dates
 from .levels import is_yes_or_no, label_key
 from .locations import AnySource
-from .parsing import read_ids, read_numbers, read_text, read_variable, sort_ids
+from .parsing import read_ids, read_measurements, read_numbers, read_text, sort_ids
 from .tables import SourceInfo, SourceReader
 from .text import NA_STRINGS
 
@@ -43,7 +43,7 @@ class Profile:
     maximum: float | str | None = None
     value_labels: dict[str, str] | None = None
     problem: str | None = None
-    """What would stop an audit that used it as numbers or dates."""
+    """What would stop an audit that used it."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ def _profile(column: RawColumn) -> Profile:
             dates = read_dates(column)
             kind, present = "date", in_use(codes[~np.isnat(dates)], len(texts))
             ends = [str(end(dates).astype("M8[D]")) for end in (np.nanmin, np.nanmax)]
-        elif isinstance(numbers := read_variable(column), np.ndarray) and not np.isnan(numbers).all():
+        elif (numbers := read_measurements(column)) is None:
+            read_ids(column)
+        elif not np.isnan(numbers).all():
             kind, present = "number", in_use(codes[~np.isnan(numbers)], len(texts))
             ends = [float(np.nanmin(numbers)), float(np.nanmax(numbers))]
     except InputError as error:
@@ -163,7 +165,7 @@ def _ordered_codes(column: RawColumn) -> Ints | None:
     except InputError:
         return None
     try:
-        numbers = read_numbers(column, "")
+        numbers = read_numbers(column)
     except InputError:
         return ids
     if (np.nan_to_num(numbers) % 1).any():

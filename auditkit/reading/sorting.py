@@ -1,7 +1,7 @@
 """Sorts rows by many keys, and texts as ids or as people expect.
 
 NumPy sorts plain integers several times faster than it finds their order. So each round packs a row's place
-under as many leading bits of its key as fit, and only the rows that are still tied go on to the next.
+under as many leading bits of its keys as fit, and only the rows that are still tied go on to the next.
 """
 
 import re
@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..model.arrays import Ints
+from ..model.arrays import Ints, Rows
 from .text import try_cast
 
-Keys: TypeAlias = Callable[[int, Ints], NDArray[Any] | None]
+Keys: TypeAlias = Callable[[int, Rows], NDArray[Any] | None]
 """Given n and some rows, their values of the nth key. None if they have no more keys."""
 Bits: TypeAlias = NDArray[np.uint64]
 
@@ -26,22 +26,28 @@ _BLOCK = 2**15
 _FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * size) for size in range(9)], np.uint64)
 _WHOLE_NUMBER = re.compile(r"([0-9](?<![0-9].)(?<![0-9][.,].)[0-9]*)")
 _NO_CHARACTER = "\ud800"
+"""Half of a surrogate pair, which no name can hold."""
 
 
 def stable_order(size: int, keys: Keys) -> Ints:
     """The positions that sort the rows by each key in turn, with NaN last. Equal rows keep their order."""
-    if not size or (first := keys(0, np.arange(size))) is None:
-        return np.arange(size)
     width = size.bit_length()
-    packed = _as_bits(first)
-    packed >>= (left := _excess(packed, 64 - width))
+    packed, room, spent = np.zeros(size, np.uint64), 64 - width, 0
+    while size and room and (key := keys(spent, slice(None))) is not None:
+        values = _as_bits(key)
+        needed = int(values.max()).bit_length()
+        taken = min(needed, room)
+        values >>= needed - taken
+        packed <<= taken
+        packed |= values
+        room, spent = room - taken, spent + (taken == needed)
     _sort_with_places(packed, width)
     cuts = np.searchsorted(packed, packed[_BLOCK::_BLOCK] | (2**width - 1), "right")
     for start, stop in pairwise(sorted({0, *cuts, size})):
         block = packed[start:stop]
         lead = block >> width
         block &= 2**width - 1
-        _refine(block.view(np.int64), lead, keys, 0 if left else 1)
+        _refine(block.view(np.int64), lead, keys, spent)
     return packed.view(np.int64)
 
 
@@ -55,7 +61,7 @@ def _refine(rows: Ints, lead: Bits, keys: Keys, first: int) -> None:
         while ((values[1:] != values[:-1]) & (run[1:] == run[:-1])).any():
             width = len(tied).bit_length()
             room = 64 - width - int(run[-1]).bit_length()
-            left = _excess(values, room)
+            left = max(int(values.max()).bit_length() - room, 0)
             packed = _sort_with_places(run << room | values >> left, width)
             order = (packed & (2**width - 1)).view(np.int64)
             rows[tied] = rows[tied[order]]
@@ -67,13 +73,10 @@ def _as_bits(values: NDArray[Any]) -> Bits:
     """Whole numbers from 0, in the order of the values."""
     if values.dtype.kind == "f":
         # A float's bits rise with its size, so those of a negative one are turned over.
-        bits = np.fmin(values + 0.0, np.inf, dtype=float).view(np.int64)
-        values = bits ^ (bits >> 63 & (2**63 - 1))
+        floats = np.add(values, 0.0, dtype=float)
+        values = np.fmin(floats, np.inf, out=floats).view(np.int64)
+        values ^= values >> 63 & (2**63 - 1)
     return np.subtract(values, values.min(), dtype=np.uint64, casting="unsafe")
-
-
-def _excess(values: Bits, room: int) -> int:
-    return max(int(values.max()).bit_length() - room, 0)
 
 
 def _sort_with_places(values: Bits, width: int) -> Bits:
@@ -97,13 +100,13 @@ def sort_order(texts: pa.Array) -> Ints:
         sizes = np.asarray(numbers)
         return stable_order(len(texts), lambda number, rows: None if number else sizes[rows])
     _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
-    edges = np.frombuffer(offsets, np.int64)[texts.offset :]
+    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
     # From each byte on, the next eight as one number.
     words = np.ndarray(len(data) + 1, ">u8", b"".join([data, bytes(8)]), strides=1)
 
-    def word(number: int, rows: Ints) -> Bits | None:
+    def word(number: int, rows: Rows) -> Bits | None:
         ends = edges[1:][rows]
-        starts = np.minimum(edges[rows] + 8 * number, ends)
+        starts = np.minimum(edges[:-1][rows] + 8 * number, ends)
         sizes = ends - starts
         return words[starts] & _FIRST_BYTES.take(sizes, mode="clip") if sizes.any() else None
 

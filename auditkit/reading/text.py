@@ -42,7 +42,7 @@ def has_match(texts: pa.Array, pattern: str, *, needs: bytes = b"") -> Bools:
     """
     if needs:
         data = bytes(texts.buffers()[2] or b"")
-        lowest, highest = (end(np.frombuffer(data or b"0", np.uint8)) for end in (np.min, np.max))
+        lowest, highest = (int(end(np.frombuffer(data or b"0", np.uint8))) for end in (np.min, np.max))
         if not any(lowest <= byte <= highest and byte in data for byte in needs):
             return np.zeros(len(texts), bool)
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))

@@ -14,7 +14,6 @@ from auditkit.reading import as_arrow, cell_text, limits, normalize, unique_name
 
 from . import delimited
 from .header import HeaderPosition, find_header, rows_to_look_at
-from .sheets import check_extent, check_xlsb, check_xlsx, ods_extents
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 """How a zipped workbook starts, and how an .xls does."""
@@ -75,6 +74,8 @@ def _open(source: Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbo
     """Open it as what it holds, whatever its ending says."""
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
+    from .sheets import check_extent, check_xlsb, check_xlsx, ods_extents
+
     members, extents = [], None
     if zipfile.is_zipfile(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
@@ -90,6 +91,7 @@ def _open(source: Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbo
     except PasswordError:
         raise InputError(f"{source.name} is locked with a password. Save a copy without one.") from None
     except CalamineError:
+        # Without the name, calamine goes by the content, though it then cannot tell that a file is locked.
         with path.open("rb") as file:
             about = stack.enter_context(CalamineWorkbook.from_filelike(file))
 
