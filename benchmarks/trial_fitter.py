@@ -21,16 +21,16 @@ METHODS = {"L-BFGS-B": {"ftol": 1e-14}, "SLSQP": {"ftol": 1e-9}, "trust-constr":
 
 
 def problems(trial):
-    """The arguments of every fit in the sensitivity analysis: one probit, and the joint model at each ρ."""
+    """Every fit in the sensitivity analysis: three probits, and the joint model at each ρ."""
     with (
         patch.object(models, "maximise", wraps=likelihood.maximise) as probit,
         patch.object(sensitivity, "maximise", wraps=likelihood.maximise) as joint,
     ):
         sensitivity.fit_at_each_rho(trial, [0, 0.3, 0.5])
-    return {"probit": probit.call_args_list, "joint model": joint.call_args_list}
+    return {"probits": probit.call_args_list, "joint model": joint.call_args_list}
 
 
-def by_scipy(method, terms, start, *, ordered, ridge=likelihood.WEAK_RIDGE):
+def by_scipy(method, terms, start, *, ordered=1, ridge=likelihood.WEAK_RIDGE, tolerance=None):
     size = len(start)
     penalty, to_theta, floor = np.broadcast_to(ridge, size), np.eye(size), np.full(size, -np.inf)
     to_theta[:ordered, :ordered], floor[1:ordered] = np.tri(ordered), 0

@@ -1,6 +1,7 @@
 """Sums over the cases that share a code. Like cases are kept together, so codes come in runs."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ..model.arrays import Bools, Floats, Ints
 from .grouping import group_sum
 
 _LONG_RUN = 256
-"""From this mean length a product for each run is cheaper than a sparse one over all the cases."""
+"""A dense product for one run costs about what this many terms of a sparse product do."""
 
 
 class Runs:
@@ -29,10 +30,12 @@ class Runs:
         self.codes = codes
         self.size = size
         self._starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]])[: len(codes)])
+        self._edges = np.append(self._starts, len(codes))
 
     def split(self, by: Ints | Bools, parts: int) -> "Runs":
         """The cases by code, and inside each code by a number below `parts`."""
-        return Runs(self.codes * parts + by, self.size * parts)
+        kind = np.promote_types(np.min_scalar_type(-self.size * parts), np.int32)
+        return Runs(np.add(np.multiply(self.codes, parts, dtype=kind), by, dtype=kind), self.size * parts)
 
     def total(self, values: Floats | Bools) -> Floats:
         """The sum for each code."""
@@ -41,17 +44,17 @@ class Runs:
 
     def broadcast(self, by_code: Floats) -> Floats:
         """A value for each code as one for each case."""
-        return by_code if self.size == 1 else by_code.take(self.codes)
+        return by_code if self.size == 1 else by_code[self.codes[self._starts]].repeat(np.diff(self._edges))
 
     def products(self, left: Floats | Sequence[Floats], right: Floats) -> Floats:
         """left @ right over each code's cases, as [code, row of left, column of right]."""
         cases, left = len(self.codes), np.asarray(left)
-        if len(self._starts) * _LONG_RUN > cases and self.size > 1:
+        if len(self._starts) * _LONG_RUN > cases * len(left) and self.size > 1:
             from scipy.sparse import csc_array
 
             by_code, right = (self.codes, np.arange(cases + 1)), np.ascontiguousarray(right)
             return np.stack([csc_array((row, *by_code), (self.size, cases)) @ right for row in left], axis=1)
-        sums, starts = np.zeros((self.size, len(left), right.shape[1])), self._starts.tolist()
-        for start, stop in zip(starts, [*starts[1:], cases], strict=True):
+        sums = np.zeros((self.size, len(left), right.shape[1]))
+        for start, stop in pairwise(self._edges.tolist()):
             sums[self.codes[start]] += left[:, start:stop] @ right[start:stop]
         return sums

@@ -6,8 +6,8 @@ from auditkit import Context, Finding, Options, Section, Table, label, points, r
 
 from .export import estimates_tables
 from .methods.bounds import SHIFT_ALPHA, Bounds, as_estimates, benefit_signs, bound, explaining_shift
-from .methods.means import ALPHA, TrialEstimate
 from .methods.trial import Trial
+from .methods.trial_estimate import ALPHA, TrialEstimate
 from .phrases import (
     MULTIPLICITY,
     RESTS_ON_RANDOMISATION,

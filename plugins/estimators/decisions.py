@@ -17,8 +17,9 @@ from auditkit import (
 )
 
 from .methods.arms import Contrast, contrast
-from .methods.means import ALPHA, Grouping, TrialEstimate
+from .methods.grouping import Grouping
 from .methods.trial import Trial
+from .methods.trial_estimate import ALPHA, TrialEstimate
 from .phrases import ARMS, MULTIPLICITY, RANDOMISED, RESTS_ON_RANDOMISATION, capitalised, decision_name
 from .presentation import (
     CHANGE,

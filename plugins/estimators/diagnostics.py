@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 from scipy.special import stdtr
 
@@ -26,9 +27,11 @@ from auditkit.stats import Runs, adjust_pvalues, cross_codes, group_sum
 
 from .export import estimates_tables
 from .methods.bounds import bound
-from .methods.means import ALPHA, REFUTING_P, Key, TrialEstimate
+from .methods.grouping import Key
+from .methods.means import mean_difference
 from .methods.models import DecisionModel
 from .methods.trial import Trial
+from .methods.trial_estimate import ALPHA, REFUTING_P, TrialEstimate
 from .phrases import AGAINST, decision_name
 from .presentation import interval_column, names_column
 from .validation import homogeneity_pvalue, trial_of
@@ -47,7 +50,7 @@ class DiagnosticsOptions(Options):
 
 def balance(trial: Trial) -> tuple[TrialEstimate, Floats]:
     """Each column's difference between the arms in standard deviations, and its p-value by Holm's method."""
-    estimates = [trial.everyone.difference(column) for column in trial.design.x.T]
+    estimates = [mean_difference(trial.everyone, column) for column in trial.design.x.T]
     p = [2 * stdtr(e.dof, -np.abs(e.value) / np.maximum(np.sqrt(e.variance), 1e-12)) for e in estimates]
     return TrialEstimate.stack([e.interval() for e in estimates]), adjust_pvalues(np.concatenate(p), "holm")
 
@@ -68,7 +71,7 @@ def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> 
     arm. The statistic is the squared coefficient. The redraws shuffle the arms of the units that have no
     case on those days, so under no spillover the decisions tested stay as they are.
     """
-    rank = np.unique(day, return_inverse=True)[1]
+    rank = pd.factorize(day, sort=True)[0]
     tested, pair, pairs = rank % 2 == 1, rank // 2, (rank.max() + 1) // 2
     before = ~tested & (pair < pairs)
     free = before & (np.bincount(trial.unit, tested) == 0)[trial.unit]
@@ -91,28 +94,33 @@ def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> 
 
     observed = float(coefficient(group_sum(pair[before], trial.shown[before], pairs)))
     fixed = group_sum(pair[before & ~free], trial.shown[before & ~free], pairs)
-    if trial.cluster is None:
-        shown = fixed + rng.multivariate_hypergeometric(cases_before, int(trial.shown[free].sum()), draws)
-    else:
-        shown = fixed + _shuffle_clusters(trial, np.flatnonzero(free), pair[free], pairs, draws, rng)
+    shown = fixed + _redrawn(trial, np.flatnonzero(free), pair[free], pairs, draws, rng)
     as_large = coefficient(shown) ** 2 >= observed**2 * (1 - 1e-9)
     return Spillover(observed, (1 + int(as_large.sum())) / (1 + draws), int(tested.sum()))
 
 
-def _shuffle_clusters(
+def _redrawn(
     trial: Trial, rows: Ints, pair: Ints, pairs: int, draws: int, rng: np.random.Generator
 ) -> Floats:
-    """How many of these rows are shown on each day, for each redraw."""
-    unit = np.unique(trial.unit[rows], return_inverse=True)[1]
+    """How many of these rows are shown on each day, for each shuffle of their units' arms.
+
+    Units of one size that lie inside one day are of one kind, so only the number shown of each is drawn.
+    """
+    unit = pd.factorize(trial.unit[rows])[0]
     arms = np.bincount(unit, trial.shown[rows]) / np.bincount(unit)
     if ((arms > 0) & (arms < 1)).any():
         # Clusters that hold both arms were not what was randomised.
         unit, arms = np.arange(len(rows)), trial.shown[rows].astype(float)
-    cell, cell_pair, cell_unit = cross_codes(pair, unit)
-    size, batches = group_sum(cell), []
-    for batch in np.array_split(np.arange(draws), 1 + draws * len(size) // 2_000_000):
-        shuffled = rng.permuted(np.tile(arms, (len(batch), 1)), axis=1)
-        batches.append(Runs(cell_pair, pairs).products([size], shuffled.T[cell_unit])[:, 0].T)
+    own = np.empty(len(arms), np.intp)
+    own[unit] = pair
+    alone = np.where(group_sum(unit, pair != own[unit]) > 0, pairs + np.arange(len(arms)), own)
+    kind = cross_codes(alone, np.bincount(unit)).cell
+    units, batches = np.bincount(kind), []
+    cell, cell_pair, cell_kind = cross_codes(pair, kind[unit])
+    days, each = Runs(cell_pair, pairs), group_sum(cell) / units[cell_kind]
+    for batch in np.array_split(np.arange(draws), 1 + draws * len(each) // 2_000_000):
+        shown = rng.multivariate_hypergeometric(units, int(arms.sum()), len(batch))
+        batches.append(days.products([each], 1.0 * shown.T[cell_kind])[:, 0].T)
     return np.concatenate(batches)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from auditkit import Column, Table, count, label, maker_id, number
 
-from .methods.means import Estimates, TrialEstimate
+from .methods.grouping import Estimates
 from .methods.trial import Trial
+from .methods.trial_estimate import TrialEstimate
 from .presentation import group_columns, subgroup_names
 
 

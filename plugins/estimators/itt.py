@@ -4,7 +4,7 @@ from auditkit import Column, Context, Figure, Finding, Options, Section, count
 
 from .export import estimates_tables
 from .methods.arms import contrast
-from .methods.means import Estimates, Grouping, Key
+from .methods.grouping import Estimates, Grouping, Key
 from .methods.trial import Trial
 from .phrases import ARMS, RANDOMISED
 from .presentation import (

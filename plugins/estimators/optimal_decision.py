@@ -31,7 +31,8 @@ from auditkit import (
 
 from .export import estimates_tables
 from .methods.fairness import pairwise_gaps
-from .methods.means import Estimates, Key, Linearised
+from .methods.grouping import Estimates, Key
+from .methods.means import Linearised, means
 from .methods.principal import Strata, forecast, right_decisions
 from .phrases import assumptions, rests_on, stratum_word
 from .presentation import interval_column, one_section
@@ -107,10 +108,10 @@ def best_rules(strata: Strata, probabilities: Floats, grid: Sequence[Costs]) -> 
         decisions = [best_decisions(strata, probabilities, costs) for costs in some]
         values = map(strata.expected, (utilities(strata, costs) for costs in some), decisions)
         weights = [arm for arm in everyone.each_arm for _ in made] + [everyone.equal] * len(some)
-        means = everyone.means(chain(made, made, values), weights)
-        for costs, decision, utility in zip(some, decisions, means[6:], strict=True):
+        found = means(everyone, chain(made, made, values), weights)
+        for costs, decision, utility in zip(some, decisions, found[6:], strict=True):
             makers = [
-                reduce(add, map(Linearised.times, arm, costs.utilities)) for arm in (means[:3], means[3:6])
+                reduce(add, map(Linearised.times, arm, costs.utilities)) for arm in (found[:3], found[3:6])
             ]
             yield Rule(int(np.count_nonzero(decision)), utility, makers)
 

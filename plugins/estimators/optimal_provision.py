@@ -24,7 +24,8 @@ from .export import estimates_tables
 from .methods.arms import augmented
 from .methods.bounds import SHIFT_ALPHA, benefit_signs, bound, explaining_shift
 from .methods.delta_method import Differentiable, differentiable
-from .methods.means import Key, Linearised
+from .methods.grouping import Key
+from .methods.means import Linearised, means
 from .methods.models import DecisionModel
 from .methods.principal import Strata, forecast, right_decisions
 from .methods.shallow_rule import ShallowRule, Splits
@@ -95,16 +96,16 @@ def provision(strata: Strata, probabilities: Floats, fold: Ints, use_protected: 
     )
     gain = always - never
     by_case = [never, gain, gain * by_rule, gain * (expected[1] > expected[0])]
-    base, overall, *selective = trial.everyone.means(by_case)
-    means = {"value_never": base, "value_always": base + overall, "always_minus_never": overall}
+    base, overall, *selective = means(trial.everyone, by_case)
+    values = {"value_never": base, "value_always": base + overall, "always_minus_never": overall}
     for name, own in zip(("rule", "model"), selective, strict=True):
-        means |= {
+        values |= {
             f"value_{name}": base + own,
             f"{name}_minus_never": own,
             f"{name}_minus_always": own - overall,
         }
     rule = learn(*np.ones((2, len(trial)), bool))[1]
-    return Provision(rule, int(rule.picks(x).sum()), tuple(rules), means)
+    return Provision(rule, int(rule.picks(x).sum()), tuple(rules), values)
 
 
 def _was_right(strata: Strata) -> Differentiable:

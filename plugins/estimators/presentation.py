@@ -27,8 +27,9 @@ from auditkit import (
 )
 from auditkit.stats import Estimate, cross_codes
 
-from .methods.means import ALPHA, Grouping, TrialEstimate
+from .methods.grouping import Grouping
 from .methods.trial import Trial
+from .methods.trial_estimate import ALPHA, TrialEstimate
 from .phrases import RESTS_ON_RANDOMISATION
 
 CHANGE = "Change when shown, in points"

@@ -23,8 +23,9 @@ from auditkit.stats import cross_codes, group_sum
 
 from .export import estimates_tables
 from .methods.fairness import PairwiseGaps, balancing_weights, pairwise_gaps
-from .methods.means import Estimates, Grouping, Key, TrialEstimate
+from .methods.grouping import Estimates, Grouping, Key
 from .methods.principal import Strata
+from .methods.trial_estimate import TrialEstimate
 from .phrases import ARMS, MULTIPLICITY, assumptions, rests_on, stratum_name, stratum_word
 from .presentation import forest, interval_column, names_column, one_section, subgroup_names
 from .principal_score import reason_to_doubt, stratum_support

@@ -22,9 +22,10 @@ from auditkit import (
 
 from .export import estimates_tables
 from .methods.arms import contrast
-from .methods.means import Estimates, Grouping, Key, TrialEstimate
+from .methods.grouping import Estimates, Grouping, Key
 from .methods.models import Link
 from .methods.principal import Strata, principal_scores, stratum_effects, summary_effect
+from .methods.trial_estimate import TrialEstimate
 from .phrases import (
     AGAINST,
     assumptions,

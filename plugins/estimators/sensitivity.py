@@ -7,8 +7,8 @@ errors are standard normal with correlation ρ. Theta holds δ, α, and then eac
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from itertools import cycle, pairwise
-from operator import add, sub
-from typing import Annotated, Literal, NamedTuple, Self
+from operator import add
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -28,21 +28,27 @@ from auditkit import (
     Several,
     label,
 )
+from auditkit.stats import Runs
 
 from .export import estimates_tables
 from .methods.bivariate_normal import dependence
 from .methods.bounds import require_unrefuted
-from .methods.delta_method import Differentiable, SandwichFit, differentiable
+from .methods.delta_method import SandwichFit
+from .methods.grouping import Estimates, Grouping, Key
 from .methods.likelihood import LikelihoodTerm, LinearPredictor, maximise
-from .methods.means import REFUTING_P, Estimates, Key, TrialEstimate
-from .methods.models import DecisionModel, joint_log_likelihood, link_cdf
+from .methods.means import Linearised, means
+from .methods.models import DecisionModel, index_matrix, joint_log_likelihood, link_cdf
 from .methods.principal import share_of, summary_effect
 from .methods.trial import Trial
+from .methods.trial_estimate import REFUTING_P, TrialEstimate
 from .phrases import assumptions, effect_name
 from .presentation import CHANGE, TONES, one_section
 from .validation import trial_of
 
 TITLE = "If [makers] see more than the covariates"
+_FAR = 37.0
+"""Stands for an infinite cut, beside a decision that an arm never used."""
+_BLOCK = 2**16
 FitStatus = Literal["fits", "tied", "refuted", "failed"]
 """Whether the thresholds come out in order, need the constraint, contradict it, or cannot be found."""
 _STATUS_TEXTS: dict[FitStatus, str] = {
@@ -104,7 +110,7 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
             "refuted" if fit.reversal(levels) < REFUTING_P else "tied" if fit.tied(levels).any() else "fits"
         )
         if statuses[rho] != "refuted":
-            _add_effects(estimates, trial, fit, arm_models, rho)
+            _add_effects(estimates, trial, _cumulative_means(trial, fit, arm_models, rho), rho)
     return dict(sorted(statuses.items())), estimates
 
 
@@ -117,35 +123,71 @@ def _start(fitted: dict[float, Floats], rho: float, moving: int) -> Floats:
     return start
 
 
+def _cumulative_means(
+    trial: Trial, fit: SandwichFit, arm_models: Sequence[tuple[DecisionModel, int]], rho: float
+) -> dict[Grouping, list[Linearised]]:
+    """The means of P(R <= r | x), and then for each d < k those of Δ P(D <= d, R <= r | x), for every r.
+
+    Cases are taken a block at a time, so that their derivatives are summed while still in the cache.
+    """
+    k, x, theta = trial.k, trial.design.x, fit.mle.theta
+
+    def selector(cut: int, slopes: int) -> Floats:
+        """The matrix that takes theta to the cut and the slopes of one index."""
+        return np.eye(len(theta))[np.r_[cut, slopes : slopes + x.shape[1]]]
+
+    thresholds = np.array([selector(r, k + 1) for r in range(k + 1)])
+    cuts, beyond = np.zeros((2, k, *thresholds.shape[1:])), np.zeros((2, k, 1))
+    for arm, (model, first) in enumerate(arm_models):
+        for d, above in enumerate(model.cut_above[:k]):
+            if 0 <= above < model.cuts:
+                cuts[arm, d] = selector(first + above, first + model.cuts)
+            else:
+                beyond[arm, d] = -_FAR if above < 0 else _FAR
+
+    values, size = np.ones((k + 1, k + 2, len(trial))), _BLOCK // (k + 1) ** 2
+    sums = {g: np.zeros((g.levels, 3, k + 1, k + 2, x.shape[1] + 1)) for g in trial.subgroups}
+    # Each value's derivative in the cut without the recommendation, in that with it, and in the threshold.
+    buffer = np.zeros((3, k + 1, k + 2, min(size, len(trial))))
+    for start in range(0, len(trial), size):
+        rows = np.arange(start, min(start + size, len(trial)))
+        matrix, block, slopes = (
+            index_matrix(x, rows),
+            values[..., start : start + size],
+            buffer[..., : len(rows)],
+        )
+        cut, threshold = (cuts @ theta @ matrix + beyond)[:, :, None], thresholds @ theta @ matrix
+        (lenient, in_cut), (clear, in_threshold) = link_cdf(cut, "probit"), link_cdf(threshold, "probit")
+        excess, excess_in_cut, excess_in_threshold = dependence(cut, threshold, rho, coarse=True)
+        eased = lenient[1] - lenient[0]
+        block[0, :-1], slopes[2, 0, :-1] = clear, in_threshold
+        block[1:, -1:], slopes[:2, 1:, -1:] = eased, in_cut
+        block[1:, :-1] = eased * clear + (excess[1] - excess[0])
+        slopes[:2, 1:, :-1] = in_cut * clear + excess_in_cut
+        slopes[2, 1:, :-1] = eased * in_threshold + (excess_in_threshold[1] - excess_in_threshold[0])
+        for grouping, total in sums.items():
+            levels = Runs(grouping.by_level.codes[rows], grouping.levels)
+            total += levels.products(slopes.reshape(-1, len(rows)), matrix.T).reshape(total.shape)
+
+    found = {}
+    for grouping, total in sums.items():
+        gradient = np.zeros((grouping.levels, k + 1, k + 2, len(theta)))
+        gradient[:, 1:] = total[:, 1, 1:] @ cuts[1] - total[:, 0, 1:] @ cuts[0]
+        gradient[:, :, :-1] += np.vecmat(total[:, 2, :, :-1], thresholds)
+        summed = fit, gradient.reshape(grouping.levels, -1, len(theta))
+        found[grouping] = means(grouping, values.reshape(-1, len(trial)), summed=summed)
+    return found
+
+
 def _add_effects(
-    estimates: Estimates,
-    trial: Trial,
-    fit: SandwichFit,
-    arm_models: Sequence[tuple[DecisionModel, int]],
-    rho: float,
+    estimates: Estimates, trial: Trial, cumulative_means: dict[Grouping, list[Linearised]], rho: float
 ) -> None:
     """effect[d, r] = mean over x of [P(D(1)=d, R=r | x) - P(D(0)=d, R=r | x)] / mean of P(R=r | x)."""
-    k, nothing = trial.k, differentiable(np.zeros(len(trial)))
-    thresholds = list(map(_Limit.of, fit.indices(range(k + 1), k + 1)))
-    up_to = [*(threshold.below for threshold in thresholds), differentiable(np.ones(len(trial)))]
-
-    def at_most(model: DecisionModel, first: int) -> Iterator[Differentiable]:
-        """In one arm, P(D <= d, R <= r | x) for each d but the strictest, and each r."""
-        cuts = fit.indices(range(first, first + model.cuts), first + model.cuts)
-        for above in model.cut_above[:k]:
-            if 0 <= above < model.cuts:
-                cut = _Limit.of(cuts[above])
-                yield from (cut.both_below(threshold, rho) for threshold in thresholds)
-                yield cut.below
-            else:
-                yield from [nothing] * len(up_to) if above < 0 else up_to
-
-    by_case = [*up_to, *map(sub, at_most(*arm_models[1]), at_most(*arm_models[0]))]
-    for grouping in trial.subgroups:
-        means = grouping.means(by_case)
+    k = trial.k
+    for grouping, found in cumulative_means.items():
         shares, *eased = (
-            [means[at], *(above - below for below, above in pairwise(means[at : at + k + 2]))]
-            for at in range(0, len(means), k + 2)
+            [found[at], *(above - below for below, above in pairwise(found[at : at + k + 2]))]
+            for at in range(0, len(found), k + 2)
         )
         for stratum, share in enumerate(shares):
             estimates[Key("share", grouping, stratum=stratum, rho=rho)] = share_of(share)
@@ -161,27 +203,6 @@ def _add_effects(
             for d, effect in enumerate(effects if grouping is trial.everyone else ()):
                 estimate = effect.interval().clip(-1, 1).only(present)
                 estimates[Key("effect", grouping, decision=d, stratum=stratum, rho=rho)] = estimate
-
-
-class _Limit(NamedTuple):
-    """An index as the limit on a standard normal error, and the chance that the error is below it."""
-
-    at: Floats
-    below: Differentiable
-
-    @classmethod
-    def of(cls, index: Differentiable) -> Self:
-        chance, slope = link_cdf(index.value, "probit")
-        return cls(index.value, Differentiable(chance, dict.fromkeys(index.derivatives, slope), index.fit))
-
-    def both_below(self, other: Self, rho: float) -> Differentiable:
-        excess, in_own, in_other = dependence(self.at, other.at, rho, coarse=True)
-        derivatives = {
-            index: slope * rest.below.value + extra
-            for one, rest, extra in ((self, other, in_own), (other, self, in_other))
-            for index, slope in one.below.derivatives.items()
-        }
-        return Differentiable(self.below.value * other.below.value + excess, derivatives, self.below.fit)
 
 
 def sensitivity(context: Context, options: SensitivityOptions) -> list[Section]:

@@ -35,10 +35,12 @@ from auditkit import (
 )
 
 from .export import estimates_tables
-from .methods.arms import augmented, contrast, share
-from .methods.means import Estimates, Grouping, Key, Linearised, TrialEstimate, t_critical
+from .methods.arms import Arms, augmented, contrast, share, shares
+from .methods.grouping import Estimates, Grouping, Key
+from .methods.means import Linearised, means
 from .methods.models import out_of_fold
 from .methods.trial import Trial
+from .methods.trial_estimate import TrialEstimate, t_critical
 from .phrases import FIXED, RANDOMISED, RESTS_ON_DECISIONS, capitalised, rests_on
 from .presentation import dossier_tables, interval_column, one_section
 from .validation import trial_of
@@ -121,8 +123,8 @@ class ErrorBounds:
     @classmethod
     def mean(cls, grouping: Grouping, ends: Terms) -> Self:
         # The terms are out of fold already, so they need no correction for leverage.
-        means = grouping.means([terms for end in ends for terms in end], leverage=False)
-        errors = list(map(Errors, means[::2], means[1::2]))
+        found = means(grouping, [terms for end in ends for terms in end], leverage=False)
+        errors = list(map(Errors, found[::2], found[1::2]))
         return cls(errors[0], errors[-1])
 
     @property
@@ -202,8 +204,10 @@ def compare_systems(
 def plain_difference(trial: Trial, grouping: Grouping) -> ErrorBounds:
     """Assisted less alone as a difference in means: FN = ΔP(D=0, Y=1) and FP = -ΔP(D=0, Y=0)."""
     category, hits = ~trial.flag * (1 + trial.event), np.array([[0, 0, 1], [0, 1, 0]], bool)
-    missed, spared = grouping.shares(category, hits, grouping.equal_in_arms)
-    errors = Errors(missed[1] - missed[0], spared[0] - spared[1])
+    missed, spared = (
+        Arms(*both).estimate for both in shares(grouping, category, hits, grouping.equal_in_arms)
+    )
+    errors = Errors(missed, spared.times(-1))
     return ErrorBounds(errors, errors)
 
 

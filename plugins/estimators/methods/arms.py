@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from auditkit import Bools, Floats, Ints, ratio
-from auditkit.stats import wilson_interval
+from auditkit.stats import Runs, wilson_interval
 
 from .delta_method import Differentiable, differentiable
-from .means import ALPHA, Grouping, Linearised, TrialEstimate, Weights, t_critical
+from .grouping import Grouping, Weights
+from .means import Covariance, Linearised
+from .trial_estimate import ALPHA, TrialEstimate, t_critical
 
 _HIT = np.array([[False, True]])
 
@@ -64,12 +66,37 @@ class Arms:
 
 
 def shares(grouping: Grouping, category: Ints | Bools, hits: Bools, by: Weights) -> list[list[ArmShare]]:
-    """`Grouping.shares`, with what their intervals need."""
-    cases, dof = by.sizes
-    sizes = np.array([cases, cases if by.clusters is None else by.clusters, dof])
-    by_side = sizes.reshape(3, grouping.levels, -1).transpose(2, 0, 1)
-    found = grouping.shares(category, hits, by)
-    return [[ArmShare(share, *own) for share, own in zip(sides, by_side, strict=True)] for sides in found]
+    """For each row of `hits`, the weighted share of the categories that it marks, on each side of `by`.
+
+    The basic estimates are the weights of the categories, however many rows there are.
+    """
+    shape = grouping.levels, by.segments.size // grouping.levels, hits.shape[1]
+    classes = by.segments.split(category, shape[2])
+    joint, mass = _class_covariance(grouping, classes, by), classes.total(by.weight.value).reshape(shape)
+    values = ratio((hits[:, None, None] * mass).sum(axis=-1), mass.sum(axis=-1))
+    sizes = by.sizes.reshape(3, *shape[:2])
+
+    def on_side(hit: Bools, value: Floats, side: int) -> ArmShare:
+        jacobian = np.zeros(shape)
+        jacobian[:, side] = hit - value[:, [side]] + joint.undefined.reshape(shape)[:, side]
+        return ArmShare(Linearised(joint, value[:, side], jacobian.reshape(shape[0], -1)), *sizes[..., side])
+
+    return [[on_side(*each, side) for side in range(shape[1])] for each in zip(hits, values, strict=True)]
+
+
+def _class_covariance(grouping: Grouping, classes: Runs, by: Weights) -> Covariance:
+    """Of the weight of each class, over that of its segment. A class is a category in one segment."""
+    width, fit = classes.size // grouping.levels, by.weight.fit
+    gradient = ratio(by.weight.gradient(classes), by.mass.repeat(classes.size // len(by.mass))[:, None])
+    gradient = gradient.reshape(grouping.levels, width, gradient.shape[1])
+    if grouping.cell is not None:
+        return Covariance.of(
+            grouping, grouping.by_cell(by.influence, classes.codes % width, width), gradient, fit
+        )
+    # No case is in two classes, so they covary through the model alone.
+    direct = np.where(np.eye(width), classes.total(by.influence**2).reshape(-1, width, 1), 0)
+    shared = classes.products(by.influence[None], fit.influence[grouping.cell_unit]) if fit else gradient
+    return Covariance(grouping, [direct], shared.reshape(gradient.shape), gradient, fit)
 
 
 def share(grouping: Grouping, hit: Bools, by: Weights) -> ArmShare:

@@ -10,14 +10,12 @@ from auditkit import Floats
 _LEAST_EXPONENT = -200.0
 _NODES = ((0.1, 4), (0.3, 6), (0.5, 8), (0.75, 12))
 """Up to each size of ρ, the nodes that the quadrature needs."""
-_BLOCK = 8192
-"""So many cases' nodes stay in the processor's cache."""
 
 
 def density(x: Floats) -> Floats:
     """φ(x)."""
-    exponent = np.maximum(-0.5 * x * x, _LEAST_EXPONENT)
-    return np.asarray(np.exp(exponent, out=exponent) * (2 * np.pi) ** -0.5)
+    exponent = x * x * -0.5 - np.log(2 * np.pi) / 2
+    return np.asarray(np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent))
 
 
 def dependence(h: Floats, k: Floats, rho: float, *, coarse: bool = False) -> Floats:
@@ -28,21 +26,18 @@ def dependence(h: Floats, k: Floats, rho: float, *, coarse: bool = False) -> Flo
     over cases, `coarse` takes half the nodes and reaches 3e-9.
     """
     if not rho:
-        return np.zeros((3, 1))
+        return np.zeros((3, *np.broadcast_shapes(h.shape, k.shape)[:-1], 1))
     nodes = next((n for most, n in _NODES if abs(rho) <= most), 20)
     exponents, weights = _quadrature(rho, nodes // 2 if coarse else nodes)
-    found = np.empty((3, len(h)))
-    for start in range(0, len(h), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        a, b = h[block], k[block]
-        powers = exponents @ np.array([a * b, 0.5 * (a * a + b * b)])
-        excess, in_product, in_squares = weights @ np.exp(
-            powers.clip(_LEAST_EXPONENT, 0, out=powers), out=powers
-        )
-        found[0, block] = excess
-        np.add(b * in_product, a * in_squares, out=found[1, block])
-        np.add(a * in_product, b * in_squares, out=found[2, block])
-    return found
+    forms = np.empty((2, *np.broadcast_shapes(h.shape, k.shape)))
+    np.multiply(h, k, out=forms[0])
+    np.add(0.5 * h * h, 0.5 * k * k, out=forms[1])
+    powers = exponents @ forms.reshape(2, -1)
+    np.exp(powers.clip(_LEAST_EXPONENT, 0, out=powers), out=powers)
+    found = (weights @ powers).reshape(3, *forms.shape[1:])
+    _, in_product, in_squares = found
+    found[1], found[2] = k * in_product + h * in_squares, h * in_product + k * in_squares
+    return np.asarray(found)
 
 
 @cache

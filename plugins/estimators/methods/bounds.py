@@ -7,8 +7,9 @@ import numpy as np
 from auditkit import Bools, CannotCompute, Floats
 
 from .arms import Contrast, arms, contrast, share
-from .means import ALPHA, Estimates, Grouping, Key, TrialEstimate
+from .grouping import Estimates, Grouping, Key
 from .trial import Trial
+from .trial_estimate import ALPHA, TrialEstimate
 
 SHIFT_ALPHA = 0.3
 """The level at which a shift in leniency casts doubt on good news. Bad news needs a clear one."""

@@ -1,8 +1,9 @@
 """The delta method's first half: values for each case, with their derivatives in a model's parameters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,9 +12,6 @@ from auditkit import Bools, Floats
 from auditkit.stats import Runs
 
 from .likelihood import MaximumLikelihood
-
-Index = tuple[int, int]
-"""theta[cut] - x'slopes, by the positions in theta of the cut point and of the first slope."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +26,10 @@ class SandwichFit:
     def covariance(self) -> Floats:
         return self.influence.T @ self.influence
 
-    def indices(self, cuts: Iterable[int], slopes: int) -> list["Differentiable"]:
-        """theta[cut] - x'slopes for each of these cut points."""
-        theta = self.mle.theta
-        linear = self.x @ theta[slopes : slopes + self.x.shape[1]]
-        return [Differentiable(theta[cut] - linear, {(cut, slopes): np.ones(1)}, self) for cut in cuts]
+    def indices(self, cuts: int) -> list["Differentiable"]:
+        """theta[cut] - x'slopes for each cut, where theta holds this many cuts and then the slopes."""
+        linear = self.x @ self.mle.theta[cuts:]
+        return [Differentiable(self.mle.theta[cut] - linear, {cut: np.ones(1)}, self) for cut in range(cuts)]
 
     def tied(self, levels: int) -> Bools:
         """For neighbours among the first `levels` parameters, whether their order made them equal."""
@@ -49,10 +46,10 @@ class SandwichFit:
 
 @dataclass(frozen=True)
 class Differentiable:
-    """A value for each case and its derivative in each of a model's indices."""
+    """A value for each case and its derivative in each of a model's `indices`, by the number of the cut."""
 
     value: Floats
-    derivatives: Mapping[Index, Floats] = field(default_factory=dict)
+    derivatives: Mapping[int, Floats] = field(default_factory=dict)
     fit: SandwichFit | None = None
 
     def chain(self, value: Floats, derivative: Floats) -> "Differentiable":
@@ -66,9 +63,11 @@ class Differentiable:
         if self.fit is None:
             return np.zeros((by.size, 0))
         gradient, x = np.zeros((by.size, len(self.fit.mle.theta))), self.fit.x
-        for (cut, slopes), derivative in self.derivatives.items():
-            gradient[:, cut] += by.total(derivative)
-            gradient[:, slopes : slopes + x.shape[1]] -= by.products(derivative[None], x)[:, 0]
+        for cut, derivative in self.derivatives.items():
+            gradient[:, cut] = by.total(derivative)
+        if self.derivatives:
+            in_slopes = by.products(reduce(add, self.derivatives.values())[None], x)[:, 0]
+            gradient[:, gradient.shape[1] - x.shape[1] :] = -in_slopes
         return gradient
 
     def __mul__(self, factor: Floats | Bools | float) -> "Differentiable":

@@ -9,8 +9,9 @@ from auditkit import Floats, Ints, ratio
 from auditkit.stats import Crossing, group_sum
 
 from .arms import shares
-from .means import ALPHA, Grouping, TrialEstimate, t_critical
+from .grouping import Grouping
 from .principal import Strata, summary_effect
+from .trial_estimate import ALPHA, TrialEstimate, t_critical
 
 FEWEST = 10
 """The effective cases that a group needs on each side to be compared."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Floats, Ints, Rows
+from auditkit import Bools, CannotCompute, Floats, Ints
 
 WEAK_RIDGE = 1e-3
 """Too small to move an estimate, yet it keeps a separated or unidentified coefficient finite."""
@@ -26,7 +26,7 @@ class LinearPredictor:
 class LikelihoodTerm:
     """Some rows' share of a log likelihood. No row is in two terms."""
 
-    rows: Rows
+    rows: Ints
     indices: Sequence[LinearPredictor]
     likelihood: Callable[..., Derivatives]
 
@@ -71,15 +71,16 @@ def maximise(
     *,
     ordered: int = 1,
     ridge: Floats | float = WEAK_RIDGE,
-    tolerance: float = 1e-8,
+    tolerance: float = 1e-10,
 ) -> MaximumLikelihood:
     """Maximise the log likelihood less ridge θ²/2, with the first `ordered` parameters never falling.
 
     Projected Newton steps are taken in the increments of those parameters, which are held at 0 or more.
-    The last step is the first whose Newton decrement is under `tolerance`, and the scores are from before it.
+    The last is the first whose decrement for each case is under `tolerance`, which leaves an error of that
+    order in theta. The scores and the information are from before it, and good to its square root.
     SciPy's optimisers that take bounds are slower here: see benchmarks/trial_fitter.py.
     """
-    size = len(start)
+    size, cases = len(start), max(sum(len(part.rows) for part in parts), 1)
     penalty, to_theta = np.broadcast_to(ridge, size), np.eye(size)
     to_theta[:ordered, :ordered] = np.tri(ordered)
     floor = np.full(size, -np.inf)
@@ -96,7 +97,7 @@ def maximise(
         gradient, information = _assemble(parts, derivatives, theta, penalty)
         ascent = to_theta.T @ gradient
         step = _feasible_step(ascent, to_theta.T @ information @ to_theta, point <= floor)
-        if abs(ascent @ step) < tolerance:
+        if abs(ascent @ step) <= tolerance * cases:
             scores = [(part, d[1]) for part, d in zip(parts, derivatives, strict=True)]
             best, inverse = to_theta @ np.maximum(point + step, floor), np.linalg.inv(information)
             return MaximumLikelihood(best, theta + inverse @ gradient, inverse, scores)

@@ -16,14 +16,21 @@ from .likelihood import WEAK_RIDGE, Derivatives, LikelihoodTerm, LinearPredictor
 
 Link = Literal["probit", "logit"]
 
+_BLOCK = 2**15
 _LEAST = 1e-80
 _PREDICTING = 1e-8
-"""The tolerance, for each case, of a fit that only predicts. Its last step leaves an error of that order."""
+"""The tolerance of a fit that gives no standard errors."""
 
 
-def _index_matrix(x: Floats, rows: Ints) -> Floats:
+def index_matrix(x: Floats, rows: Ints) -> Floats:
     """For theta[cut] - x'slopes at these cases. Each of its rows is contiguous, which products need."""
     return np.vstack([np.ones(len(rows)), -x.T.take(rows, axis=1)])
+
+
+def _blocks(among: Bools) -> list[Ints]:
+    """These cases, so many at a time that what a likelihood computes for them stays in the cache."""
+    rows = np.flatnonzero(among)
+    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
 
 
 def link_cdf(index: Floats, link: Link) -> tuple[Floats, Floats]:
@@ -39,27 +46,25 @@ def fit_outcome(
     """P(no event | d, x) = F(δ_d - x'α) with δ in rising order. Theta is δ and then α."""
     slopes, parts = levels + np.arange(x.shape[1]), []
     for level in range(levels):
-        rows = np.flatnonzero(decision == level)
-        index = LinearPredictor(_index_matrix(x, rows), np.r_[level, slopes])
-        parts.append(LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], link)))
+        for rows in _blocks(decision == level):
+            index = LinearPredictor(index_matrix(x, rows), np.r_[level, slopes])
+            parts.append(LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], link)))
     return maximise(parts, np.r_[np.full(levels, _cut(event)), np.zeros(len(slopes))], ordered=levels)
 
 
 def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools) -> Floats:
     """P(event | x) at the `wanted` rows, by a shrunken probit on the rows to `learn` from in other folds."""
-    positions, parts = np.arange(1 + x.shape[1]), {}
+    positions, taught, asked = np.arange(1 + x.shape[1]), np.flatnonzero(learn), np.flatnonzero(wanted)
+    theta, probability = np.where(positions, 0, _cut(event[taught])), np.zeros(len(event))
     for held in range(fold.max() + 1):
-        rows = np.flatnonzero(learn & (fold == held))
-        index = LinearPredictor(_index_matrix(x, rows), positions)
-        parts[held] = LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], "probit"))
-    ridge, tolerance = np.where(positions, 100, WEAK_RIDGE), _PREDICTING * max(learn.sum(), 1)
-    theta, probability = np.where(positions, 0, _cut(event[learn])), np.zeros(len(event))
-    for held in parts:
+        train, test = taught[fold[taught] != held], asked[fold[asked] == held]
+        index = LinearPredictor(index_matrix(x, train), positions)
+        part = LikelihoodTerm(train, [index], partial(_binary, 1.0 - 2 * event[train], "probit"))
         # Each fit starts from the last, and ends at the same maximum as from anywhere else.
-        others = [part for number, part in parts.items() if number != held]
-        theta = maximise(others, theta, ridge=ridge, tolerance=tolerance).theta
-        rows = np.flatnonzero(wanted & (fold == held))
-        probability[rows] = ndtr(-theta @ _index_matrix(x, rows))
+        theta = maximise(
+            [part], theta, ridge=np.where(positions, 100, WEAK_RIDGE), tolerance=_PREDICTING
+        ).theta
+        probability[test] = ndtr(-theta @ index_matrix(x, test))
     return probability
 
 
@@ -91,7 +96,7 @@ class DecisionModel:
             for each in model.by_decision(x, decision, among, 0)
         ]
         ridge = np.r_[np.full(len(cuts), WEAK_RIDGE), np.ones(x.shape[1])]
-        found = maximise(parts, start.theta, ridge=ridge, tolerance=_PREDICTING * counts.sum())
+        found = maximise(parts, start.theta, ridge=ridge, tolerance=_PREDICTING)
         return cls(model.cut_above, found.theta)
 
     @property
@@ -108,8 +113,8 @@ class DecisionModel:
         """Those cases by their decision, where this model's parameters stand in theta from `first`."""
         slopes = first + self.cuts + np.arange(x.shape[1])
         for level, above in enumerate(self.cut_above):
-            if len(rows := np.flatnonzero(among & (decision == level))):
-                matrix = _index_matrix(x, rows)
+            for rows in _blocks(among & (decision == level)):
+                matrix = index_matrix(x, rows)
                 cuts = {side: cut for side, cut in ((-1, above - 1), (1, above)) if 0 <= cut < self.cuts}
                 edges = [LinearPredictor(matrix, np.r_[first + cut, slopes]) for cut in cuts.values()]
                 yield Decided(level, rows, matrix, tuple(cuts), edges)

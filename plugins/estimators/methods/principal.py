@@ -14,9 +14,11 @@ from .arms import Arms, shares
 from .bounds import require_unrefuted
 from .covariates import Covariate
 from .delta_method import Differentiable, differentiable
-from .means import REFUTING_P, Estimates, Grouping, Key, Linearised, TrialEstimate
+from .grouping import Estimates, Grouping, Key
+from .means import Linearised, mean_difference, means
 from .models import Link, fit_outcome, link_cdf, out_of_fold
 from .trial import Trial
+from .trial_estimate import REFUTING_P, TrialEstimate
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class Strata:
         missed = differentiable(trial.event) - self.expected(
             1.0 * (np.arange(trial.k + 1)[:, None] < np.array(trial.strata)), trial.decision
         )
-        differences = (trial.everyone.difference(error) for error in (missed, missed * (trial.decision == 0)))
+        differences = (
+            mean_difference(trial.everyone, error) for error in (missed, missed * (trial.decision == 0))
+        )
         return any(difference.interval(REFUTING_P / 2).sign[0] for difference in differences)
 
     def present(self, grouping: Grouping, stratum: int) -> Bools:
@@ -98,7 +102,7 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     rates = np.bincount(trial.decision, trial.event) / np.bincount(trial.decision)
     return Strata(
         trial,
-        [index.chain(*link_cdf(index.value, link)) for index in fit.indices(range(levels), levels)],
+        [index.chain(*link_cdf(index.value, link)) for index in fit.indices(levels)],
         tuple((np.flatnonzero(fit.tied(levels)) + 1).tolist()),
         (*np.flatnonzero(rates % 1 == 0).tolist(), *compress(trial.design.covariates, loose)),
     )
@@ -156,7 +160,7 @@ def stratum_effects(strata: Strata) -> Estimates:
             )
             estimates[Key(name, grouping, stratum=stratum)] = summary if sign > 0 else -summary
             if sized:
-                estimates[Key("share", grouping, stratum=stratum)] = share_of(*grouping.means([weight]))
+                estimates[Key("share", grouping, stratum=stratum)] = share_of(*means(grouping, [weight]))
             for d, effect in enumerate(effects):
                 estimates[Key("effect", grouping, decision=d, stratum=stratum)] = effect
         if grouping in trial.subgroups:
@@ -174,8 +178,8 @@ def _prevented(strata: Strata, grouping: Grouping) -> Estimates:
             weights += [grouping.equal, *(grouping.weigh(weight * arm) for arm in trial.sides)]
     if not values:
         return {}
-    means = grouping.means(values, weights)
-    sizes, changes = means[::3], map(sub, means[2::3], means[1::3])
+    found = means(grouping, values, weights)
+    sizes, changes = found[::3], map(sub, found[2::3], found[1::3])
     total = reduce(add, map(mul, sizes, changes))
     estimates = {Key("prevented", grouping): total.times(grouping.equal.mass).interval()}
     if trial.k > 1:

@@ -10,9 +10,10 @@ from auditkit.stats import cross_codes
 
 from .covariates import DesignMatrix, design
 from .delta_method import SandwichFit
+from .grouping import Grouping
 from .likelihood import MaximumLikelihood
-from .means import ALPHA, Grouping
 from .models import DecisionModel, fit_outcome
+from .trial_estimate import ALPHA
 
 FOLDS = 5
 

@@ -17,7 +17,7 @@ from auditkit_plugins.estimators.methods.arms import arms, contrast, share
 from auditkit_plugins.estimators.methods.bounds import bound
 from auditkit_plugins.estimators.methods.covariates import design
 from auditkit_plugins.estimators.methods.fairness import pairwise_gaps
-from auditkit_plugins.estimators.methods.means import Key
+from auditkit_plugins.estimators.methods.grouping import Key
 from auditkit_plugins.estimators.methods.models import (
     DecisionModel,
     fit_outcome,
