@@ -122,9 +122,12 @@ class Machine:
     def _folds(self, rows: Rows) -> list[_Fold]:
         chosen, unit, rng = self._positions(rows), self.cases.unit, stream(self.settings.seed, "out of fold")
         part = split(len(chosen), None if unit is None else unit[chosen], [1] * self.settings.folds, rng)
-        masks = [part == number for number in np.unique(part)]
+        masks = (held for number in range(self.settings.folds) if (held := part == number).any())
         try:
-            return [self._fold(chosen[~held], chosen[held], int(rng.integers(2**31))) for held in masks]
+            return [
+                self._fold(chosen.compress(~held), chosen.compress(held), int(rng.integers(2**31)))
+                for held in masks
+            ]
         except CannotCompute:
             if len(chosen) < len(self.cases):
                 raise
@@ -141,12 +144,14 @@ class Machine:
 
     def _fold(self, train: Ints, test: Ints, seed: int) -> _Fold:
         assert self.cases.features is not None
-        known = train[self.outcome[train] != UNKNOWN]
-        if np.bincount(self.outcome[known], minlength=2).min() < FEWEST_TO_FIT:
+        outcome = self.outcome[train]
+        if min(np.count_nonzero(outcome == value) for value in (0, 1)) < FEWEST_TO_FIT:
             raise CannotCompute(
                 "Too few [cases] with the [event], or too few without it, are left to fit the machine on."
             )
-        return _Fold(self.cases.features, self.outcome, self.cases.unit, known, test, seed)
+        return _Fold(
+            self.cases.features, self.outcome, self.cases.unit, train[outcome != UNKNOWN], test, seed
+        )
 
     def _too_few(self) -> str:
         without, events = np.bincount(self.outcome[self.outcome != UNKNOWN], minlength=2)

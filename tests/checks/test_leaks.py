@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from auditkit import UNKNOWN, InputError
+from auditkit.engine.checks.leaks import refuse_leaks
 from tests.test_scoring import machine
+from tests.worlds.features import LEAKS, STRONG
 
 N = 3000
 
@@ -59,6 +61,35 @@ def test_cases_that_several_makers_saw_must_be_named():
     machine(features, y, unit=case).check_features()
     separate = features["x0"] + features["x1"] + 3 * rng.normal(size=N) > 8
     machine(features, separate).check_features()
+
+
+def stops(feature, y):
+    try:
+        refuse_leaks(pd.DataFrame({"x": feature}), "y", y, None, np.random.default_rng(0))
+    except InputError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("prevalence", [0.05, 0.35])
+def test_a_partial_leak_is_told_from_a_very_strong_feature(prevalence):
+    rng = np.random.default_rng(7)
+    y = (rng.random(8000) < prevalence).astype(np.int8)
+    # Only events reach the top range of that one, which a leak would look just like.
+    assert {name for name, make in STRONG.items() if stops(make(y, 0.94, rng), y)} <= {
+        "wider among the events"
+    }
+    assert [name for name, make in LEAKS.items() if not stops(make(y, 0.7, rng), y)] == []
+
+
+def test_coarse_features_that_are_very_strong_are_not_taken_for_repeated_cases():
+    rng = np.random.default_rng(8)
+    x = np.round(3 * rng.normal(size=(3, 8000)))
+    features, y = dict(zip("abc", x, strict=True)), x.sum(axis=0) + rng.logistic(size=8000) > 2
+    machine(features, y).check_features()
+    case = np.arange(8000) % 800
+    with pytest.raises(InputError, match="Rows with the same features"):
+        machine({name: column[case] for name, column in features.items()}, y[case]).check_features()
 
 
 def test_noise_is_no_leak_in_a_small_audit():

@@ -11,8 +11,10 @@ from ..randomness import split
 
 LEAK_AUC = 0.97
 """A feature that reaches this alone, on held-out cases, nearly determines the outcome."""
-_PURE = 0.7
-"""The least share of events in a value that gives them away."""
+_PURE, _PURER = 0.7, 0.9
+"""The least share of events in values that give them away, and a second try past a feature's honest part."""
+_JUMP = 10
+"""How many times further the odds must fall just after those values than they do further on."""
 _SAMPLE = 25_000
 """The most cases that are looked at, of those with the event and of those without."""
 _FOLDS = 10
@@ -35,30 +37,27 @@ def refuse_leaks(
     whole, partial, mirrored = {}, {}, {}
     for column in features:
         rates = held_out_rates(features[column].iloc[rows], outcome, fold)
-        if (auc := max(RocCurve.from_scores(rate, outcome).auc for rate in rates)) >= LEAK_AUC:
+        if (auc := max(RocCurve.corners(rate, outcome).auc for rate in rates)) >= LEAK_AUC:
             whole[column] = auc
         elif share := max(_share_given_away(rate, outcome, weight) for rate in rates):
             partial[column] = share
         elif common and (share := max(_share_given_away(1 - rate, 1 - outcome, weight) for rate in rates)):
             mirrored[column] = share
-    side, other = ("with", "without") if partial else ("without", "with")
-    partial = partial or mirrored
-    leaks = sorted(whole or partial, key=lambda column: -(whole or partial)[column])
-    if not leaks:
-        return
-    listed = ", ".join(f"{c!r} (AUC {whole[c]:.3f})" if whole else f"{c!r} ({partial[c]:.0%})" for c in leaks)
-    subject = f"The feature {listed}" if len(leaks) == 1 else f"Each of the features {listed}"
-    fault = (
-        f"alone nearly determines the outcome {name!r}"
-        if whole
-        else f"gives away that share of the cases {side} {name!r}, in values that hardly occur {other} it"
-    )
-    raise InputError(
-        f"{subject} {fault}. A machine that sees what the makers could not "
-        "would beat them unfairly. If it was recorded after the decision, leave it out of --features. If it "
-        "tells which rows are the same patient or case, name those with --cluster. If it really was known "
-        f"before the decision, pass --allow-feature {leaks[0]}."
-    )
+    part = "gives away that share of the cases {} {!r}, in values that hardly occur {} it"
+    for found, written, fault in (
+        (whole, "AUC {:.3f}", f"alone nearly determines the outcome {name!r}"),
+        (partial, "{:.0%}", part.format("with", name, "without")),
+        (mirrored, "{:.0%}", part.format("without", name, "with")),
+    ):
+        if leaks := sorted(found, key=found.__getitem__, reverse=True):
+            listed = ", ".join(f"{column!r} ({written.format(found[column])})" for column in leaks)
+            subject = "The feature" if len(leaks) == 1 else "Each of the features"
+            raise InputError(
+                f"{subject} {listed} {fault}. A machine that sees what the makers could not would beat them "
+                "unfairly. If it was recorded after the decision, leave it out of --features. If it tells "
+                "which rows are the same patient or case, name those with --cluster. If it really was known "
+                f"before the decision, pass --allow-feature {leaks[0]}."
+            )
 
 
 def refuse_copied_decision(features: pd.DataFrame, flag: Bools) -> None:
@@ -115,14 +114,16 @@ def _share_given_away(rate: Floats, outcome: Ints, weight: Floats) -> float:
     if rate.max() < _PURE:
         return 0
     order = np.argsort(-rate, kind="stable")
-    events, others = (np.cumsum((weight * (outcome == value))[order]) for value in (1, 0))
-    # The cut that best parts events from the rest, at the odds that count as pure.
-    cut = int(np.argmax((1 - _PURE) * events - _PURE * others))
-    share, false_alarms = events[cut] / events[-1], others[cut] / others[-1]
-    if share < 0.2 or events[cut] < 20 or share < 30 * false_alarms:
-        return 0
-    next_ = order[cut + 1 : cut + 1 + max(cut // 3, 30)]
-    abrupt = (weight * outcome)[next_].sum() <= weight[next_].sum() * events[cut] / (events + others)[
-        cut
-    ] / 2.5
-    return float(share) if abrupt else 0
+    events, others = (
+        np.cumulative_sum((weight * (outcome == y))[order], include_initial=True) for y in (1, 0)
+    )
+    for purity in (_PURE, _PURER) if events[-1] <= others[-1] else (_PURE,):
+        # The cut that best parts events from the rest, at the odds that count as pure.
+        cut = int(np.argmax((1 - purity) * events - purity * others))
+        share, false_alarms = events[cut] / events[-1], others[cut] / others[-1]
+        ends = np.minimum([0, *cut + max(cut // 3, 30) * np.array([0, 1, 3]), len(rate)], len(rate))
+        pure, beside, further, rest = (np.diff(events[ends]) + 0.5) / (np.diff(others[ends]) + 0.5)
+        abrupt = pure / beside > _JUMP * max(further / rest, 1)
+        if abrupt and share >= max(0.2, 30 * false_alarms) and events[cut] >= 20:
+            return float(share)
+    return 0

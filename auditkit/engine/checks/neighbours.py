@@ -5,7 +5,6 @@ A model that is tested on a patient whom it has learnt would beat any maker.
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,17 +12,16 @@ import pandas as pd
 from ...errors import InputError
 from ...model.arrays import Floats, Ints
 from ...model.cases import UNKNOWN, Cases
-from .clusters import ONE_OUTCOME, one_row_each, outcome_correlation, sampled_levels
+from .clusters import ONE_OUTCOME, hash_sample, one_row_each, outcome_correlation
 
 REPEAT_AGREEMENT = 0.6
-"""Rows with identical features whose outcomes correlate this well are taken to be one case, repeated.
-Separate cases reach it only where the features have an AUC of about 0.94."""
+"""Rows with identical features whose outcomes correlate this well are taken to be one case, repeated."""
 _TRAIT_AGREEMENT = 0.8
 """The same for a few features, which were picked by the outcome."""
 NEIGHBOUR_Z = 5
 _FEWEST_PATTERNS = 100
 """Fewer repeated values are kinds of case, and no single cases."""
-_POOL, _QUERIES = 10_000, 4_000
+_SAMPLE, _POOL, _QUERIES = 25_000, 10_000, 4_000
 _FARTHER = slice(5, 31)
 """The neighbours with which the nearest is compared."""
 _REMEDY = (
@@ -38,19 +36,35 @@ def refuse_repeats(cases: Cases, features: pd.DataFrame, name: str, outcome: Int
     rows = one_row_each(cases, np.flatnonzero(outcome != UNKNOWN))
     if features.empty or not len(rows):
         return
-    keys = {"features": pd.util.hash_pandas_object(features, index=False).to_numpy()}
-    keys |= {f"{column!r}": values.to_numpy() for column, values in features.select_dtypes("number").items()}
-    for what, key in chain(keys.items(), _traits(features, rows, outcome)):
-        level = sampled_levels(key[rows], size=25_000)
-        found, levels = outcome_correlation(level[level >= 0], outcome[rows[level >= 0]])
-        if found >= (REPEAT_AGREEMENT if what in keys else _TRAIT_AGREEMENT) and levels >= _FEWEST_PATTERNS:
+    counted = np.zeros(len(features), bool)
+    counted[rows] = True
+    for columns, key, least in _keys(features, rows, outcome):
+        sample = np.flatnonzero(hash_sample([key], _SAMPLE * len(key) // len(rows)) & counted)
+        found, levels = outcome_correlation(np.unique(key[sample], return_inverse=True)[1], outcome[sample])
+        if found < least or levels < _FEWEST_PATTERNS:
+            continue
+        # Strong features make equal rows agree too, but then so do rows that differ by one step.
+        if outcome_correlation(_in_order(features[columns].iloc[sample]), outcome[sample])[0] >= least / 2:
+            what = "features" if len(columns) == features.shape[1] else " and ".join(map(repr, columns))
             raise InputError(
                 f"Rows with the same {what} mostly share {name!r} (correlation {found:.2f}).{_REMEDY}"
             )
 
 
-def _traits(features: pd.DataFrame, rows: Ints, outcome: Ints) -> Iterator[tuple[str, Ints]]:
-    """Keys of the two to six features that look most like a patient's own, such as age and height.
+def _keys(features: pd.DataFrame, rows: Ints, outcome: Ints) -> Iterator[tuple[list[str], Ints, float]]:
+    """Columns that may tell a case, each row's key in them, and the correlation at which they do."""
+    yield list(features), pd.util.hash_pandas_object(features, index=False).to_numpy(), REPEAT_AGREEMENT
+    for column in features.select_dtypes("number"):
+        yield [str(column)], features[column].to_numpy(), REPEAT_AGREEMENT
+    traits, key = _traits(features, rows, outcome)[:6], np.zeros(len(features), np.uint64)
+    for count, column in enumerate(traits, 1):
+        key = key * np.uint64(31) + pd.util.hash_pandas_object(features[column], index=False).to_numpy()
+        if count > 1:
+            yield traits[:count], key, _TRAIT_AGREEMENT
+
+
+def _traits(features: pd.DataFrame, rows: Ints, outcome: Ints) -> list[str]:
+    """The features by how much they look like a patient's own, as age and height do.
 
     From one value of those to the next, the event rate jumps by more than chance.
     """
@@ -60,13 +74,14 @@ def _traits(features: pd.DataFrame, rows: Ints, outcome: Ints) -> Iterator[tuple
         if 5 <= level.max() < len(rows) / 2:
             n = np.bincount(level)
             rate = np.bincount(level, outcome[rows]) / n
-            jumps[column] = np.mean(np.diff(rate) ** 2 / (1 / n[1:] + 1 / n[:-1]))
-    ranked = sorted(jumps, key=lambda column: -jumps[column])[:6]
-    key = np.zeros(len(features), np.uint64)
-    for count, column in enumerate(ranked, 1):
-        key = key * np.uint64(31) + pd.util.hash_pandas_object(features[column], index=False).to_numpy()
-        if count > 1:
-            yield " and ".join(map(repr, ranked[:count])), key
+            jumps[str(column)] = np.mean(np.diff(rate) ** 2 / (1 / n[1:] + 1 / n[:-1]))
+    return sorted(jumps, key=lambda column: -jumps[column])
+
+
+def _in_order(features: pd.DataFrame) -> Ints:
+    """Codes for the distinct rows, so that adjacent ones mostly differ in the finest number alone."""
+    columns = sorted(features, key=lambda c: (features[c].dtype != "category", features[c].nunique()))
+    return features.groupby(columns, dropna=False).ngroup().to_numpy()
 
 
 def refuse_twins(cases: Cases, name: str, outcome: Ints, score: Floats, rng: np.random.Generator) -> None:
@@ -92,7 +107,7 @@ def neighbour_contrast(cases: Cases, outcome: Ints, score: Floats, rng: np.rando
         return 0
     points = _points(cases.features, rows, rng)
     # A ball keeps near rows together, which a random sample would part.
-    kept = np.sort(np.argsort((points**2).sum(axis=1), kind="stable")[:_POOL])
+    kept = np.sort(pd.Series(np.einsum("ij,ij->i", points, points)).nsmallest(_POOL).index)
     points, rows = points[kept], rows[kept]
     residual = outcome[rows] - IsotonicRegression().fit_transform(score[rows], outcome[rows])
     search = NearestNeighbors(n_neighbors=_FARTHER.stop + 1, algorithm="brute").fit(points)
