@@ -35,11 +35,11 @@ def test_a_setting_that_nothing_would_use_names_the_role_that_it_lacks(clinic, s
 def test_the_first_page_offers_one_more_role_and_names_a_column_that_looks_like_it(clinic):
     said = first_page(auditkit.audit(clinic, **ROLES, outcome="outcome", outcome_affected=False))
     more = said["What could one more column answer?"]
-    assert "With --score or --features: who does better or worse than a machine" in more
+    assert "for a machine's score or facts from which to fit a score: who does better or worse than" in more
     assert "The column score was given no role." in more
 
 
 def test_the_public_edition_makes_the_offer_too(clinic):
     said = first_page(auditkit.audit(clinic, maker="maker", decision="decision", edition="public"))
     more = said["What could one more column answer?"]
-    assert "With --recommendation: who overrides" in more and "withheld" not in more
+    assert "for a tool's recommendation: who overrides" in more and "withheld" not in more

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.cases import Cases
-from ..results.columns import FINDING_TONES, Column, count, label, maker_id
+from ..results.columns import Column, count, label, maker_id
 from ..results.columns import text as prose
 from ..results.questions import FOLLOWS, NAMED, STUDIED, WHO
 from ..results.record import Results
@@ -88,7 +88,7 @@ def with_names(results: Results) -> Results:
         (section, status, ids)
         for section, table in results.tables()
         if table.role == "roster" and not section.period
-        for status, ids in _findings(table)
+        for status, ids in table.findings()
     ]
     added = [
         Section(
@@ -106,13 +106,6 @@ def with_names(results: Results) -> Results:
         )
         added.append(Section(NAMED, part=added[0].part, findings=[caution], repeat_answers=False))
     return replace(results, sections=[*results.sections, *added])
-
-
-def _findings(roster: Table) -> Iterator[tuple[str, list[str]]]:
-    column = roster.status
-    for status in () if column is None else column.statuses:
-        if column and status.tone in FINDING_TONES and (own := column.values == status.name).any():
-            yield status.label, roster.owners()[own].tolist()
 
 
 def _named(status: str, ids: list[str], room: int) -> Finding:

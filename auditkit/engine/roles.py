@@ -28,6 +28,18 @@ _MUST_BE_USED = ("outcome", "score", "features", "covariates", "recommendation",
 _ALWAYS_CHECKED = ("other_score", "threshold", "rating", "modality")
 """Roles that even a full audit of makers, or a trial, may leave unused."""
 _MOST_OFFERS = 3
+_IN_WORDS = {
+    "--maker": "who decided",
+    "--decision": "the decision",
+    "--outcome": "the outcome",
+    "--score": "a machine's score",
+    "--features": "facts from which to fit a score",
+    "--recommendation": "a tool's recommendation",
+    "--protected": "a protected attribute",
+    "--covariates": "what was known beforehand",
+    "--treatment": "whether a tool was shown",
+}
+"""For the first page, whose readers never see the command line. Any other role goes by its own name."""
 
 
 def refuse_idle_roles(settings: Settings, running: Sequence[Step], installed: Sequence[Step]) -> None:
@@ -69,12 +81,18 @@ def further_questions(settings: Settings, installed: Sequence[Step], unused: Seq
             offers.setdefault(lacking[0], []).append(step.answers)
     findings = []
     for flags, answers in list(offers.items())[:_MOST_OFFERS]:
-        text, values = f"With {flags}: {', and '.join(answers[:2])}.", {}
+        wanted = re.sub(
+            r"--([\w-]+)", lambda flag: _IN_WORDS.get(flag[0], f"the {flag[1]}".replace("-", " ")), flags
+        )
+        text, values = f"With a column for {wanted}: {', and '.join(answers[:2])}.", {}
         roles = set(re.findall(r"--(\w+)", flags))
         named = [name for name in unused if roles & set(re.findall(r"[a-z]+", name.lower()))]
         if named and settings.edition == "internal":
             text, values = text + " The column {column} was given no role.", {"column": label(named[:1])}
-        findings.append(Finding(text, values, question=MORE, behind=Behind.stack([])))
+        findings += [
+            Finding(text, values, question=MORE, behind=Behind.stack([])),
+            Finding(f"Name a column for {wanted} with {flags}.", behind=Behind.stack([])),
+        ]
     return [Section(MORE, part="data", findings=findings, repeat_answers=False)] if findings else []
 
 

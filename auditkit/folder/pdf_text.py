@@ -19,6 +19,20 @@ _UNREADABLE = re.compile(
 )
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\u200f\u202b\u202e\u2067\ufb1d-\ufdff\ufe70-\ufefc]")
 _FIELD_KEYS = re.compile("/(Type|Subtype|Rect|P|F|T|TU|FT|DA|V|Ff|StructParent)")
+_OPERATION = re.compile(
+    r"""(?mx)
+      ^/\w+\n<</MCID\ (?P<mark>\d+)>>\nBDC$
+    | ^(?P<artifact>BMC)$
+    | ^(?P<end>EMC)$
+    | ^(?P<font>/\w+)\ [\d.]+\ Tf$
+    | ^\[(?P<text>(?:<(?:[0-9a-f]{4})*>|[-+.\de])*)\]\ TJ$
+    | ^(?P<form>/\w+)\ Do$
+    | ^(?:/[\w.]+\ (?:gs|sh|scn|SCN|cs|CS)|/Artifact)$
+    | (?P<foreign>[(<%'"/]|T[Jjf]|Do|[BE]MC|BDC|BI)
+    """
+)
+"""What draws or marks text, as WeasyPrint writes it. Any other way of doing so is foreign."""
+_GLYPH = re.compile(r"[0-9a-f]{4}(?=[0-9a-f]*>)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ def _pdf_pages(pdf: Path | BinaryIO) -> list[PdfPage]:
     for page in reader.pages:
         assert page.indirect_reference
         texts = marked[page.indirect_reference.idnum] = defaultdict(str)
-        for mark, text in _drawn_strings(page.get_contents(), page["/Resources"], reader, [None]):
+        for mark, text in _drawn_strings(page.get_contents().get_data(), page["/Resources"], [None]):
             texts[mark] += text
         if not all(_says_nothing(note.get_object()) for note in page.annotations or ()):
             return []
@@ -73,25 +87,30 @@ def _says_nothing(note: Any) -> bool:
 
 
 def _drawn_strings(
-    content: Any, resources: Any, reader: Any, marks: list[int | None]
-) -> Iterator[tuple[Any, str]]:
-    """Each string that is drawn, with the number of the marked content that holds it."""
-    from pypdf.generic import ContentStream
+    content: bytes, resources: Any, marks: list[int | None]
+) -> Iterator[tuple[int | None, str]]:
+    """Each string that is drawn, with the number of the marked content that holds it.
 
+    pypdf's parser would take longer than all else together, and most of a page is lines and shapes.
+    """
     letters: dict[str, str] = {}
-    for operands, operator in ContentStream(content, reader, "bytes").operations:
-        if operator in (b"BDC", b"BMC"):
-            marks.append(operands[1].get("/MCID") if operator == b"BDC" else marks[-1])
-        elif operator == b"EMC":
-            marks.pop()
-        elif operator == b"Tf":
-            letters = _letters(resources["/Font"][operands[0]]["/ToUnicode"].get_data())
-        elif operator in (b"TJ", b"Tj", b"'", b'"'):
-            parts = operands[-1] if operator == b"TJ" else operands[-1:]
-            glyphs = re.findall("....", b"".join(part for part in parts if isinstance(part, bytes)).hex())
-            yield marks[-1], "".join(letters[glyph] for glyph in glyphs)
-        elif operator == b"Do" and (form := resources["/XObject"][operands[0]])["/Subtype"] == "/Form":
-            yield from _drawn_strings(form, form["/Resources"], reader, marks)
+    for found in _OPERATION.finditer(content.decode("ascii")):
+        match found.lastgroup:
+            case "mark":
+                marks.append(int(found["mark"]))
+            case "artifact":
+                marks.append(marks[-1])
+            case "end":
+                marks.pop()
+            case "font":
+                letters = _letters(resources["/Font"][found["font"]]["/ToUnicode"].get_data())
+            case "text":
+                yield marks[-1], "".join(letters[glyph] for glyph in _GLYPH.findall(found["text"]))
+            case "form":
+                if (form := resources["/XObject"][found["form"]])["/Subtype"] == "/Form":
+                    yield from _drawn_strings(form.get_data(), form["/Resources"], marks)
+            case "foreign":
+                raise ValueError("WeasyPrint does not write this.")
 
 
 @lru_cache(64)

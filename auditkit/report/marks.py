@@ -3,6 +3,7 @@
 A series is a few long paths, not an element a point: that is what keeps pages small and the PDF quick.
 """
 
+import re
 from itertools import groupby
 
 import numpy as np
@@ -12,9 +13,11 @@ from ..model.arrays import Floats, Ints
 from ..results.figures import Layer
 from .tones import STYLES, Marker, Stroke, opacity_of, stroke_of
 
-BIN_ABOVE = 2000
+CROWD, BIN_ABOVE = 150, 2000
+"""Above so many, points are drawn smaller, and then thinned."""
 _BINS = 700
 _PER_PATH = 100
+_NO_TENTHS = re.compile(r"\.0(?!\d)")
 
 _MARKERS: dict[Marker, str] = {
     "circle": "h.01",
@@ -28,7 +31,11 @@ _MARKERS: dict[Marker, str] = {
 
 def _paths(pieces: list[str], attributes: str) -> str:
     chunks = (pieces[start : start + _PER_PATH] for start in range(0, len(pieces), _PER_PATH))
-    return "".join(f'<path d="{"".join(chunk)}" {attributes}/>' for chunk in chunks)
+    return "".join(_path("".join(chunk), attributes) for chunk in chunks)
+
+
+def _path(outline: str, attributes: str) -> str:
+    return f'<path d="{_NO_TENTHS.sub("", outline)}" {attributes}/>' if outline else ""
 
 
 def _finite(*series: Floats) -> list[tuple[float, ...]]:
@@ -49,8 +56,8 @@ def line(layer: Layer, x: Floats, y: Floats) -> str:
     drawn = np.isfinite(x + y)
     moves = np.where(np.concatenate([[False], drawn[:-1]]), "L", "M")[drawn]
     steps = (f"{move}{a:.1f} {b:.1f}" for move, (a, b) in zip(moves, _finite(x, y), strict=True))
-    path = "".join(step for step, _ in groupby(steps))
-    return f'<path d="{path}" {_stroke(stroke_of(layer))} stroke-linejoin="round"/>' if path else ""
+    outline = "".join(step for step, _ in groupby(steps))
+    return _path(outline, f'{_stroke(stroke_of(layer))} stroke-linejoin="round"')
 
 
 def thinned(x: Floats, y: Floats) -> tuple[Ints, Ints]:
@@ -69,8 +76,9 @@ def thinned(x: Floats, y: Floats) -> tuple[Ints, Ints]:
 
 def points(layer: Layer, x: Floats, y: Floats, scale: float = 1) -> str:
     style = STYLES[layer.tone]
-    pieces = list(dict.fromkeys(f"M{a:.1f} {b:.1f}{_MARKERS[style.marker]}" for a, b in _finite(x, y)))
-    crowded = len(pieces) > 150
+    crowded = len(x) > CROWD
+    piece = ("M%.0f %.0f" if crowded else "M%.1f %.1f") + _MARKERS[style.marker]
+    pieces = list(dict.fromkeys(piece % place for place in _finite(x, y)))
     if style.marker == "circle":
         width = (4 if layer.tone == "muted" or crowded else 5.5) * scale
         return _paths(pieces, f'{_stroke(Stroke(style.colour, width))} stroke-linecap="round"')
@@ -82,7 +90,7 @@ def band(layer: Layer, x: Floats, lower: Floats, upper: Floats) -> str:
     rows = _finite(x, lower, upper)
     outline = [f"{a:.1f} {b:.1f}" for a, b, _ in rows] + [f"{a:.1f} {c:.1f}" for a, _, c in reversed(rows)]
     fill = f'fill="{STYLES[layer.tone].colour}" fill-opacity="{opacity_of(layer)}"'
-    return f'<path d="M{"L".join(outline)}z" {fill}/>' if rows else ""
+    return _path(f"M{'L'.join(outline)}z", fill) if rows else ""
 
 
 def boxes(layer: Layer, x1: Floats, y1: Floats, x2: Floats, y2: Floats, opacity: float) -> str:

@@ -1,10 +1,14 @@
 """What the report and its annex show, chapter by chapter."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 from markupsafe import Markup
 
-from ..results.columns import FINDING_TONES, Status
+from ..results.columns import FINDING_TONES, Kind, Status
+from ..results.figures import Figure
 from ..results.record import Results
 from ..results.sections import Chapter, Section, Table
 from .cells import CellWriter, Grid, status_class
@@ -14,8 +18,10 @@ from .roster import Rosters, findings_first
 TABLE_ROWS = 30
 MAIN_ROWS = 14
 """The longest table that the main report has on paper."""
-SAMPLE_ROWS = 5
-"""On paper, of a longer table of groups that gives them no status. Each group's rows are in its dossier."""
+PAPER_ROWS, PAPER_NAMES = 45, 1000
+"""The longest list of makers that is printed as a table, and the most who are printed by name alone."""
+MAIN_FIGURES = 7
+"""How many fit the main report's six pages. A table takes about half the room of one."""
 
 
 @dataclass
@@ -31,6 +37,10 @@ class ShownSection:
     roster: tuple[Grid, Markup] | None = None
     status: Status | None = None
     """In a dossier, the owner's."""
+    named: list[tuple[str, list[str]]] = field(default_factory=list)
+    """On paper, each status that is a finding, with those of a long list who have it."""
+    elsewhere: list[tuple[str, str]] = field(default_factory=list)
+    """On paper, the title and the CSV file of what is left to the HTML."""
 
     @property
     def verdict(self) -> str:
@@ -38,7 +48,8 @@ class ShownSection:
         return status_class(self.status) if self.status else ""
 
     def __bool__(self) -> bool:
-        return bool(self.sentences or self.figures or self.grids or self.roster or self.section.reason)
+        parts = (self.sentences, self.figures, self.grids, self.roster, self.named, self.elsewhere)
+        return any(parts) or bool(self.section.reason)
 
 
 @dataclass
@@ -90,12 +101,28 @@ class ReportOutline:
                 ]
         return sorted((chapter for chapter in found if chapter.passages), key=lambda chapter: chapter.annex)
 
+    @cached_property
+    def first_outcome_only(self) -> bool:
+        """Whether the main report would be too long with the chapters of every outcome."""
+        in_annex = {chapter.name for chapter in self.results.chapters if chapter.annex}
+        main = [_parted(section, section.part in in_annex)[0] for section in self.results.sections]
+        room = sum(len(_figures(section)) + len(_tables(section)) / 2 for section in main)
+        return self.results.several_outcomes and room > MAIN_FIGURES
+
     def _halves(
         self, chapter: Chapter, outcome: str, sections: list[Section], paper: bool
     ) -> tuple[str, list[ShownSection], list[ShownSection]]:
         """A chapter's title for one outcome, its passages in the main report, and those in the annex."""
-        parted = [_parted(section, chapter.annex, paper) for section in sections]
-        main, annex = ([p for pair in parted if (p := self._shown(pair[half], paper))] for half in (0, 1))
+        later = self.first_outcome_only and outcome not in ("", self.results.outcomes[0])
+        main, annex = [], []
+        for section in sections:
+            details = _details(section, chapter.annex) if paper else set()
+            halves = _parted(section, chapter.annex, later, paper)
+            first, second = (self._shown(half, paper, details) for half in halves)
+            if first and not replace(second, elsewhere=[]):
+                first.elsewhere, second.elsewhere = first.elsewhere + second.elsewhere, []
+            main += [first] if first else []
+            annex += [second] if second else []
         if all(passage.section.reason for passage in main):
             main, annex = [], main + annex
         return f"{chapter.title}: {self.results.called(outcome)}" if outcome else chapter.title, main, annex
@@ -109,64 +136,131 @@ class ReportOutline:
                     found.setdefault(section.title, []).append(assumption)
         return found
 
-    def _shown(self, section: Section, paper: bool) -> ShownSection:
+    def _shown(self, section: Section, paper: bool, details: set[str]) -> ShownSection:
         findings = [f for f in section.findings if section.repeat_answers or not f.question]
-        drawings = [Drawing(figure) for figure in section.figures if figure.scope == "audit"]
-        tables = [
-            table
-            for table in section.tables
-            if table.shown and table.overview and table.scope != "maker" and len(table)
-        ]
-        return ShownSection(
-            section,
-            heading_of(replace(section, outcome=None), self.results),
-            [(self.cells.sentence(f.text, f.values), f.rests_on) for f in findings],
-            [(drawing, drawing.panels()) for drawing in drawings],
-            [
-                self.cells.grid(table, range(min(len(table), _room(table, paper))), len(table))
-                for table in tables
-            ],
-            next((self.rosters.shown(t, paper) for t in section.tables if t.role == "roster"), None),
+        sentences = [(self.cells.sentence(f.text, f.values), f.rests_on) for f in findings]
+        shown = ShownSection(
+            section, heading_of(replace(section, outcome=None), self.results), sentences, [], []
         )
+        file_of = self.cells.links.numbers.file_of
+        for figure in _figures(section):
+            if paper and figure.illustration:
+                shown.elsewhere.append((figure.title, file_of(figure)))
+            else:
+                shown.figures.append((drawing := Drawing(figure), drawing.panels()))
+        for table in _tables(section):
+            rows = [] if table.name in details else _rows_on_paper(table) if paper else _rows(table)
+            if rows:
+                shown.grids.append(self.cells.grid(table, rows, len(table)))
+            if not rows or (paper and table.scope == "group" and len(_with_findings(table)) > len(rows)):
+                self._leave_to_html(table, shown)
+        if roster := next((table for table in section.tables if table.role == "roster"), None):
+            if paper and len(roster) > PAPER_ROWS:
+                self._leave_to_html(roster, shown)
+            else:
+                shown.roster = self.rosters.shown(roster, paper)
+        return shown
+
+    def _leave_to_html(self, table: Table, shown: ShownSection) -> None:
+        shown.elsewhere.append((table.title, self.cells.links.numbers.file_of(table)))
+        for status, owners in table.findings() if table.scope != "audit" else ():
+            if len(owners) <= PAPER_NAMES:
+                names = list(map(self.results.called, owners)) if table.scope == "group" else owners
+                shown.named.append((status, names))
 
 
-def _parted(section: Section, in_annex: bool, paper: bool) -> tuple[Section, Section]:
+def _figures(section: Section) -> list[Figure]:
+    return [figure for figure in section.figures if figure.scope == "audit"]
+
+
+def _tables(section: Section) -> list[Table]:
+    return [t for t in section.tables if t.shown and t.overview and t.scope != "maker" and len(t)]
+
+
+def _details(section: Section, in_annex: bool) -> set[str]:
+    """The annex's tables that only give the numbers behind a figure, and judge or name nobody."""
+    if all(figure.illustration for figure in _figures(section)):
+        return set()
+    return {
+        table.name
+        for table in section.tables
+        if (in_annex or section.annex or table.annex)
+        and not table.essential
+        and not any(c.shown and (c.statuses or c.kind is Kind.MAKER) for c in table.columns.values())
+    }
+
+
+def _parted(
+    section: Section, in_annex: bool, later_outcome: bool = False, paper: bool = False
+) -> tuple[Section, Section]:
     """What the main report holds of a section, and what the annex holds."""
     bare = replace(section, findings=[], figures=[], tables=[], reason="")
     if in_annex or section.annex:
         return bare, section
     tables = [part for table in section.tables for part in (_on_paper(table) if paper else [table])]
+    if later_outcome:
+        # Whoever has a finding stays in the main report, whatever the outcome.
+        tables = [replace(t, annex=t.annex or t.role != "roster" or not any(t.findings())) for t in tables]
+        section = replace(section, figures=[replace(figure, annex=True) for figure in section.figures])
     main, annex = (
         replace(
-            base,
+            section if half == later_outcome else bare,
             figures=[figure for figure in section.figures if figure.annex == half],
             tables=[table for table in tables if table.annex == half],
         )
-        for base, half in ((section, False), (bare, True))
+        for half in (False, True)
     )
     return main, annex
 
 
-def _on_paper(table: Table) -> list[Table]:
-    """A long table goes to the annex. Of a long list of makers, the first with a finding stay too."""
+def _on_paper(table: Table) -> Iterator[Table]:
+    """A long table goes to the annex. Of a long list of makers, the first with a finding stay too.
+
+    Of a list that is too long to print, the annex has the others with a finding or, if none is left, those
+    who bear a mark such as "watch".
+    """
     if table.annex or len(table) <= MAIN_ROWS:
-        return [table]
-    whole, status = replace(table, annex=True), table.status
-    if table.role != "roster" or status is None:
-        return [whole]
-    found = int(status.values.isin([s.name for s in status.statuses if s.tone in FINDING_TONES]).sum())
-    title = (
-        f"The first {MAIN_ROWS} of {found:,} with a finding" if found > MAIN_ROWS else "Those with a finding"
-    )
-    first = replace(table.take(findings_first(table)[: min(found, MAIN_ROWS)]), title=title)
-    return [first, whole] if found else [whole]
+        yield table
+        return
+    found = _with_findings(table) if table.role == "roster" else []
+    if first := found[:MAIN_ROWS]:
+        title = "Those" if first == found else f"The first {MAIN_ROWS} of {len(found):,}"
+        yield replace(table.take(first), title=f"{title} with a finding")
+    if table.role == "roster" and len(table) > PAPER_ROWS:
+        rest, title = found[MAIN_ROWS:], f"The other {len(found) - MAIN_ROWS} with a finding"
+        marks = [column for column in table.columns.values() if column.kind is Kind.YES_NO and column.shown]
+        if marks and not rest:
+            rest, title = np.flatnonzero(marks[0].values == 1).tolist(), f"Those marked “{marks[0].heading}”"
+        if 0 < len(rest) <= PAPER_ROWS:
+            table = replace(table.take(rest), title=title)
+    yield replace(table, annex=True)
 
 
-def _room(table: Table, paper: bool) -> int:
-    """A table that is only a little too long, or that has no CSV to send the reader to, is shown whole."""
-    if table.name == "institutions" and not paper:
-        return len(table)  # Its rows are the only way to their reports.
-    only_details = table.scope == "group" and not (table.status and table.status.shown)
-    if paper and only_details and table.exported and len(table) > MAIN_ROWS:
-        return SAMPLE_ROWS
-    return len(table) if len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS else TABLE_ROWS
+def _with_findings(table: Table) -> list[int]:
+    """The rows whose status is a finding, in the order of the statuses."""
+    if (status := table.status) is None:
+        return []
+    found = status.values.isin([s.name for s in status.statuses if s.tone in FINDING_TONES])
+    order = findings_first(table)
+    return [*order[found[order]].tolist()]
+
+
+def _rows(table: Table) -> range:
+    """A table that is only a little too long, or that is not exported, is shown whole."""
+    little_too_long = len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS
+    # The rows of the institutions are the only way to their reports.
+    return range(len(table) if little_too_long or table.name == "institutions" else TABLE_ROWS)
+
+
+def _rows_on_paper(table: Table) -> Sequence[int]:
+    """None of a long breakdown by group or period, and of any other that must be cut, those with a finding.
+
+    A mere sample of a CSV file is no use.
+    """
+    rows, judged = _rows(table), bool(table.status and table.status.shown)
+    breakdown = table.scope == "group" or "period" in table.columns
+    if breakdown and table.exported and not judged and len(table) > MAIN_ROWS:
+        return []
+    if len(rows) == len(table) or not (table.exported or judged):
+        return rows
+    return _with_findings(table)[:PAPER_ROWS]

@@ -1,8 +1,6 @@
 """Fills the templates."""
 
 import hashlib
-import html
-import re
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property, partial
 from importlib.resources import files
@@ -35,6 +33,8 @@ from .members import Members
 from .numbers import Numbers
 from .outline import ReportOutline
 from .ownership import file_stems, places_in
+from .paper import fitted, fitted_facts, for_paper
+from .printing import PAPER_SHEETS
 from .replies import draft_keys, reply_of
 from .roster import Rosters, script_data
 from .stencils import Stencil
@@ -46,9 +46,6 @@ _AT_ONCE = 2000
 _BUILT_IN = Path(str(files("auditkit_templates")))
 _REPORT_ALONE = "/* The main report alone */"
 _SCOPES: tuple[Scope, ...] = ("maker", "group")
-_LONGEST_NAME, _LONGEST_PROSE = 200, 2000
-_LONG_TEXT = re.compile(rf"(<(?!style|script)[^<>]*>)([^<]{{{_LONGEST_NAME + 1},}})")
-_OPENS_A_NAME = re.compile(r'<(bdi|h\d|th|text|caption|/svg|td class="name"|p class="label")[ >]')
 
 
 def overrides(folder: str | None) -> dict[str, str]:
@@ -77,18 +74,6 @@ def _chosen(settings: dict[str, Any]) -> list[str]:
             elif value is not None and value != field.default:
                 typed.append(f"{flag} {('no', 'yes')[value] if isinstance(value, bool) else value}")
     return typed
-
-
-def _shortened(found: re.Match[str]) -> str:
-    """Text cut to what paper has room for: WeasyPrint's time grows with the square of a text's length.
-
-    Two long ids that begin alike differ in the hash, which is also the end of their dossiers' file names.
-    """
-    tag, text = found[1], html.unescape(found[2])
-    room = _LONGEST_NAME if _OPENS_A_NAME.match(tag) else _LONGEST_PROSE
-    if len(text) <= room:
-        return found[0]
-    return f"{tag}{escape(text[: room // 2])}… ~{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 class _Compiled(jinja2.BytecodeCache):
@@ -130,7 +115,7 @@ class Pages:
         )
         style, custom = self._source("style.css"), self._source("custom.css")
         dossier = self._source("dossier.css")
-        self.style = style + dossier + custom
+        self.style = "".join(map(self._source, PAPER_SHEETS))
         """For paper."""
         self._report_style = Markup(style + self._source("controls.css") + custom)
         self._dossier_style = Markup(inlining.compact(style.partition(_REPORT_ALONE)[0] + dossier) + custom)
@@ -156,6 +141,8 @@ class Pages:
             "title": results.settings.get("title") or words(subject),
             "links": self._links,
             "marks": self._marks,
+            "fitted": fitted,
+            "fitted_facts": fitted_facts,
             "status_class": status_class,
             "sentence": self._cells.sentence,
             "linked_names": self._cells.names,
@@ -178,6 +165,7 @@ class Pages:
             **inlining.script(code and f'"use strict";\nconst MAKERS = {self._rosters.directory()};\n{code}'),
             glossary=self._glossary.of_report,
             chapters=outline.chapters(paper),
+            first_outcome_only=outline.first_outcome_only,
             assumptions=outline.assumptions(),
             tallies=tallies,
             chosen=_chosen(self.results.settings),
@@ -377,7 +365,7 @@ class Pages:
     def _render(self, name: str, /, paper: bool, **values: Any) -> str:
         page = self._filled(name, paper=paper, **values)
         if paper:
-            return _LONG_TEXT.sub(_shortened, settled(page, set()))
+            return for_paper(settled(page, set()))
         if self._links.place == "dossier":
             return settled(page, self._report_terms, self._links.file("index.html"), once=True)
         return settled(page, anchors_in(page), once=self._links.place == "alone")

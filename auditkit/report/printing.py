@@ -4,16 +4,24 @@ import contextlib
 import gc
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, Self
+from importlib.resources import files
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self
 
-from ..engine.workers import Effort, Workers
+if TYPE_CHECKING:
+    from ..engine.workers import Effort, Workers
 
+PAPER_SHEETS = ("style.css", "dossier.css", "paper.css", "custom.css")
 _MISSING_LIBRARIES = 3
+_OUTLINE = re.compile('<path d="([^"&]*)"')
+_WARM_UP = '<html lang="en"><h1>A</h1><p>a <b>b</b> <code>c</code> ▲'
+"""It loads the fonts of every report."""
 
 
 class NoPrinter(OSError):
@@ -33,28 +41,39 @@ class NoPrinter(OSError):
 
 def print_page(style: str, page: str) -> bytes:
     """One tagged PDF. Only data: URLs are opened, so nothing that a page names is fetched or read."""
-    weasyprint, fetcher, fonts, sheet = _weasyprint_setup(style)
     collecting = gc.isenabled()
     # Layout makes millions of objects that all live to the end, so collecting meanwhile frees nothing.
     gc.disable()
     try:
-        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
-        options = {"stylesheets": [sheet], "font_config": fonts, "pdf_tags": True}
+        weasyprint, fetcher, fonts = _weasyprint()
+        # The HTML parser reads letter by letter, and the figures' outlines are a third of a report's letters.
+        outlines, numbers = _OUTLINE.findall(page), count()
+        bare = _OUTLINE.sub(lambda _: f'<path outline="{next(numbers)}"', page)
+        document = weasyprint.HTML(string=bare, url_fetcher=fetcher)
+        for path in document.etree_element.iterfind(".//{*}path[@outline]"):
+            path.set("d", outlines[int(path.get("outline"))])
+        options = {"stylesheets": [_parsed(style)], "font_config": fonts, "pdf_tags": True}
         return bytes(document.write_pdf(finisher=_fields_in_readers_font, **options))
     finally:
         if collecting:
             gc.enable()
 
 
-def print_many(pages: list[str], style: str, workers: Workers) -> list[bytes]:
+def print_many(pages: list[str], style: str, workers: "Workers") -> list[bytes]:
     """Many PDFs, over all workers."""
     effort: Effort = "processes" if len(pages) > 8 else "light"
     return workers.map(partial(print_page, style), pages, "Printing dossiers", effort)
 
 
 @cache
-def _weasyprint_setup(style: str) -> tuple[Any, Any, Any, Any]:
-    """What every page shares: parsing the style sheet and finding fonts cost as much as a short page."""
+def _parsed(style: str) -> Any:
+    weasyprint, fetcher, fonts = _weasyprint()
+    return weasyprint.CSS(string=style, url_fetcher=fetcher, font_config=fonts)
+
+
+@cache
+def _weasyprint() -> tuple[Any, Any, Any]:
+    """The library, its fetcher and its fonts. Finding those costs as much as a short page."""
     try:
         with contextlib.redirect_stdout(None):
             import weasyprint.svg
@@ -63,11 +82,9 @@ def _weasyprint_setup(style: str) -> tuple[Any, Any, Any, Any]:
     except OSError:
         raise NoPrinter from None
     _set_labels_whole(weasyprint.svg.Node)
-    _measure_like_cells_once(weasyprint.layout.preferred)
     # The font of a form field would be embedded whole, which makes a dossier many times larger and slower.
     Font.used_in_forms = property(lambda font: False, lambda font, used: None)
-    fetcher, fonts = weasyprint.URLFetcher(allowed_protocols={"data"}), FontConfiguration()
-    return weasyprint, fetcher, fonts, weasyprint.CSS(string=style, url_fetcher=fetcher, font_config=fonts)
+    return weasyprint, weasyprint.URLFetcher(allowed_protocols={"data"}), FontConfiguration()
 
 
 def _fields_in_readers_font(document: Any, pdf: Any) -> None:
@@ -92,7 +109,6 @@ class _UnsplitLabel(str):
         yield str(self)
 
 
-@cache
 def _set_labels_whole(node: Any) -> None:
     """Have Pango set each label of our figures in one piece.
 
@@ -106,22 +122,6 @@ def _set_labels_whole(node: Any) -> None:
         return _UnsplitLabel(found) if found and self.get("text-rendering") == "optimizeLegibility" else found
 
     node.text = property(text)
-
-
-@cache
-def _measure_like_cells_once(widths: Any) -> None:
-    """WeasyPrint sets a cell three times for its width. Equal names, and numbers of one shape, share it."""
-    measure, zeros = widths.table_cell_min_max_content_width, str.maketrans("123456789", "0" * 9)
-
-    def measured(context: Any, cell: Any, outer: bool = True) -> Any:
-        if (kind := cell.element.get("class")) not in ("number", "name"):
-            return measure(context, cell, outer)
-        alike = zeros if kind == "number" else {}
-        shape = [(box.element_tag, getattr(box, "text", "").translate(alike)) for box in cell.descendants()]
-        known, key = vars(context).setdefault("cell_widths", {}), (id(cell.style), outer, *shape)
-        return known.get(key) or known.setdefault(key, measure(context, cell, outer))
-
-    widths.table_cell_min_max_content_width = measured
 
 
 class Printer:
@@ -156,7 +156,8 @@ class Printer:
 if __name__ == "__main__":
     gc.disable()
     try:
-        print_page("", "<p>Warming up")
+        sheets = (files("auditkit_templates") / name for name in PAPER_SHEETS)
+        print_page("".join(sheet.read_text("utf-8") for sheet in sheets), _WARM_UP)
     except NoPrinter:
         sys.exit(_MISSING_LIBRARIES)
     sys.stdout.buffer.write(print_page(*json.load(sys.stdin.buffer)))

@@ -20,8 +20,6 @@ from .ownership import distinct, places_in
 
 ROWS, LATER_ROWS = 1000, 100
 """Without JavaScript, in the first list and in any other that is longer than ROWS."""
-PAPER_ROWS, PAPER_ROWS_OF_MANY = 80, 30
-"""On paper each row costs WeasyPrint several milliseconds."""
 _DIGITS = np.array([code for code in range(35, 127) if chr(code) not in "<\\"], np.uint8)
 """The characters that JSON in a page holds as they are."""
 
@@ -61,8 +59,6 @@ class Rosters:
             and table.name == self._first.name
         )
         room = ROWS if first or len(table) <= ROWS else LATER_ROWS
-        if paper:
-            room = PAPER_ROWS if len(table) <= PAPER_ROWS else PAPER_ROWS_OF_MANY
         order, groupings = findings_first(table), self._members.groupings[: 1 if paper else None]
         head = table.take(order[:room])
         added = {

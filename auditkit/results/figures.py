@@ -156,6 +156,8 @@ class Figure:
     """Where it is drawn: the main report, or the dossier of each group or maker among the `owners`."""
     annex: bool = False
     """True moves it from the main report to the annex."""
+    illustration: bool = False
+    """True if it explains a method and carries no result. The PDF then leaves it to the HTML."""
     support: int | None = None
     """The fewest cases or makers behind any mark with no owner. The public edition needs more than 10."""
     behind: Declaration = None

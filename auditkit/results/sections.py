@@ -5,6 +5,7 @@ or not, become the user's own words.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 from pydantic.json_schema import SkipJsonSchema
 
 from .behind import UNSAVED, Declaration, taken
-from .columns import Column, Kind, as_text
+from .columns import FINDING_TONES, Column, Kind, as_text
 from .exports import arrow_array
 from .figures import Figure, Scope, group_key
 
@@ -144,6 +145,8 @@ class Table:
     """False keeps a `group` table to the dossiers."""
     annex: bool = False
     """True moves it from the main report to the annex."""
+    essential: bool = False
+    """True has the PDF's annex print it beside its section's figures, which do not show all that it finds."""
     exported: bool = True
     """False writes no CSV."""
     support: int | None = None
@@ -180,6 +183,13 @@ class Table:
     def status(self) -> Column | None:
         """Its first `verdict` column, which gives each row's status."""
         return next((column for column in self.columns.values() if column.statuses), None)
+
+    def findings(self) -> Iterator[tuple[str, list[str]]]:
+        """The label of each status that is a finding, with the owners of the rows that have it."""
+        if (column := self.status) is not None:
+            for status in column.statuses:
+                if status.tone in FINDING_TONES and (own := column.values == status.name).any():
+                    yield status.label, self.owners()[own].tolist()
 
     def owners(self) -> Any:
         """Whose each row is, as a Categorical of makers' ids or of group keys."""

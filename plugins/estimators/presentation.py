@@ -94,7 +94,7 @@ def subgroup_table(
     names = ["All", *(name for grouping in trial.protected for name in subgroup_names(grouping))]
     stacked = {"subgroup": label(names, "[Cases]")}
     stacked |= {key: Column.stack([part[key] for part in parts]) for key in parts[0]}
-    return Table(name, title, stacked, exported=False, **extras)
+    return Table(name, title, stacked, exported=False, essential=True, **extras)
 
 
 def clear_subgroups(

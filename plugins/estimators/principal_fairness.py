@@ -26,7 +26,7 @@ from .methods.fairness import PairwiseGaps, balancing_weights, pairwise_gaps
 from .methods.grouping import Estimates, Grouping, Key
 from .methods.principal import Strata
 from .methods.trial_estimate import TrialEstimate
-from .phrases import ARMS, MULTIPLICITY, assumptions, rests_on, stratum_name, stratum_word
+from .phrases import ARMS, MULTIPLICITY, assumptions, cases_in, rests_on, stratum_name, stratum_word
 from .presentation import forest, interval_column, names_column, one_section, subgroup_names
 from .principal_score import reason_to_doubt, stratum_support
 
@@ -131,11 +131,12 @@ def _disagreement(strata: Strata, raw: GapsByStratum, inside: GapsByStratum, amo
     if not apart:
         return []
     _, (grouping, stratum), arm, turned = max(apart, key=lambda each: each[0])
-    values = {"attribute": label([grouping.name]), "stratum": label([stratum_word(strata.trial, stratum)])}
+    cases, values = cases_in(strata.trial, stratum)
+    values["attribute"] = label([grouping.name])
     for name, gaps in (("raw", raw), ("inside", inside)):
         values[name] = interval_column(gaps[grouping, stratum].largest(arm))
     text = (
-        f"For {{stratum}} [cases] {('without', 'with')[arm]} the tool, the gap by {{attribute}} is"
+        f"For {cases}, {('without', 'with')[arm]} the tool, the gap by {{attribute}} is"
         f" {{raw:points}} in all, but {{inside}}{' the other way' * bool(turned)} {among}."
     )
     return [Finding(text, values, question=_STANDING, rests_on=rests_on(strata.trial, scores=True))]
@@ -158,14 +159,11 @@ def _answer(strata: Strata, found: GapsByStratum, fewest: int) -> Finding:
     (grouping, stratum), gaps = list(found.items())[clearest]
     if not strict.sign.any() and gaps.change().sign[0]:
         verdict = "Not clearly" + MULTIPLICITY
+    cases, values = cases_in(strata.trial, stratum)
     return Finding(
-        f"{verdict}. The clearest change was among {{stratum}} [cases], where the gap by {{attribute}} "
+        f"{verdict}. The clearest change was among {cases}: the gap by {{attribute}} "
         f"{'grew' if gaps.change().value[0] > 0 else 'shrank'}, by {{change:points}}.",
-        {
-            "attribute": label([grouping.name]),
-            "stratum": label([stratum_word(strata.trial, stratum)]),
-            "change": interval_column(gaps.change()),
-        },
+        values | {"attribute": label([grouping.name]), "change": interval_column(gaps.change())},
         question=QUESTION,
         rests_on=rests_on(strata.trial, scores=True),
         support=fewest,

@@ -57,6 +57,16 @@ def test_a_forged_pdf_is_named_though_the_manifest_was_made_to_fit(original, tmp
     assert named in difference
 
 
+@pytest.mark.parametrize("shown", [b"(Void) Tj", b"<0024> Tj", b"<0024> '", b"[<00 24>] TJ", b"[<0024>]TJ"])
+def test_text_that_another_program_added_is_never_passed_over(shown):
+    pdf = PdfWriter(clone_from=io.BytesIO(print_page("", "<p>A finding")))
+    content = pdf.pages[0]["/Contents"].get_object()
+    for added, pages in ((b"", 1), (shown, 0)):
+        content.set_data(content.get_data().replace(b"\nET", b"\n" + added + b"\nET"))
+        pdf.write(written := io.BytesIO())
+        assert len(read_pdf_pages(written)) == pages
+
+
 def table_of(names):
     rows = "".join(f"<tr><td>{name}</td><td>−{n}.5%</td></tr>" for n, name in enumerate(names))
     return f"<table><thead><tr><th>Maker</th><th>Gain</th></tr></thead><tbody>{rows}</tbody></table>"

@@ -240,6 +240,24 @@ def test_the_main_report_has_at_most_six_pages_and_the_summary_one(audited, pang
     assert place["contents"] == 1 and place["sign-off"] < place["annex"] <= 6
 
 
+def test_with_many_outcomes_the_main_report_keeps_the_first_and_whoever_has_a_finding(readings):
+    cases = readings.assign(
+        noise=readings.index % 3 == 0, second=readings["outcome"], third=readings["outcome"]
+    )
+    roles = ROLES | {"outcome": ["outcome", "noise", "second", "third"], "cluster": "none"}
+    result = auditkit.audit(cases, **roles, analysis="verdicts", criterion="matched_workload")
+    for paper in (False, True):
+        main, annex = page_of(result, paper).split('<p id="annex"')
+        assert re.findall(r"<h2 id=[^>]*>Findings: (\w+)", main) == ["outcome", "second", "third"]
+        assert main.count("<figure") == 2 and annex.count("<figure") == 6 and "mainly the first" in main
+        assert main.partition("</nav>")[2].count(">D-01<") == 3
+
+
+def test_an_audit_without_groups_has_no_chapter_on_them(readings):
+    result = auditkit.audit(readings, **ROLES, analysis="jensen", criterion="matched_workload")
+    assert "not pooled into one point" in page_of(result) and ">Groups<" not in page_of(result)
+
+
 def test_pages_show_whole_people_and_counts_that_agree_with_their_shares(audited):
     assert (audited.makers["gain"] % 1 > 0).any()
     pages, checked = Pages(audited.results), 0

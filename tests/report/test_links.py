@@ -61,6 +61,13 @@ def folder(request, tmp_path_factory):
     return request.param(tmp_path_factory.mktemp("kind") / "out")
 
 
+def test_the_first_page_names_no_flag_and_no_stratum(folder):
+    summary = re.search(r'(?s)<header id="summary".*?</header>', (folder / "index.html").read_text("utf-8"))[
+        0
+    ]
+    assert not re.findall(r"(?i).{30}(?:--\w+|preventable)", summary)
+
+
 def test_no_link_is_dead_and_no_page_is_a_dead_end(folder):
     assert faults(folder) == []
 

@@ -78,7 +78,7 @@ def test_a_crowd_of_points_is_binned_and_keeps_its_outlier():
     x, y = np.random.default_rng(0).normal(size=(2, 30_000))
     layer = Layer("points", np.append(x, 50), np.append(y, 50))
     svg = Drawing(Figure("f", "F", "", [Panel(Axis("x", limits=(-5, 50)), Axis("y"), [layer])])).panels()[0]
-    assert svg.count("h.01") <= 700 and "M544.0 " in svg
+    assert svg.count("h.01") <= 700 and "M544 " in svg
 
 
 def test_words_logo_and_templates_are_the_users(clinic, tmp_path):

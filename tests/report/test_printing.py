@@ -73,7 +73,7 @@ def test_pages_are_numbered_bookmarked_and_tagged(pdf):
 
 
 def test_a_table_that_crosses_pages_repeats_its_head(tmp_path, pango):
-    cases = simulate(World(makers=75, cases=20, prevalence=0.3)).cases
+    cases = simulate(World(makers=45, cases=20, prevalence=0.3)).cases
     folder = auditkit.audit(cases, **ROLES | QUICK | {"pdf": True}).write(tmp_path / "out")
     listing = [text for text in map(text_of, PdfReader(folder / "report.pdf").pages) if " D-" in text]
     assert len(listing) >= 2 and all("Cases Flagged Events Caught" in text for text in listing)
@@ -161,15 +161,70 @@ def test_long_text_is_cut_on_paper_and_long_ids_stay_apart(clinic):
     report = pages.report(paper=True)
     for page in (report, pages.dossier("maker", f"{long}D-01", paper=True)):
         assert max(map(len, re.split("<[^>]*>", page))) <= 2000
-    assert len(set(re.findall(r'<td class="name">(x+… ~\w+)', report))) >= 12
+    assert len(set(re.findall(r'<td class="name lengthy">(x+… ~\w+)', report))) >= 12
     assert f"{long}D-01" in pages.report()
 
 
-def test_on_paper_only_a_long_table_that_gives_groups_no_status_is_cut():
+def on_paper(*tables):
+    page = Pages(Results(settings={}, sections=[auditkit.Section("Sites", tables=[*tables])])).report(True)
+    return page, [
+        re.findall("<tr><td[^>]*>([^<]*)", body) for body in re.findall("(?s)<tbody>.*?</tbody>", page)
+    ]
+
+
+def test_a_long_table_that_gives_groups_no_status_is_left_to_the_html():
     keys = {"grouping": auditkit.label(["site"] * 20), "group": auditkit.group_id([*map(str, range(20))])}
     judged = keys | {"verdict": auditkit.verdict(["inconclusive"] * 20)}
     tables = [auditkit.Table(n, n, c, scope="group") for n, c in (("plain", keys), ("judged", judged))]
-    pages = Pages(Results(settings={}, sections=[auditkit.Section("Sites", tables=tables)]))
-    for paper, rows in ((True, [5, 20]), (False, [20, 20])):
-        bodies = re.findall("<tbody>.*?</tbody>", pages.report(paper), re.DOTALL)
-        assert [body.count("<tr>") for body in bodies] == rows
+    page, rows = on_paper(*tables)
+    assert [*map(len, rows)] == [20] and "“plain” (tables/plain.csv)" in page
+
+
+def test_the_annex_leaves_out_only_illustrations_and_the_numbers_behind_a_figure():
+    def printed(annex, illustration):
+        panel = auditkit.Panel(auditkit.Axis(""), auditkit.Axis(""), [auditkit.Layer("points", [1], [1])])
+        figure = auditkit.Figure("f", "Drawn", "", [panel], illustration=illustration)
+        columns = {"plain": auditkit.count([1]), "named": auditkit.maker_id(["M1"])}
+        tables = [auditkit.Table(name, name, {"c": column}) for name, column in columns.items()]
+        tables.append(auditkit.Table("kept", "kept", {"c": auditkit.count([1])}, essential=True))
+        section = auditkit.Section("S", figures=[figure], tables=tables, annex=annex)
+        page = Pages(Results(settings={}, sections=[section])).report(True)
+        assert 'class="label">kept<' in page and all(title in page for title in ("Drawn", "plain", "named"))
+        return re.findall('class="label">(Drawn|plain|named)<', page)
+
+    assert printed(annex=False, illustration=False) == ["Drawn", "plain", "named"]
+    assert printed(annex=True, illustration=False) == ["Drawn", "named"]
+    assert printed(annex=True, illustration=True) == ["plain", "named"]
+
+
+@pytest.mark.parametrize(("found", "lengths"), [(0, [3]), (5, [5, 3]), (40, [14, 26]), (90, [14])])
+def test_paper_names_everyone_with_a_finding_however_long_the_list(found, lengths):
+    ids = [f"M{n}" for n in range(100)]
+    columns = {
+        "maker": auditkit.maker_id(ids),
+        "verdict": auditkit.verdict(["inconclusive"] * (100 - found) + ["machine_better"] * found),
+        "watch": auditkit.yes_no([True] * 3 + [False] * 97, "Watch"),
+    }
+    page, rows = on_paper(auditkit.Table("makers", "All", columns, scope="maker", role="roster"))
+    assert [*map(len, rows)] == lengths
+    assert set(re.findall(r"\bM\d+", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 14)]}
+
+
+@pytest.mark.parametrize("columns", [2, 5, 14])
+def test_no_cell_runs_into_the_next_and_no_word_is_broken(columns, pango):
+    from weasyprint import CSS, HTML
+
+    names = ["community", "Wimmer-Mommsen", "reader15", "王医生"]
+    rates = auditkit.rate([0.214] * 4, "Specificity", lower=[0.0] * 4, upper=[1.0] * 4)
+    table = auditkit.Table(
+        "t", "T", {"who": auditkit.label(names)} | {f"r{n}": rates for n in range(columns)}
+    )
+    page, style = on_paper(table)[0], Pages(Results(settings={}, sections=[])).style
+    (sheet,) = (
+        HTML(string=re.search("(?s)<table.*</table>", page)[0]).render(stylesheets=[CSS(string=style)]).pages
+    )
+    cells = [box for box in sheet._page_box.descendants() if type(box).__name__ == "TableCellBox"]
+    runs = [(cell, run) for cell in cells for run in cell.descendants() if hasattr(run, "text")]
+    assert all(run.position_x + run.width < cell.position_x + cell.border_width() for cell, run in runs)
+    assert {"community", "reader15"} <= {run.text for _, run in runs}
+    assert ("21.4% (0.0% to 100.0%)" in page) == (columns == 2)

@@ -99,6 +99,7 @@ def for_page(table: Table, selection: Selection, where: str) -> Table:
         caption=_CAPTION
         + f" Like for like compares the same two {where}; above 1, their order is reversed." * bool(where),
         shown=True,
+        essential=len(set(table.columns["attribute"].values)) > 1,  # No figure shows the intersections.
         exported=False,
     )
 

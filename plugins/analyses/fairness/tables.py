@@ -154,6 +154,7 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
         "The clearest gaps",
         page,
         caption=caption + note,
+        essential=len(set(page["attribute"].values)) > 1,  # No figure shows the intersections.
         exported=False,
         behind=behind,
     )

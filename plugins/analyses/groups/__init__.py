@@ -38,7 +38,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
         description="Show that makers who are all on the machine's curve fall below it when pooled.",
         run=jensen.jensen,
         title=jensen.TITLE,
-        part="groups",
+        part="verdicts",
         order=90,
     )
 

@@ -105,6 +105,7 @@ def jensen(context: Context, options: Options) -> list[Section]:
                 marks,
             )
         ],
+        illustration=True,
         # The pooled point's distance from each edge is a count too.
         behind=behind.support(
             np.min([missed, counts.positives.sum() - missed, alarms, counts.negatives.sum() - alarms])
@@ -113,7 +114,7 @@ def jensen(context: Context, options: Options) -> list[Section]:
     return [
         Section(
             TITLE,
-            part="groups",
+            part="verdicts",
             findings=[Finding(sentence, values, behind=behind)],
             figures=[figure],
             annex=True,

@@ -287,9 +287,12 @@ def _notes(
         )
         notes.append(ak.Finding(text, {"least": ak.number(np.ceil(100 * least))}, behind=behind))
     if all(machine.shipped is None for machine in machines):
-        text = "With --threshold, or its own yes or no as --other-score: how the machine does as shipped."
+        text = "With the machine's threshold, or a column for its own yes or no: how it does as shipped."
         offered = given and table.columns["answer"].text_at(0) == "not_shown" and not evidence.flags_unseen
         notes.append(ak.Finding(text, question=_MORE * offered, behind=behind))
+        notes.append(
+            ak.Finding("Give the one with --threshold, or the other with --other-score.", behind=behind)
+        )
     return notes
 
 

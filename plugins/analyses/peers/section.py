@@ -121,12 +121,12 @@ def _case_mix(comparison: PeerComparison) -> list[Finding]:
     elif comparison.options.method == "spiegelhalter":
         text = "Spiegelhalter's method was asked for, so nothing allows for harder or easier [cases]."
     else:
-        text = "Nothing allows for harder or easier [cases]: name what is known of them with --covariates."
+        text = "Nothing allows for harder or easier [cases], as no covariates were named."
     values = {"used": label([listed(used)])} if used else {}
     if unused := comparison.unused:
         text += (
             " It leaves out {unused}, which never differed among one [maker]'s [cases]. To compare only "
-            "[makers] who are alike in that, name it with --within."
+            "[makers] who are alike in that, the auditor can match within it."
         )
         values["unused"] = label([listed(unused)])
     if between := comparison.mostly_between_makers:

@@ -116,7 +116,7 @@ def taken_on_trust(saved: Sequence[Results], ignore: Sequence[str], dated: bool)
     settings = [results.settings for results in saved]
     trusted = ["an id means the same person in every audit"]
     if not dated:
-        trusted.append("the audits were given oldest first (not all have a --date)")
+        trusted.append("the audits were given oldest first (not all are dated)")
     # With pseudonyms a folder does not keep the text of --where.
     hidden = saved[0].pseudonyms and _canonical(settings[0])["where"]
     if hidden or differing(settings, ("query", "table", "sheet"), ignore):

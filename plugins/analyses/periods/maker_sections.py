@@ -178,7 +178,8 @@ def _no_test(history: History) -> Finding:
     if history.obstacles.counting:
         why = (
             "The audits are not comparable: they differ in {settings}, which changes what their counts mean. "
-            "If a setting differs only in spelling, or only picks the period, name it with --ignore."
+            "If a setting differs only in spelling, or only picks the period, the auditor can have it"
+            " ignored."
         )
         values["settings"] = label(", ".join(history.obstacles.counting))
     elif history.present.sum(axis=0).max() < 2:

@@ -90,7 +90,7 @@ def makers_table(context: Context, tipping: Floats) -> Table:
         columns |= bound_columns("tpr", rate, rates.tpr) | bound_columns("fpr", rate, rates.fpr)
     caption = (
         "The machine's gain is how many more [events] it catches with as many flags on the same [cases]; "
-        "a negative gain favours the [maker]. The small figures are 95% intervals. The tipping point is "
+        "a negative gain favours the [maker]. Its range is the 95% interval. The tipping point is "
         "how many wrongly recorded outcomes would overturn a verdict."
     )
     return Table(

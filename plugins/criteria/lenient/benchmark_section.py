@@ -146,7 +146,7 @@ def _same_time(evidence: Evidence, block: str) -> Finding:
         question = "What was taken on trust?"
         text = (
             "That the [makers] sat at the same time, or that [cases] did not change over time. If neither "
-            "holds, a [maker] can be blamed for a bad year. Give --date or --period to have it checked."
+            "holds, a [maker] can be blamed for a bad year. With dates or periods it could be checked."
         )
     else:
         text = "The records show no change over time that would fall on some [makers] more than others."

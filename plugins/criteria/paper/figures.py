@@ -78,6 +78,7 @@ def ellipse_section(context: Context) -> Section:
         "draw is left out. Higher and further left is better. In case 1, every setting of the machine from B "
         "to A beats the whole ellipse on both rates.",
         panels,
+        illustration=True,
     )
     return Section(
         "The ellipse criterion", part="criteria", findings=findings, figures=[figure] if panels else []
@@ -117,6 +118,7 @@ def posterior_section(context: Context) -> Section:
         "plausible values of their true rates. The machine's best point beats those below it and to its "
         "right, and the heading gives the probability of that.",
         panels,
+        illustration=True,
     )
     return Section(
         "The Bayesian criterion", part="criteria", findings=[finding], figures=[figure] if panels else []
