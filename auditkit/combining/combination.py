@@ -18,8 +18,9 @@ from ..errors import CannotCompute, InputError, PluginError
 from ..folder.formats import read_manifest
 from ..model.arrays import Bools
 from ..model.components import Component
-from ..results.behind import Behind, Ruling
+from ..results.behind import Behind
 from ..results.columns import number
+from ..results.disclosure import Ruling
 from ..results.identifiers import guarded
 from ..results.public import public_edition
 from ..results.record import Input, Results

@@ -17,10 +17,10 @@ from ..model.cases import Cases, Labels
 from ..model.components import Criterion
 from ..model.evidence import Evidence
 from ..model.verdicts import Verdicts
-from ..results.behind import Behind, Ruling, ruled
+from ..results.behind import Behind, ruled
 from ..results.cells import SAVED, CrossTables
 from ..results.columns import Column, number
-from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT
+from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT, Ruling
 from ..results.published_sets import publishable
 from ..results.sections import Table
 from ..results.sums import merge_sums

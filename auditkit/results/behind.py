@@ -1,7 +1,7 @@
 """The declaration of whose cases stand behind a published number, mark or label."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..model.arrays import Bools, Floats, Rows
 from ..model.cases import Cases, Labels
-from .disclosure import SMALL_COUNT
+from .disclosure import SMALL_COUNT, Ruling
 
 if TYPE_CHECKING:
     from .rulings import Disclosure
@@ -18,38 +18,6 @@ if TYPE_CHECKING:
 UNSAVED = Field(exclude=True, repr=False)
 Declaration = Annotated[SkipJsonSchema[Any], UNSAVED]
 """A `Behind` or None."""
-
-
-class Ruling(NamedTuple):
-    """The public edition's answer, with an entry for each set."""
-
-    allowed: Bools
-    secret: Any
-    """A frozenset of the counts inside it that must be withheld as small ones are."""
-
-    @staticmethod
-    def of(allowed: ArrayLike) -> "Ruling":
-        return Ruling(np.asarray(allowed, bool), np.full(np.size(allowed), frozenset[float]()))
-
-    def __and__(self, other: "Ruling") -> "Ruling":
-        return Ruling(self.allowed & other.allowed, self.secret | other.secret)
-
-    def take(self, sets: Any) -> "Ruling":
-        """One set stands for any."""
-        each = np.arange(len(self.allowed))
-        chosen = np.atleast_1d(each[sets]) if len(each) > 1 else each.repeat(np.size(sets))
-        return Ruling(self.allowed[chosen], self.secret[chosen])
-
-    def all(self) -> "Ruling":
-        return Ruling(np.atleast_1d(self.allowed.all()), np.full(1, frozenset[float]().union(*self.secret)))
-
-    def hides(self, counts: ArrayLike) -> Bools:
-        """Whether each set's count is small or secret. A missing one is neither."""
-        counts, secret = np.broadcast_arrays(np.asarray(counts, float).round(6), self.secret)
-        hidden = counts <= SMALL_COUNT
-        for row in np.flatnonzero(secret):
-            hidden[row] |= counts[row] in secret[row]
-        return np.asarray(hidden)
 
 
 class Behind:

@@ -6,6 +6,7 @@ makers. A cross table here has an axis for the sets, and one for each fact, whos
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import prod
 from typing import Any, Self
 
@@ -62,13 +63,13 @@ class CrossTables:
     @classmethod
     def of(cls, cases: Cases, level: Ints, levels: int, facts: Sequence[Fact]) -> Self:
         """A case of level -1 is in no set."""
-        cell, shape = np.zeros_like(level, np.int32), [size for _, size in facts]
+        cell, shape = np.zeros_like(level, np.int16), [size for _, size in facts]
         for codes, size in facts:
             cell = cell * size + codes
-        level, levels = level.astype(np.int64) + 1, levels + 1
-        maker = np.zeros_like(level) if cases.maker is None else cases.maker.codes
-        pairs = cross_codes(level, maker, sort=False)
-        place, _, count = _filled(pairs.first, _tally(pairs.cell, len(pairs.first), cell, shape))
+        level, levels = level.astype(np.int32) + 1, levels + 1
+        place, _, count = _filled(
+            level, np.zeros_like(level) if cases.maker is None else cases.maker.codes, cell, shape
+        )
         size = levels * prod(each + 1 for each in shape)
         found = Contributions.of_sums(place, size, count)
         subjects = rows = found.cases.reshape(levels, *np.add(shape, 1))
@@ -76,7 +77,7 @@ class CrossTables:
             # A cell with more rows than ten cases can have needs no counting, and nearly all are such.
             doubtful = rows <= SMALL_COUNT * _most_rows(repeated.codes)
             inner = doubtful[:, *[slice(-1)] * len(shape)].ravel()
-            some = lookup(inner, level * prod(shape) + cell)
+            some = lookup(inner, level.astype(np.int64) * prod(shape) + cell)
             counted = _subjects(level[some], repeated.codes[some], cell[some], shape, size).settled().clusters
             subjects = np.where(doubtful, counted.reshape(rows.shape), rows)
         dominated = found.dominated.reshape(rows.shape) & (cases.maker is not None)
@@ -151,20 +152,16 @@ class CrossTables:
         return found
 
 
-def _tally(unit: Ints, units: int, cell: Ints, shape: Sequence[int]) -> Floats:
-    """A cross table for each unit."""
-    tables = group_sum(unit.astype(np.int64) * prod(shape) + cell, groups=units * prod(shape))
-    tables = tables.reshape(units, *shape)
-    for axis in range(1, tables.ndim):
-        tables = np.concatenate([tables, tables.sum(axis, keepdims=True)], axis)
-    return tables
-
-
-def _filled(level: Ints, tables: Floats) -> tuple[Ints, Ints, Floats]:
-    """For each cell that has a row: its place among all sets' cells, its table, and its rows."""
-    size, filled = prod(tables.shape[1:]), np.flatnonzero(tables)
-    table, cell = np.divmod(filled, size)
-    return level[table] * size + cell, table, tables.ravel()[filled]
+def _filled(level: Ints, unit: Ints, cell: Ints, shape: Sequence[int]) -> tuple[Ints, Ints, Floats]:
+    """For each unit's part of each cell or margin: its place among all sets', the unit, and its rows."""
+    pairs, inner = cross_codes(level, unit, sort=False), prod(shape)
+    tables = group_sum(
+        pairs.cell.astype(np.int64, copy=False) * inner + cell, groups=len(pairs.first) * inner
+    )
+    margins = reduce(np.kron, [np.hstack([np.eye(size), np.ones((size, 1))]) for size in shape])
+    tables = tables.reshape(-1, inner) @ margins
+    pair, place = np.nonzero(filled := tables > 0)
+    return pairs.first[pair] * tables.shape[1] + place, pairs.second[pair], tables[filled]
 
 
 @summed
@@ -175,6 +172,5 @@ def _most_rows(subject: Ints) -> int:
 
 @summed
 def _subjects(level: Ints, subject: Ints, cell: Ints, shape: Sequence[int], size: int) -> ClusterSums:
-    pairs = cross_codes(level, subject, sort=False)
-    place, pair, rows = _filled(pairs.first, _tally(pairs.cell, len(pairs.first), cell, shape))
-    return ClusterSums.of_totals(place, size, pairs.second[pair], rows, rows)
+    place, own, rows = _filled(level, subject, cell, shape)
+    return ClusterSums.of_totals(place, size, own, rows, rows)

@@ -4,9 +4,10 @@ A set needs enough cases and makers (a threshold rule), and no one or two makers
 (n, k) dominance rule; Hundepool et al. 2012, Statistical Disclosure Control, chapter 4).
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..model.arrays import Bools, Floats, Ints
 from ..model.cases import Labels
@@ -18,6 +19,38 @@ FEWEST_MAKERS = 3
 """The fewest makers behind a published figure. With fewer, it tells one maker about the other."""
 ONE_MAKER, TWO_MAKERS = 0.7, 0.85
 """The shares of a set that its largest maker, and its largest two, must stay under."""
+
+
+class Ruling(NamedTuple):
+    """The public edition's answer, with an entry for each set."""
+
+    allowed: Bools
+    secret: Any
+    """A frozenset of the counts inside it that must be withheld as small ones are."""
+
+    @staticmethod
+    def of(allowed: ArrayLike) -> "Ruling":
+        return Ruling(np.asarray(allowed, bool), np.full(np.size(allowed), frozenset[float]()))
+
+    def __and__(self, other: "Ruling") -> "Ruling":
+        return Ruling(self.allowed & other.allowed, self.secret | other.secret)
+
+    def take(self, sets: Any) -> "Ruling":
+        """One set stands for any."""
+        each = np.arange(len(self.allowed))
+        chosen = np.atleast_1d(each[sets]) if len(each) > 1 else each.repeat(np.size(sets))
+        return Ruling(self.allowed[chosen], self.secret[chosen])
+
+    def all(self) -> "Ruling":
+        return Ruling(np.atleast_1d(self.allowed.all()), np.full(1, frozenset[float]().union(*self.secret)))
+
+    def hides(self, counts: ArrayLike) -> Bools:
+        """Whether each set's count is small or secret. A missing one is neither."""
+        counts, secret = np.broadcast_arrays(np.asarray(counts, float).round(6), self.secret)
+        hidden = counts <= SMALL_COUNT
+        for row in np.flatnonzero(secret):
+            hidden[row] |= counts[row] in secret[row]
+        return np.asarray(hidden)
 
 
 class Contributions(NamedTuple):

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from .figures import Layer
 from .record import WITHHELD, Results
 
 _TOKEN = re.compile(r"[^\W_]+")
+_KEY = re.compile(r"[^\W_]+(?:[\W_]+[^\W_]+){0,7}")
+"""An id is known by its first eight tokens."""
 _NO_NAME = re.compile(r"unknown|\d{4}(-?[QHW]?\d\d?){0,2}")
 """The label of a missing value, and a period of the calendar."""
 _FREE_TEXT = ("title", "auditor", "label", "reply_to", "reply_by", "covariates", "features", "regress", "set")
@@ -33,34 +36,35 @@ def _folded(text: str) -> str:
 
 
 class IdSearch:
-    """Finds the ids that would not stand in a text by chance, in time that does not grow with their number.
+    """Finds the ids that would not stand in a text by chance, as quickly among many as among few."""
 
-    `ordinary` holds words that make no id distinctive, alone or with a short number, as in "Panel 2".
-    """
+    def __init__(self, ids: Iterable[str]) -> None:
+        self.folded = {_folded(name): name for name in ids}
+        self._by_key = {key[0]: name for folded, name in self.folded.items() if (key := _KEY.search(folded))}
 
-    def __init__(self, ids: Iterable[str], ordinary: Iterable[str] = ()) -> None:
-        self._ids, self._words, common = dict[str, str](), dict[str, str](), set(ordinary)
-        for name in ids:
-            tokens = list(_TOKEN.finditer(folded := _folded(name)))[:_MOST_TOKENS]
-            key = folded[tokens[0].start() : tokens[-1].end()] if tokens else ""
-            if all(word in common or len(word) < 3 for word in key.split()):
-                continue
-            if key.isalpha():
-                if len(key) >= _SHORTEST_WORD or (len(key) > 2 and not key.isascii() and key == key.upper()):
-                    self._words[key] = name
-            elif len(key) >= (_SHORTEST_ID if any(map(str.isalpha, key)) else _SHORTEST_NUMBER):
-                self._ids[key] = name
+    def find(
+        self, text: str, words: bool = False, ordinary: Callable[[str], bool] = lambda word: False
+    ) -> str | None:
+        """An id in the text. `words` includes those of one plain word, which prose may hold, like Jensen.
 
-    def find(self, text: str, words: bool = False) -> str | None:
-        """An id in the text. `words` includes those of one plain word, which prose may hold, like Jensen."""
+        An `ordinary` word makes no id distinctive, alone or with a short number, as in "Panel 2".
+        """
         tokens = list(_TOKEN.finditer(text := _folded(text)))
         for place, first in enumerate(tokens):
-            if words and first[0] in self._words:
-                return self._words[first[0]]
             for last in tokens[place : place + _MOST_TOKENS]:
-                if (key := text[first.start() : last.end()]) in self._ids:
-                    return self._ids[key]
+                key = text[first.start() : last.end()]
+                if key in self._by_key and _is_distinctive(key, words, ordinary):
+                    return self._by_key[key]
         return None
+
+
+def _is_distinctive(key: str, words: bool, ordinary: Callable[[str], bool]) -> bool:
+    if key.isalpha():
+        caseless = not key.isascii() and key == key.upper()
+        long_enough = words and (len(key) >= _SHORTEST_WORD or caseless)
+    else:
+        long_enough = len(key) >= (_SHORTEST_ID if any(map(str.isalpha, key)) else _SHORTEST_NUMBER)
+    return long_enough and not all(len(word) < 3 or ordinary(word) for word in key.split())
 
 
 def without_own_levels(cases: Cases, rename: Callable[[str], str], public: bool) -> Cases:
@@ -71,7 +75,7 @@ def without_own_levels(cases: Cases, rename: Callable[[str], str], public: bool)
     """
     if (maker := cases.maker) is None:
         return cases
-    search, ids = IdSearch(maker.names), set(map(_folded, maker.names))
+    search = IdSearch(maker.names)
 
     def renamed(codes: Ints, names: Any, owner: Ints, ordered: bool = False) -> tuple[Ints, Any]:
         found = Contributions.of(codes + 1, len(names) + 1, owner)
@@ -82,7 +86,7 @@ def without_own_levels(cases: Cases, rename: Callable[[str], str], public: bool)
         # Where most cases are in such levels it is a column of names, and a shared one is a name too.
         own |= size[own].sum() > size.sum() / 2
         # Where nearly every level is a maker's id, as with a supervisor's, even a short one is no chance.
-        spelt = [not str(name).isdigit() and _folded(str(name)) in ids for name in names]
+        spelt = [not str(name).isdigit() and _folded(str(name)) in search.folded for name in names]
         named = np.mean(spelt) > 0.5 and np.sum(spelt) > 2
         new = np.array(
             [
@@ -137,23 +141,27 @@ def maker_ids(results: Results, cases: Cases | None) -> set[str]:
 
 def guarded(results: Results, ids: set[str]) -> Results:
     """The last guard: stop if any text of the folder holds an id. A file's name is only withheld."""
-    settings, written = results.settings, _words_of_the_code()
+    settings, search = results.settings, IdSearch(ids)
     places = {f"the setting {flag_of(name)}": set(_texts(value, True)) for name, value in settings.items()}
     for section in results.sections:
         places.setdefault(f"the results of {section.component or 'reading'}", set()).update(_texts(section))
     places["a component's options"] = set(_texts([used.options for used in results.components]))
     prose = " ".join(text for texts in places.values() for text, is_name in texts if not is_name)
-    ordinary = written.intersection(_TOKEN.findall(prose))
-    ordinary.update(word for used in results.components for word in _TOKEN.findall(used.name))
+    own = {word for used in results.components for word in _TOKEN.findall(used.name)}
     # What the user called a role's column is a word of this audit. Other columns may be one for each maker.
     roles = [value for name, value in settings.items() if name not in _FREE_TEXT]
-    ordinary |= {
-        word for text, _ in _texts(roles) for word in _TOKEN.findall(_folded(text)) if word.isalpha()
-    }
-    search, in_prose = IdSearch(ids, ordinary), IdSearch(ids, ordinary | written)
+    own |= {word for text, _ in _texts(roles) for word in _TOKEN.findall(_folded(text)) if word.isalpha()}
+    said, written = set(_TOKEN.findall(prose)), cache(_words_of_the_code)
+
+    def ordinary(word: str) -> bool:
+        return word in own or (word in said and word in written())
+
+    def ordinary_in_prose(word: str) -> bool:
+        return word in own or word in written()
+
     for place, texts in places.items():
         for text, is_name in sorted(texts):
-            found = search.find(text, words=is_name) or in_prose.find(text, words=True)
+            found = search.find(text, is_name, ordinary) or search.find(text, True, ordinary_in_prose)
             # A component's own key, such as combined, is not the id Combined.
             if found and not (text == found.lower() != found and found.isalpha()):
                 raise InputError(
@@ -162,10 +170,12 @@ def guarded(results: Results, ids: set[str]) -> Results:
                     "component that it comes from."
                 )
     # A name that is withheld by chance costs little, so short ids count too. A lone maker's file is theirs.
-    short = {_folded(name) for name in ids if not name.isdigit()}
+    short = {folded for folded, name in search.folded.items() if not name.isdigit()}
 
     def names_a_maker(file: str) -> bool:
-        return bool(len(ids) == 1 or search.find(file, True) or short & {*_TOKEN.findall(_folded(file))})
+        return bool(
+            len(ids) == 1 or search.find(file, True, ordinary) or short & {*_TOKEN.findall(_folded(file))}
+        )
 
     inputs = [replace(i, name=WITHHELD) if names_a_maker(i.name) else i for i in results.inputs]
     return replace(results, inputs=inputs)

@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -22,11 +22,13 @@ from .sections import Table
 _SHORTEST_KEY = 16
 
 
-@dataclass(frozen=True)
 class Pseudonyms:
     """Names made by HMAC-SHA256, so that nobody without the key can test a guess."""
 
-    key: bytes
+    def __init__(self, key: bytes) -> None:
+        self._key, self.name = key, cache(self._name)
+        self._renamings: dict[int, tuple[Any, ...]] = {}
+        """For each list of ids, of which many tables share one: itself, each id's new place and the names."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self | None:
@@ -42,15 +44,13 @@ class Pseudonyms:
         settings.keep_makers_unnamed("--pseudonym-key")
         return cls(key)
 
-    @cache  # noqa: B019 - one object lives as long as its audit
-    def name(self, maker: str) -> str:
-        """A maker's pseudonym."""
-        return "M-" + base64.b32encode(hmac.digest(self.key, maker.encode(), "sha256")).decode()[:10]
+    def _name(self, maker: str) -> str:
+        return "M-" + base64.b32encode(hmac.digest(self._key, maker.encode(), "sha256")).decode()[:10]
 
     def cases(self, cases: Cases) -> Cases:
         """The cases that components see: a level that could be a maker's name has a pseudonym of its own."""
         if (maker := cases.maker) is not None:
-            places = np.argsort(np.argsort([self.name(each) for each in maker.names]))
+            places = np.argsort(np.argsort([*map(self.name, maker.names)]))
             blind = BlindIds(maker.codes, maker.names, places)
             cases = replace(cases, maker=blind, cluster=blind if cases.cluster is maker else cases.cluster)
         return without_own_levels(cases, lambda level: "L" + self.name(f"\0{level}")[1:], public=False)
@@ -66,13 +66,18 @@ class Pseudonyms:
             )
             for section in results.sections
         ]
-        fingerprint = hmac.digest(self.key, b"\0fingerprint", "sha256").hex()[:16]
+        fingerprint = hmac.digest(self._key, b"\0fingerprint", "sha256").hex()[:16]
         blind = replace(results.without_names(), sections=sections, pseudonyms=fingerprint)
         return guarded(blind, maker_ids(results, None))
 
     def _renamed(self, ids: Any) -> Any:
-        names = [self.name(maker) for maker in ids.categories]
-        return ids.rename_categories(names).reorder_categories(pd.Index(sorted(names), dtype=str))
+        if id(ids.categories) not in self._renamings:
+            names = np.array([*map(self.name, ids.categories.tolist())], str)
+            order = np.argsort(names)
+            renamed = pd.CategoricalDtype(pd.Index(names[order].tolist(), dtype=str))
+            self._renamings[id(ids.categories)] = ids.categories, np.append(np.argsort(order), -1), renamed
+        _, places, renamed = self._renamings[id(ids.categories)]
+        return pd.Categorical.from_codes(places[ids.codes], dtype=renamed)
 
     def _columns(self, columns: dict[str, Column]) -> dict[str, Column]:
         return {

@@ -15,10 +15,10 @@ import pandas as pd
 
 from ..model.arrays import Bools
 from ..model.cases import Cases, Labels
-from .behind import Behind, Ruling, ruling_on
+from .behind import Behind, ruling_on
 from .cells import repeated_subjects
 from .columns import Column, Kind, label, number
-from .disclosure import SMALL_COUNT
+from .disclosure import SMALL_COUNT, Ruling
 from .figures import Axis, Figure, Layer, Panel, group_key
 from .formatting import COUNT_STEP
 from .identifiers import guarded, maker_ids, without_own_levels

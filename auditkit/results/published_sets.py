@@ -18,7 +18,7 @@ MOST_SETS, FEW_SETS = 2000, 20
 
 
 class PublishedSets:
-    """The sets that are published of some records. An atom is one maker's records that no set parts.
+    """The sets that are published of some records. An atom is the records that no set parts.
 
     A record is a case, or a sum of `weight` cases. `events` are its flags, its events or the like.
     """
@@ -27,9 +27,8 @@ class PublishedSets:
         self, maker: Ints | None, weight: Floats | None, *events: Any, repeated: Cases | None = None
     ) -> None:
         self._maker, self._weight, self._events, self._repeated = maker, weight, events, repeated
-        self._atom: Any = maker
-        self._owner = np.arange(0 if maker is None else maker.max(initial=0) + 1)
-        self._sets = np.zeros((1, len(self._owner)), np.int32)
+        self._atom: Any = None if maker is None else np.zeros_like(maker)
+        self._sets = np.zeros((1, 1), np.int32)
         """For each family of sets, the number of each atom's published set, or -1. The total is set 0."""
         self._decided: dict[object, Bools] = {}
 
@@ -63,7 +62,8 @@ class PublishedSets:
 
     def decide(self, level: Ints, levels: int, fewest: int, allowed: Bools | bool = True) -> Bools:
         """Which `allowed` sets of a family that share no record may be published. An empty one may."""
-        key = *gathered(lambda own: hashlib.sha256(own.astype(np.int64).data).digest())(level), levels, fewest
+        narrow = np.min_scalar_type(-levels)
+        key = *gathered(lambda own: hashlib.sha256(own.astype(narrow).data).digest())(level), levels, fewest
         if key not in self._decided:
             size, shown = self._sizes(level, levels), self.passes(level, levels, fewest) & allowed
             if self._maker is not None:
@@ -90,14 +90,12 @@ class PublishedSets:
             return
         width, first = len(size) + 1, int(self._sets.max()) + 1
         atom, parent, own = cross_codes(self._atom, level + 1, sort=False)
-        self._atom = kept(atom)
-        self._owner, self._sets = self._owner[parent], self._sets[:, parent]
-        weight = group_sum(self._atom, self._weight)
+        self._atom, self._sets = kept(atom), self._sets[:, parent]
         while len(new := np.flatnonzero(shown)):
             numbers = np.full(width, -1, np.int32)
             numbers[new + 1] = first + np.arange(len(new))
             sets, gone = np.vstack([self._sets, numbers[own]]), np.zeros(len(new), bool)
-            for combination in _dominated_combinations(sets, self._owner, weight):
+            for combination in _dominated_combinations(sets, self._atom, self._maker, self._weight):
                 needed = np.abs(combination[first:]) >= np.abs(combination[first:]).max() / 2
                 gone[np.where(needed, size[new], np.inf).argmin()] = True
             if not gone.any():
@@ -128,7 +126,7 @@ def publishable(
     return np.asarray(shown | (size == 0))
 
 
-def _dominated_combinations(sets: Ints, owner: Ints, weight: Floats) -> Iterator[Floats]:
+def _dominated_combinations(sets: Ints, atom: Ints, maker: Any, weight: Floats | None) -> Iterator[Floats]:
     """Coefficients c of the sets for which the sum of c times their figures is mostly one or two makers'.
 
     With G the cases that each two sets share, and M the part of G that is some makers', their share is
@@ -137,30 +135,35 @@ def _dominated_combinations(sets: Ints, owner: Ints, weight: Floats) -> Iterator
     """
     from scipy.sparse import csr_array
 
-    family, atom = np.nonzero(sets >= 0)
-    member = csr_array((np.ones(len(atom)), (atom, sets[family, atom])), (len(owner), sets.max() + 1))
-    inverse = np.linalg.inv((member.T @ (member * weight[:, None])).toarray() + np.eye(member.shape[1]))
-    order = np.argsort(owner, kind="stable")
-    edges = np.searchsorted(owner[order], np.arange(owner.max() + 2))
+    family, own = np.nonzero(sets >= 0)
+    member = csr_array((np.ones(len(own)), (own, sets[family, own])), (sets.shape[1], sets.max() + 1))
+    shared = member.T @ (member * group_sum(atom, weight)[:, None])
+    inverse = np.linalg.inv(shared.toarray() + np.eye(member.shape[1]))
+    # The sum of a maker's eigenvalues, their leverage, rules out nearly everyone at once.
+    padded = np.pad(inverse, (0, 1))
+    each = lookup(sum(padded[row, sets].sum(axis=0) for row in sets), atom)
+    suspects = np.flatnonzero(group_sum(maker, each if weight is None else each * weight) >= TWO_MAKERS / 2)
+    if not len(suspects):
+        return
+    # A piece is one maker's records in one atom.
+    piece, owner, within = cross_codes(maker, atom)
+    size, edges = group_sum(piece, weight), np.searchsorted(owner, np.arange(owner.max() + 2))
 
     def at_least(share: float, *makers: int) -> Floats:
-        atoms = np.concatenate([order[edges[maker] : edges[maker + 1]] for maker in makers])
-        touched = np.setdiff1d(sets[:, atoms], -1)
-        part = (sets[:, atoms, None] == touched).sum(axis=0)
+        pieces = np.concatenate([np.arange(edges[one], edges[one + 1]) for one in makers])
+        touched = np.setdiff1d(sets[:, within[pieces]], -1)
+        part = (sets[:, within[pieces], None] == touched).sum(axis=0)
         root = np.linalg.cholesky(inverse[np.ix_(touched, touched)])
-        held = part.T @ (part * weight[atoms, None]) @ root
+        held = part.T @ (part * size[pieces, None]) @ root
         shares, directions = np.linalg.eigh(root.T @ held)
         chosen = held @ directions[:, shares >= share]
         return np.asarray((chosen.T @ inverse[touched])[::-1]) if chosen.size else np.empty(0)
 
-    # The sum of a maker's eigenvalues, their leverage, rules out nearly everyone at once.
-    padded = np.pad(inverse, (0, 1))
-    leverage = np.bincount(owner, weight * sum(padded[row, sets].sum(axis=0) for row in sets))
-    for maker in np.flatnonzero(leverage >= TWO_MAKERS / 2).tolist():
-        for combination in at_least(TWO_MAKERS / 2, maker):
-            shares = np.bincount(owner, weight * (member @ combination) ** 2)
-            if shares[maker] >= ONE_MAKER * (shares.sum() + combination @ combination):
+    for one in suspects.tolist():
+        for combination in at_least(TWO_MAKERS / 2, one):
+            shares = group_sum(owner, size * (member @ combination)[within] ** 2)
+            if shares[one] >= ONE_MAKER * (shares.sum() + combination @ combination):
                 yield combination
             else:
-                shares[maker] = 0
-                yield from at_least(TWO_MAKERS, maker, int(shares.argmax()))[:1]
+                shares[one] = 0
+                yield from at_least(TWO_MAKERS, one, int(shares.argmax()))[:1]

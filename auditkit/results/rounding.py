@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..model.arrays import Bools, Floats
-from .behind import Ruling
 from .columns import Column, Kind
+from .disclosure import Ruling
 from .figures import Axis, Layer, Panel
 from .formatting import COUNT_STEP
 

@@ -10,9 +10,8 @@ from ..model.arrays import Bools, Floats, Ints, Rows
 from ..model.cases import Cases, Labels
 from ..model.partitions import casewise, lookup
 from ..stats.membership import GroupMembership
-from .behind import Ruling
 from .cells import CrossTables, decision_facts, outcome_facts, repeated_subjects
-from .disclosure import FEWEST_MAKERS, ONE_MAKER, SMALL_COUNT, TWO_MAKERS, dominated
+from .disclosure import FEWEST_MAKERS, ONE_MAKER, SMALL_COUNT, TWO_MAKERS, Ruling, dominated
 from .published_sets import PublishedSets
 
 
@@ -51,6 +50,7 @@ class Disclosure:
     def of_cases(
         self, cases: Cases, rows: Rows | None, makers: Bools | Labels | None, by: Sequence[Labels], flags: Any
     ) -> Ruling:
+        flags = None if repeated_subjects(cases) is None else flags
         asked = (cases, rows, makers, flags, *by)
         if (key := tuple(map(id, asked))) not in self._decisions:
             # What was asked is kept, so that its ids are not used again.
@@ -115,7 +115,7 @@ class Disclosure:
             if flags is None:
                 tables = CrossTables.of(cases, level, levels, [*decision_facts(cases), outcome])
                 ruling &= Ruling(allowed, tables.secret_counts())
-            elif repeated_subjects(cases) is not None:
+            else:
                 # Shared ties leave these counts no whole numbers to be known by, so the set goes.
                 flagged = _placed(flags > 0.5, slice(None) if rows is None else rows, level) > 0
                 few = CrossTables.of(cases, level, levels, [(flagged, 2), outcome]).few_cases

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _SETTING = {"maker": "maker_word", "case": "case_word", "event": "outcome_word"}
 _TOKEN = re.compile(r"(\b[Aa]n? )?\[([Mm]aker|[Cc]ase|[Ee]vent)(s?)\]")
 _PROSE = {"title", "reason", "text", "question", "rests_on", "caption", "sentences", "assumptions"}
-_PROSE |= {"label", "categories"}
+_PROSE |= {"heading", "label", "categories"}
 
 
 class Words:
@@ -46,21 +46,20 @@ class Words:
             found = type(item)(self.throughout(part, prose) for part in item)
         elif isinstance(item, dict):
             found = {key: self.throughout(part) for key, part in item.items()}
-        elif isinstance(item, Column):
+        elif is_dataclass(item):
             # A copy, not `replace`, which would check and copy every number again.
-            found = copy(item)
-            found.heading, found.behind = self(item.heading), None
-            found.statuses = self.throughout(item.statuses)
-            if item.kind is Kind.TEXT:
-                worded = pd.Series(item.values.categories.map(self), dtype="category").array
-                found = replace(found, values=worded.take(item.values.codes, allow_fill=True))
-        elif is_dataclass(item) and not isinstance(item, type):
-            parts = {field.name: getattr(item, field.name) for field in fields(item)}
-            if "behind" in parts:
-                parts["behind"] = None
+            parts = vars(found := copy(item))
             if isinstance(item, Finding) and item.internal:
                 parts |= {"text": f"{item.text} {item.internal}", "internal": ""}
-            found = replace(item, **{name: self.throughout(v, name in _PROSE) for name, v in parts.items()})
+            for name in (field.name for field in fields(item)):
+                part = parts[name]
+                if name == "behind":
+                    parts[name] = None
+                elif isinstance(part, str | list | tuple | dict) or is_dataclass(part):
+                    parts[name] = self.throughout(part, name in _PROSE)
+            if isinstance(item, Column) and item.kind is Kind.TEXT:
+                worded = pd.Series(item.values.categories.map(self), dtype="category").array
+                found = replace(found, values=worded.take(item.values.codes, allow_fill=True))
         return cast(T, found)
 
     def _word(self, token: re.Match[str]) -> str:
