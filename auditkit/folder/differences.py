@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..results.columns import Column
+from ..report.ownership import places_in
+from ..results.columns import Column, as_text
 from ..results.formatting import Formatter
 from ..results.record import Input, Results
 from ..results.sections import Section, Table
@@ -42,13 +43,13 @@ def between_inputs(saved: Sequence[Input], fresh: Sequence[Input]) -> Iterator[s
 
 def between_results(saved: Results, fresh: Results) -> Iterator[str]:
     """One line for each table that differs, and one for the first other difference."""
-    fresh = _in_order_of(saved.inputs, as_saved(fresh))
+    fresh = _in_order_of(saved.inputs, fresh)
     comparer = _Comparer({(old.name, new.name) for old, new in zip(saved.inputs, fresh.inputs, strict=False)})
     for old, new in zip(saved.sections, fresh.sections, strict=False):
         for table, again in zip(old.tables, new.tables, strict=False):
             if found := comparer.tables(table, again):
                 yield f"result: table {table.name} ({old.title}), {found}"
-    if found := comparer.anything(_without_cells(saved), _without_cells(fresh), "results"):
+    if found := comparer.anything(_without_cells(saved), as_saved(_without_cells(fresh)), "results"):
         yield f"result: {found}"
 
 
@@ -89,7 +90,7 @@ class _Comparer:
             return f"has {len(saved)} rows, and {len(fresh)} in the rerun"
         for name in (name for name in saved.columns if name in fresh.columns):
             column, again = saved.columns[name], fresh.columns[name]
-            for part in ("values", "lower", "upper"):
+            for part in ("values", "lower", "upper", "display"):
                 old, new = getattr(column, part), getattr(again, part)
                 if old is not None and new is not None and (row := self._row(old, new, column)) is not None:
                     whose = f"row {row + 1}" if saved.scope == "audit" else saved.owners()[row]
@@ -124,8 +125,9 @@ class _Comparer:
     def _row(self, saved: Any, fresh: Any, column: Column | None) -> int | None:
         """The first entry that differs. The numbers of no column are places in a figure."""
         if isinstance(saved, pd.Categorical) or isinstance(fresh, pd.Categorical):
-            old, new = (pd.Series(one, dtype=object).fillna("").to_numpy() for one in (saved, fresh))
-            rows = np.flatnonzero(old != new).tolist()
+            old, new = as_text(saved), as_text(fresh)
+            recoded = np.append(places_in(old.categories, new.categories), -1)[new.codes]
+            rows = np.flatnonzero((old.codes != recoded) | ((new.codes >= 0) & (recoded < 0))).tolist()
             return next((n for n in rows if (old[n], new[n]) not in self.renamed), None)
 
         def close(rows: Any, tolerance: dict[str, float]) -> Any:
@@ -134,7 +136,8 @@ class _Comparer:
         def printed(value: float) -> str:
             return Formatter().numeral(column.kind, value) if column else ""
 
-        apart = np.flatnonzero(~close(slice(None), LAST_DIGITS))
+        apart = np.flatnonzero((saved != fresh) & ~(np.isnan(saved) & np.isnan(fresh)))
+        apart = apart[~close(apart, LAST_DIGITS)]
         for row, is_near in zip(apart, close(apart, FITTED), strict=True):
             if not is_near or printed(saved[row]) != printed(fresh[row]):
                 return int(row)

@@ -37,6 +37,8 @@ class OwnRows:
 
 def places_in(listed: Any, names: Any) -> Ints:
     """Each name's place in a list or an Index, or -1. Unlike pandas, Arrow makes no object of each name."""
+    if isinstance(names, pd.Index) and names.equals(listed):
+        return np.arange(len(names))
     found = pc.index_in(pa.array(names, pa.large_string()), pa.array(listed, pa.large_string()))
     return np.asarray(found.fill_null(-1), np.intp)
 

@@ -20,9 +20,19 @@ def auditkit_analyses():
 """
 
 
+@pytest.fixture(scope="module")
+def audits():
+    return {}
+
+
 @pytest.fixture
-def folder(clinic_file, tmp_path):
-    return auditkit.audit(clinic_file, **ROLES, **QUICK).write(tmp_path / "audit")
+def folder(audits, clinic_file, tmp_path, tmp_path_factory):
+    """A copy of one audit, which the first test to ask for it writes."""
+    if not audits:
+        audits["clinic"] = auditkit.audit(clinic_file, **ROLES, **QUICK).write(
+            tmp_path_factory.mktemp("audit")
+        )
+    return shutil.copytree(audits["clinic"], tmp_path / "audit")
 
 
 def edit(path, change):
@@ -46,12 +56,16 @@ def table(results, name):
     )
 
 
-def test_a_fresh_audit_passes_also_when_moved_and_its_source_renamed(cli, clinic_file, tmp_path):
+def test_a_fresh_audit_passes_also_when_moved_and_its_source_renamed(
+    cli, clinic, clinic_file, tmp_path, can_print
+):
+    clinic.query("maker in ['D-01', 'D-04', 'D-05', 'D-11']").to_csv(clinic_file, index=False)
     everything = ["--group=region", "--protected=community", "--dossier-pdfs=verdicts"]
     assert cli("run", clinic_file, *FLAGS, *everything, "--out", tmp_path / "audit")[0] == 0
     moved = shutil.move(tmp_path / "audit", tmp_path / "elsewhere")
     status, out, _ = cli("verify", moved, "--source", clinic_file.rename(tmp_path / "copy.csv"))
     assert status == 0 and out.startswith("Verified.") and "same results" in out
+    assert not can_print or (moved / "makers/D-01.pdf").exists()
 
 
 def test_hashes_alone_are_not_called_verified(cli, folder):
@@ -174,6 +188,11 @@ def test_an_edited_output_is_named_even_when_the_manifest_is_edited_too(cli, fol
             ),
             "result: results > sections > Verdicts > findings",
         ),
+        (
+            "results.json",
+            lambda r: table(r, "makers")["columns"]["verdict"]["values"]["levels"].reverse(),
+            "result: table makers (Verdicts), column verdict, D-01: ",
+        ),
         ("results.json", lambda r: r["sections"].pop(), "result: results > sections has"),
         ("results.json", lambda r: r["settings"].update(min_cases=9), "setting: min_cases is 9"),
         ("manifest.json", lambda m: m.update(seed=5), "setting: seed"),
@@ -188,6 +207,17 @@ def test_a_forgery_is_named(folder, clinic_file, name, change, named):
     edit(folder / name, change)
     rehash(folder)
     assert any(line.startswith(named) for line in auditkit.verify(folder, clinic_file).differences)
+
+
+def test_a_forged_label_is_named(clinic, tmp_path):
+    settings = QUICK | {"analysis": "groups", "group": "region", "label": "region:Area"}
+    folder = auditkit.audit(clinic, **ROLES, **settings).write(tmp_path / "audit")
+    saved = (folder / "results.json").read_bytes()
+    (folder / "results.json").write_bytes(
+        saved.replace(b'"display":{"levels":["Area"]', b'"display":{"levels":["Ward"]')
+    )
+    rehash(folder)
+    assert "Ward is saved, and the rerun gives Area" in auditkit.verify(folder, clinic).differences[0]
 
 
 def test_missing_and_added_files_are_named(folder):
