@@ -126,7 +126,7 @@ class _Comparer:
         """The first entry that differs. The numbers of no column are places in a figure."""
         if isinstance(saved, pd.Categorical) or isinstance(fresh, pd.Categorical):
             old, new = as_text(saved), as_text(fresh)
-            recoded = np.append(places_in(old.categories, new.categories), -1)[new.codes]
+            recoded = places_in(old.categories, new)
             rows = np.flatnonzero((old.codes != recoded) | ((new.codes >= 0) & (recoded < 0))).tolist()
             return next((n for n in rows if (old[n], new[n]) not in self.renamed), None)
 

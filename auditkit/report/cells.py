@@ -108,7 +108,7 @@ class CellWriter:
         written = [
             (self._texts if c.is_text else self._numbers)(table, name, rows) for name, c in columns.items()
         ]
-        cells = list(zip(*written, strict=True)) if written else [()] * len(rows)
+        cells: list[Any] = list(zip(*written, strict=True)) if written else [()] * len(rows)
         return Grid(table, headings, linked, cells, len(table) if total is None else total)
 
     def names(self, makers: list[str]) -> Markup:

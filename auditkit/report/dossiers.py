@@ -111,8 +111,8 @@ class Passages:
             if len(at := np.flatnonzero(can_be_said(text, table.columns, own.rows))):
                 sentences = cells.sentences(text, table.columns, own.rows[at])
                 said += zip(at.tolist(), [number] * len(at), sentences, strict=True)
-        for at, _, sentence in sorted(said):
-            pieces, owner = _TERM_LINK.split(sentence), own.owner[at]
+        for row, _, sentence in sorted(said):
+            pieces, owner = _TERM_LINK.split(sentence), own.owner[row]
             self.values[owner] += pieces[::2]
             self._term_links[owner].append(tuple(pieces[1::2]))
 

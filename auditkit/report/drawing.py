@@ -69,6 +69,8 @@ class Drawing:
 
     def own_panels(self, owners: list[str]) -> list[tuple[str, ...]]:
         """For each maker or group, the panels with their marks alone. Empty if only others have marks."""
+        if not self._panels:
+            return [()] * len(owners)
         drawn, marked = zip(*(canvas.own_svgs(owners) for canvas in self._panels), strict=True)
         owned = [totals for layers in marked for totals in layers]
         shown = np.any(owned, axis=0) if owned else [True] * len(owners)

@@ -38,7 +38,7 @@ class GroupColumn:
 
     def sets_of(self, makers: Any) -> list[tuple[int, ...]]:
         """For each entry of a Categorical, that maker's groups, from the one with most of their cases."""
-        at = places_in(self.makers.categories, makers.categories)[makers.codes]
+        at = places_in(self.makers.categories, makers)
         spans = zip(self._edges[at].tolist(), self._edges[at + 1].tolist(), strict=True)
         return [self._ranked[start:stop] for start, stop in spans]  # A place of -1 gives an empty span.
 
@@ -91,8 +91,7 @@ class Members:
             if (column := table.status) is None:
                 continue
             outcome = self._results.called(section.outcome or "") * self._results.several_outcomes
-            owners, left = table.owners(), np.ones(len(makers), bool)
-            places = places_in(makers, owners.categories)[owners.codes]
+            places, left = places_in(makers, table.owners()), np.ones(len(makers), bool)
             for status in column.statuses:
                 has_it = np.isin(np.arange(len(makers)), places[column.values == status.name])
                 left &= ~has_it

@@ -22,11 +22,11 @@ class OwnRows:
     """Where some owners stand in a Categorical: their `rows`, one owner after another, and `most` of each."""
 
     def __init__(self, column: Any, owners: list[str], most: int | None = None) -> None:
-        owner = np.append(places_in(owners, column.categories), -1)[column.codes]
+        owner = places_in(owners, column)
         rows = np.flatnonzero(owner >= 0)
         rows = rows[np.argsort(owner[rows], kind="stable")]
         totals = np.bincount(owner[rows], minlength=len(owners))
-        kept = totals.clip(max=most)
+        kept = np.minimum(totals, most or totals)
         self.rows: Ints = rows[np.arange(len(rows)) < np.repeat(totals.cumsum() - totals + kept, totals)]
         self.owner: list[int] = owner[self.rows].tolist()
         """For each of the `rows`, its owner's place."""
@@ -37,6 +37,8 @@ class OwnRows:
 
 def places_in(listed: Any, names: Any) -> Ints:
     """Each name's place in a list or an Index, or -1. Unlike pandas, Arrow makes no object of each name."""
+    if isinstance(names, pd.Categorical):
+        return np.asarray(np.append(places_in(listed, names.categories), -1)[names.codes])
     if isinstance(names, pd.Index) and names.equals(listed):
         return np.arange(len(names))
     found = pc.index_in(pa.array(names, pa.large_string()), pa.array(listed, pa.large_string()))
@@ -45,11 +47,11 @@ def places_in(listed: Any, names: Any) -> Ints:
 
 def distinct(lists: Iterable["pd.Index[str]"]) -> "pd.Index[str]":
     """The names in order of first appearance. Most lists are the same one, of all makers."""
-    found = pd.Index([], dtype=str)
+    found: Any = pd.Index([], dtype=str)
     for names in lists:
         if not names.equals(found):
             found = found.append(names[places_in(found, names) < 0])
-    return found
+    return pd.Index(found)
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:

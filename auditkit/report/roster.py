@@ -72,7 +72,7 @@ class Rosters:
         if paper:
             return grid, Markup()
         makers = table.owners()[order]
-        columns = [{"codes": _packed(places_in(self.makers, makers.categories)[makers.codes])}]
+        columns = [{"codes": _packed(places_in(self.makers, makers))}]
         columns += [self._coded_groups(grouping, grouping.sets_of(makers)) for grouping in groupings]
         columns += [
             self._coded(table, name, order)
@@ -144,4 +144,4 @@ def findings_first(table: Table) -> Ints:
 def _rank(column: Column) -> Ints:
     """Each row's place among the statuses. Undeclared values follow them."""
     names = dict.fromkeys([*(status.name for status in column.statuses), *column.values.categories])
-    return np.append(places_in(list(names), column.values.categories), -1)[column.values.codes]
+    return places_in(list(names), column.values)

@@ -39,4 +39,8 @@ def stacked(tables: Sequence[pa.Table]) -> pa.Table:
 
 def frame_of(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get, use_threads=False)
-    return frame
+    # Arrow does not give pandas the type of text that has no level.
+    blank = [name for name, kind in frame.dtypes.items() if kind == "category" and kind.categories.empty]
+    return (
+        frame.astype(dict.fromkeys(blank, pd.CategoricalDtype(pd.Index([], dtype=str)))) if blank else frame
+    )

@@ -149,7 +149,7 @@ class Formatter:
     ) -> list[str]:
         """Fill a sentence's slots from each row. `show` and `brackets` let HTML mark values and intervals."""
         *pieces, end = SLOT.split(text)
-        parts = []
+        parts: list[list[str]] = []
         for before, name, nouns in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
             column, leads = values[name], [before] * len(rows)
             written, intervals = self.cells(column, rows)

@@ -41,6 +41,7 @@ def _dump(values: Any, info: SerializationInfo) -> Any:
 def _pack(values: Any) -> Any:
     if len(values) <= LONGEST_LIST:
         return values.tolist()
+    raw: Any
     if values.dtype == object:
         saved, raw = {"type": "json"}, to_json(values.tolist())
     elif values.dtype.kind == "i":

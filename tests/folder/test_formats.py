@@ -99,4 +99,5 @@ def test_tables_of_one_name_are_stacked_whatever_their_columns_hold():
     results = auditkit.Results(settings={}, sections=sections)
     written = csv_bytes(results.to_arrow("t")).decode().replace('"', "").splitlines()
     assert written == ["outcome,n,case,note,ok", "x,1,a,,", "y,1.5,2.5,,true"]
-    assert auditkit.Audit(results).table("t")["ok"].tolist() == [pd.NA, True]
+    frame = auditkit.Audit(results).table("t")
+    assert frame["ok"].tolist() == [pd.NA, True] and frame["note"].dtype == "str"
