@@ -23,7 +23,6 @@ SHORT_TABLE = 12
 _BRACKETS = '<span class="range">({})</span>'
 _LONGEST_WHOLE = 40
 """On paper, a word of up to so many letters is never broken over two lines."""
-CLASSES_IN_CELLS = frozenset({"number", "name", "prose", "range", "verdict", *(v.name for v in VERDICTS)})
 
 
 @dataclass

@@ -7,7 +7,10 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from .cells import CLASSES_IN_CELLS
+from ..results.columns import VERDICTS
+
+_IN_VALUES = frozenset({"number", "name", "prose", "range", "panel", "verdict", *(v.name for v in VERDICTS)})
+"""The classes of cells, sentences and figures, which a stencil does not show."""
 
 
 def compact(style: str) -> str:
@@ -18,7 +21,7 @@ def compact(style: str) -> str:
 
 def pruned(page: str, style: str, script: str) -> str:
     """The page without those selectors of its compact style that need a class which it cannot have."""
-    classes = CLASSES_IN_CELLS.union(re.findall(r' class="([^"]*)', page))
+    classes = _IN_VALUES.union(re.findall(r' class="([^"]*)', page))
     return page.replace(style, _pruned(style, script, classes), 1)
 
 

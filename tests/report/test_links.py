@@ -124,6 +124,17 @@ def test_dossiers_that_share_a_stencil_are_as_each_would_be_rendered_alone(folde
         assert page.partition(b"</style>")[2] == (folder / name).read_bytes().partition(b"</style>")[2] != b""
 
 
+def test_a_dossier_keeps_the_style_of_every_class_that_it_has(folder):
+    sheets = (Path(auditkit_templates.__file__).with_name(name) for name in ("style.css", "dossier.css"))
+    whole = "".join(sheet.read_text("utf-8").partition("/* The main report alone */")[0] for sheet in sheets)
+    selectors = [set(re.findall(r"\.([a-z][\w-]*)", s)) for s in re.findall(r"[^{},;]+(?=[^{};]*\{)", whole)]
+    for path in [*folder.glob("makers/*"), *folder.glob("groups/*")]:
+        head, _, body = path.read_text("utf-8").partition("</style>")
+        used = set(" ".join(re.findall(r' class="([^"]*)', body)).split())
+        needed = set().union(*(classes for classes in selectors if classes <= used))
+        assert set() < needed <= set(re.findall(r"\.([a-z][\w-]*)", head))
+
+
 def test_the_crawl_finds_each_kind_of_fault(doctors, tmp_path):
     folder = shutil.copytree(doctors, tmp_path / "out")
     (folder / "tables/makers.csv").rename(folder / "tables/lost.csv")
