@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from auditkit import Bools, Floats, Ints, casewise, kept, lookup, ratio, summed
-from auditkit.stats import cross_codes, group_sum
+from auditkit.stats import Runs, cross_codes, group_sum
 
 _SLOPE, _BEND, _MEAN, _LEVEL, _MAKER = 5.0, 0.5, 1.0, 3.0, 1.0
 """Standard deviations of the normal priors that keep every coefficient finite."""
@@ -133,11 +133,11 @@ def _applied(
     splines: Sequence[_Spline], slopes: Floats, numbers: Sequence[Floats], maker: Ints, makers: int
 ) -> tuple[Floats, Floats]:
     """Each case's log odds, and each maker's sum of each term."""
-    log_odds, sums, by_maker = np.zeros(len(maker)), [], _dummies([maker], [makers]).T.tocsr()
+    log_odds, sums, by_maker = np.zeros(len(maker)), [], Runs(maker, makers)
     terms = (term for spline, values in zip(splines, numbers, strict=True) for term in spline.terms(values))
     for slope, term in zip(slopes, terms, strict=False):
         log_odds += slope * term
-        sums.append(by_maker @ term)
+        sums.append(by_maker.total(term))
     return log_odds, np.array(sums).T
 
 
@@ -248,21 +248,17 @@ class _Hessian:
         return np.asarray(cg(hessian, gradient, rtol=1e-3, maxiter=500, M=inverse)[0])
 
 
-def _dummies(coded: Sequence[Ints], sizes: Sequence[int]) -> Any:
-    """A sparse row for each case, with a 1 at its level of each factor."""
+@casewise
+def _design(columns: list[Floats], coded: Sequence[Ints], sizes: Sequence[int]) -> tuple[Floats, Any]:
+    """The dense part with its constant, and the sparse dummies of each factor's levels."""
     from scipy import sparse
 
     n = len(coded[0])
     index = sparse.get_index_dtype(maxval=max(n * len(coded), sum(sizes)))
     places = (np.stack(coded, axis=1, dtype=index) + np.cumsum([0, *sizes[:-1]], dtype=index)).ravel()
     ends = len(coded) * np.arange(n + 1, dtype=index)
-    return sparse.csr_array((np.ones(len(places)), places, ends), (n, sum(sizes)))
-
-
-@casewise
-def _design(columns: list[Floats], coded: Sequence[Ints], sizes: Sequence[int]) -> tuple[Floats, Any]:
-    """The dense part with its constant, and the dummies."""
-    return np.stack([*columns, np.ones(len(coded[0]))], axis=1), _dummies(coded, sizes)
+    dummies = sparse.csr_array((np.ones(len(places)), places, ends), (n, sum(sizes)))
+    return np.stack([*columns, np.ones(n)], axis=1), dummies
 
 
 def _chance(design: tuple[Floats, Any], offset: Floats | float, beta: Floats) -> Floats:

@@ -8,12 +8,12 @@ their skill are shrunk toward 0 as far as the differences between makers look li
 rise, any cut on the risk is a pair of score thresholds for each maker.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, ndtri
 
-from auditkit import Floats, Ints, ratio
+from auditkit import Bools, Floats, Ints, Rows, ratio
 from auditkit.stats import cross_codes, random_effect_variance, shrink_effects
 
 from .sample import PolicyCases, nearest_knot, score_knots
@@ -37,13 +37,15 @@ class Combination:
 
     def risk(self, sample: PolicyCases) -> Floats:
         """The log odds of the event."""
-        risk = np.empty(len(sample))
-        for decision, rows in enumerate(map(np.flatnonzero, (~sample.flag, sample.flag))):
-            risk[rows] = (
-                np.interp(sample.score[rows], self.knots, self.curves[decision])
-                + self.by_level[decision][sample.level.codes[rows]]
-                + self.by_maker[decision][sample.maker.codes[rows]]
-            )
+
+        def given(decision: int, rows: Rows) -> Floats:
+            risk = np.interp(sample.score[rows], self.knots, self.curves[decision])
+            risk += self.by_level[decision][sample.level.codes[rows]]
+            risk += self.by_maker[decision][sample.maker.codes[rows]]
+            return risk
+
+        risk, flagged = given(0, slice(None)), np.flatnonzero(sample.flag)
+        risk[flagged] = given(1, flagged)
         return risk
 
     def thresholds(self, cut: float, level: Ints, maker: Ints | None = None) -> Floats:
@@ -55,60 +57,57 @@ class Combination:
         return np.array([np.interp(needed[d], self.curves[d], self.knots, -np.inf, np.inf) for d in (0, 1)])
 
 
-def fit_combination(sample: PolicyCases, *, decisions: bool = True) -> Combination:
+def fit_combinations(sample: PolicyCases) -> tuple[Combination, Combination]:
     """Fit on known outcomes: the shared terms on binned cases, then each maker's own two.
 
-    Without `decisions` it knows each maker's propensity and mix but no case's flag, so that a cut is one
-    score threshold for each maker.
+    The second knows each maker's propensity and mix but no case's flag, so that a cut is one score threshold
+    for each maker.
     """
-    knots = score_knots(sample, KNOTS)
-    knot, event, maker = nearest_knot(knots, sample.score), sample.outcome == 1, sample.maker.codes
+    knots, maker = score_knots(sample, KNOTS), sample.maker.codes
     commonest = np.argsort(-np.bincount(sample.level.codes, minlength=len(sample.level)), kind="stable")
     term_of_level = np.minimum(np.argsort(commonest), MOST_LEVELS)
-    terms = int(term_of_level.max()) + 1
-    stratum = term_of_level[sample.level.codes] * len(knots) + knot
+    stratum = (term_of_level * len(knots))[sample.level.codes] + nearest_knot(knots, sample.score)
 
     propensity = _propensity(sample, stratum)
-    if not decisions:
-        sample = replace(sample, flag=np.zeros_like(sample.flag))
     step = max(float(propensity[maker[:: 1 + len(maker) // 10_000]].std()), 1e-9) / 1.5
     propensity = np.clip(propensity / step, -(PROPENSITIES // 2), PROPENSITIES // 2)
     band = np.rint(propensity).astype(np.intp) + PROPENSITIES // 2
 
-    shape = (terms, len(knots), PROPENSITIES, 2)
-    place = stratum * (2 * PROPENSITIES) + (2 * band)[maker] + sample.flag
-    n = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
-    events = np.bincount(place[event], minlength=n.size).reshape(shape)
-    mass = sum(part.sum(axis=(0, 2, 3)) / max(part.sum(), 1) for part in (events, n - events))
-    rank = ndtri(np.clip((np.cumsum(mass) - mass / 2) / np.sum(mass), 1e-3, 1 - 1e-3))
-    # Rows of one cluster repeat much of one another's evidence on the shape of the curve.
-    repeats = 1.0 if sample.unit is None else len(sample) / np.count_nonzero(np.bincount(sample.unit.codes))
-    curves, by_term, slope = _shared_terms(n, events, rank, step, repeats)
+    shape = (term_of_level.max() + 1, len(knots), PROPENSITIES, 2)
+    unflagged, events_at = 2 * (stratum * PROPENSITIES + band[maker]), np.flatnonzero(sample.outcome == 1)
+    # Rows of one cluster repeat much of one another's evidence: on the curves, and on a maker.
+    repeats = own_repeats = 1.0
+    if sample.cluster is not None:
+        repeats = len(sample) / np.count_nonzero(np.bincount(sample.cluster))
+        own_repeats = len(sample) / len(cross_codes(maker, sample.cluster).first)
 
-    shared = (
-        by_term.T[:, None, None]
-        + curves.T[:, None]
-        + (np.arange(PROPENSITIES)[:, None] - PROPENSITIES // 2) * slope
-    )
-    own = _own_terms(sample, shared.astype(np.float32).ravel()[place])
-    parts = curves, by_term[:, term_of_level], slope[:, None] * propensity + own
-    return Combination(knots, *(part if decisions else part[[0, 0]] for part in parts))
+    def terms(flag: Bools) -> tuple[Floats, Floats, Floats]:
+        place = unflagged + flag
+        n, events = (
+            np.bincount(at, minlength=np.prod(shape)).reshape(shape) for at in (place, place[events_at])
+        )
+        curves, by_term, slope = _shared_terms(n, events, step, repeats)
+        by_band = (np.arange(PROPENSITIES)[:, None] - PROPENSITIES // 2) * slope
+        shared = (by_term.T[:, None, None] + curves.T[:, None] + by_band).astype(np.float32).ravel()[place]
+        own = _own_terms(sample, flag, shared, own_repeats)
+        return curves, by_term[:, term_of_level], slope[:, None] * propensity + own
+
+    without = (part[[0, 0]] for part in terms(np.zeros_like(sample.flag)))
+    return Combination(knots, *terms(sample.flag)), Combination(knots, *without)
 
 
 def _propensity(sample: PolicyCases, stratum: Ints) -> Floats:
     """Each maker's shrunken log odds of flagging, against that of everyone at the same score."""
-    usual = ratio(np.bincount(stratum, sample.flag), np.bincount(stratum))[stratum]
-    flags, expected, squares = (
-        np.bincount(sample.maker.codes, weight, len(sample.maker))
-        for weight in (sample.flag, usual, usual**2)
-    )
+    n = np.bincount(stratum)
+    usual = ratio(np.bincount(stratum.compress(sample.flag), minlength=len(n)), n)[stratum]
+    flags, expected, squares = map(sample.by_maker.total, (sample.flag, usual, usual**2))
     return shrink_effects(flags - expected, expected - squares)
 
 
-def _shared_terms(
-    n: Ints, events: Ints, rank: Floats, step: float, repeats: float
-) -> tuple[Floats, Floats, Floats]:
+def _shared_terms(n: Ints, events: Ints, step: float, repeats: float) -> tuple[Floats, Floats, Floats]:
     """Ridge logistic regression on the occupied bins. Gives f_d, the levels' terms, and β_d per band."""
+    mass = sum(part.sum(axis=(0, 2, 3)) / max(part.sum(), 1) for part in (events, n - events))
+    rank = ndtri(np.clip((np.cumsum(mass) - mass / 2) / np.sum(mass), 1e-3, 1 - 1e-3))
     terms = len(n)
     term, knot, band, decision = np.nonzero(n)
     basis = np.column_stack([np.ones(len(rank)), rank, np.maximum(rank[:, None] - BENDS, 0)])
@@ -142,19 +141,17 @@ def _shared_terms(
     return curves, level + half * level_lift, slope * step
 
 
-def _own_terms(sample: PolicyCases, shared: Floats) -> Floats:
+def _own_terms(sample: PolicyCases, flag: Bools, shared: Floats, repeats: float) -> Floats:
     """mix + skill (d - d̄) for each decision and maker: the posterior mode, by a few Newton steps."""
-    makers, cluster = len(sample.maker), sample.cluster
-    repeats = 1 if cluster is None else len(sample) / len(cross_codes(sample.maker.codes, cluster).first)
-    place = sample.flag * np.intp(makers) + sample.maker.codes
+    makers, cells = len(sample.maker), sample.by_maker.split(flag, 2)
 
     def total(weight: Floats | Ints) -> Floats:
-        return np.bincount(place, weight, 2 * makers).reshape(2, makers) / repeats
+        return cells.total(weight).reshape(makers, 2).T / repeats
 
     events, own = total(sample.outcome), np.zeros((2, makers))
     effects, spreads = np.zeros((2, makers)), np.zeros((2, 1))
     for attempt in range(3):
-        risk = expit(shared + own.astype(np.float32).ravel()[place] if attempt else shared)
+        risk = expit(shared + cells.broadcast(own.T.astype(np.float32).ravel()) if attempt else shared)
         residual, weight = events - total(risk), total(risk * (1 - risk))
         if not attempt:
             centre = np.nan_to_num(ratio(weight[1], weight.sum(axis=0)))

@@ -4,19 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import UNKNOWN, Floats, Ints, Labels, OperatingPoints, split
+from auditkit import UNKNOWN, Floats, OperatingPoints, split
 from auditkit.stats import cross_codes
 
-from .combination import Combination, fit_combination
-from .gains import (
-    Gain,
-    false_alarm_rate,
-    flag_probability_under,
-    gain_in_accuracy,
-    gain_of_ranking,
-    gain_of_rule,
-    rule_at,
-)
+from .combination import Combination, fit_combinations
+from .gains import Gain, flag_probability_under, gain_in_accuracy, gain_of_ranking, gain_of_rule, rule_at
 from .sample import PolicyCases
 
 FOLDS = 4
@@ -74,55 +66,52 @@ def evaluate_policies(
     training: PolicyCases, held_out: PolicyCases, handover: Floats, rng: np.random.Generator
 ) -> Evaluation:
     """Rules are set on `training` at the makers' FPR there. `handover` is that policy's flag chances."""
-    known = training.known()
-    machine_rule = rule_at(known.score, known, false_alarm_rate(known))
-    combination, cut = _combined_rule(known)
-    margins, log_odds = _forecasts(known, held_out, (combination, cut))
-    risks = {"machine": held_out.score, "combined": margins[0]}
-    probabilities = {
-        "machine": flag_probability_under(machine_rule, held_out.score),
-        "combined": 1.0 * (margins[0] >= 0),
+    known, fills = training.known(), held_out.extremes()
+    machine_rule, rules = rule_at(known.score, known), _combined_rules(known)
+    margins, log_odds = _forecasts(rules, held_out)
+    tried = {
+        "machine": (held_out.score, flag_probability_under(machine_rule, held_out.score)),
+        "combined": (margins[0], 1.0 * (margins[0] >= 0)),
     }
     unseen = held_out
     if len(held_out) <= PLENTY or held_out.support <= PLENTY_OF_EVENTS:
-        unseen = _joined(training, held_out)
+        unseen = training.joined(held_out)
         margins, log_odds = np.concatenate([_out_of_fold(training, rng), [margins, log_odds]], axis=-1)
-    favouring = unseen.extremes()[0]
-    evidence = {
-        "machine": gain_of_ranking(unseen.score, favouring),
-        "combined": gain_of_ranking(margins[0], favouring),
-    }
 
-    fills = held_out.extremes()
     gains = [gain_of_rule(handover, filled) for filled in fills]
     entries = {"handover": PolicyResult(handover, gains, gains[0])}
-    for name, risk in risks.items():
+    for (name, (risk, probability)), everywhere in zip(
+        tried.items(), (unseen.score, margins[0]), strict=True
+    ):
         gains = [gain_of_ranking(risk, filled) for filled in fills]
+        evidence = gains[0] if unseen is held_out else gain_of_ranking(everywhere, unseen.extremes()[0])
         same = gain_of_ranking(_beyond_own_cut(risk, held_out), held_out) if len(fills) == 1 else None
-        entries[name] = PolicyResult(probabilities[name], gains, evidence[name], risk, same)
+        entries[name] = PolicyResult(probability, gains, evidence, risk, same)
     # Outcomes that prove the makers right would flatter their decisions, so only known ones count here.
     seen, unseen = unseen.outcome != UNKNOWN, unseen.known()
     with_them, without = (gain_of_ranking(margin[seen], unseen).value for margin in margins)
-    added = gain_in_accuracy(log_odds[0, seen], log_odds[1, seen], unseen)
-    return Evaluation(entries, machine_rule, combination, cut, added, with_them > without and added.clear)
+    added = gain_in_accuracy(log_odds[0][seen], log_odds[1][seen], unseen)
+    return Evaluation(entries, machine_rule, *rules[0], added, with_them > without and added.clear)
 
 
-def _forecasts(known: PolicyCases, new: PolicyCases, combined: tuple[Combination, float]) -> Floats:
-    """The new cases' risks less the cut, and then their risks; each with the decisions and then without."""
-    rules = combined, _combined_rule(known, decisions=False)
-    risks = np.array([model.risk(new) for model, _ in rules])
-    return np.array([risks - [[cut] for _, cut in rules], risks])
+def _combined_rules(known: PolicyCases) -> list[tuple[Combination, float]]:
+    """The model with the decisions and the one without, each with its cut."""
+    return [(model, _cut(model.risk(known), known)) for model in fit_combinations(known)]
 
 
-def _combined_rule(known: PolicyCases, *, decisions: bool = True) -> tuple[Combination, float]:
-    """The model, and the cut between two of its risks that comes nearest to the makers' FPR."""
-    combination = fit_combination(known, decisions=decisions)
-    risk = combination.risk(known)
-    rule = rule_at(risk, known, false_alarm_rate(known))
+def _cut(risk: Floats, known: PolicyCases) -> float:
+    """The point between two of the risks that comes nearest to the makers' FPR."""
+    rule = rule_at(risk, known)
     edge = float(rule.threshold[0])
     if rule.share[0] < 0.5:
-        return combination, (edge + float(risk.min(where=risk > edge, initial=edge + 1))) / 2
-    return combination, (edge + float(risk.max(where=risk < edge, initial=edge - 1))) / 2
+        return (edge + float(risk.min(where=risk > edge, initial=edge + 1))) / 2
+    return (edge + float(risk.max(where=risk < edge, initial=edge - 1))) / 2
+
+
+def _forecasts(rules: list[tuple[Combination, float]], new: PolicyCases) -> Floats:
+    """The new cases' risks less the cut, and then their risks; each under every rule."""
+    risks = np.array([model.risk(new) for model, _ in rules])
+    return np.array([risks - [[cut] for _, cut in rules], risks])
 
 
 def _out_of_fold(training: PolicyCases, rng: np.random.Generator) -> Floats:
@@ -131,7 +120,7 @@ def _out_of_fold(training: PolicyCases, rng: np.random.Generator) -> Floats:
     forecasts = np.tile(training.flag - 0.5, (2, 2, 1))
     for number in range(FOLDS):
         if (rest := training[fold != number].known()).support:
-            forecasts[..., fold == number] = _forecasts(rest, training[fold == number], _combined_rule(rest))
+            forecasts[..., fold == number] = _forecasts(_combined_rules(rest), training[fold == number])
     return forecasts
 
 
@@ -147,18 +136,3 @@ def _beyond_own_cut(risk: Floats, sample: PolicyCases) -> Floats:
     tied = np.bincount(run)
     place = (np.cumsum(tied) - tied / 2)[run] - (np.cumsum(n) - flags)[cell]
     return np.asarray(place / (1 + flags * (n - flags) / np.maximum(n, 1))[cell])
-
-
-def _joined(first: PolicyCases, second: PolicyCases) -> PolicyCases:
-    def both(one: Labels, other: Labels) -> Labels:
-        codes: Ints = np.concatenate([one.codes, other.codes])
-        return Labels(codes, one.names)
-
-    return PolicyCases(
-        score=np.concatenate([first.score, second.score]),
-        flag=np.concatenate([first.flag, second.flag]),
-        outcome=np.concatenate([first.outcome, second.outcome]),
-        maker=both(first.maker, second.maker),
-        level=both(first.level, second.level),
-        unit=None if first.unit is None or second.unit is None else both(first.unit, second.unit),
-    )

@@ -51,19 +51,14 @@ class Gain:
         return self.value > self.margin(0.025)
 
 
-def false_alarm_rate(sample: PolicyCases, probability: Floats | None = None) -> float:
-    """The makers' FPR, or that of these chances of a flag."""
-    return float((sample.flag if probability is None else probability)[sample.outcome == 0].mean())
-
-
-def rule_at(risk: Floats, sample: PolicyCases, fpr: float) -> OperatingPoints:
-    """The one rule on `risk` that has this FPR on these cases."""
-    negatives = np.sort(risk[sample.outcome == 0])
-    alarms = fpr * len(negatives)
-    cut = negatives[max(len(negatives) - 1 - int(alarms + 1e-9), 0)]
-    below, not_above = np.searchsorted(negatives, cut), np.searchsorted(negatives, cut, "right")
-    share = np.clip((alarms - (len(negatives) - not_above)) / (not_above - below), 0, 1).round(9)
-    return OperatingPoints(np.array([cut]), np.array([share]), np.array([cut]))
+def rule_at(risk: Floats, sample: PolicyCases) -> OperatingPoints:
+    """The one rule on `risk` that has the makers' FPR on these cases."""
+    negatives = risk[sample.outcome == 0]
+    alarms = sample.false_alarm_rate * len(negatives)
+    negatives.partition(place := max(len(negatives) - 1 - int(alarms + 1e-9), 0))
+    cut = negatives[[place]]
+    share = (alarms - np.count_nonzero(negatives > cut)) / np.count_nonzero(negatives == cut)
+    return OperatingPoints(cut, np.clip([share], 0, 1).round(9), cut)
 
 
 def flag_probability_under(rule: OperatingPoints, risk: Floats) -> Floats:
@@ -73,19 +68,17 @@ def flag_probability_under(rule: OperatingPoints, risk: Floats) -> Floats:
 
 def gain_of_ranking(risk: Floats, sample: PolicyCases) -> Gain:
     """Read the ROC curve of `risk` at the makers' FPR."""
-    fpr, negatives = false_alarm_rate(sample), np.sort(risk[sample.outcome == 0])
+    fpr, negatives = sample.false_alarm_rate, np.sort(risk[sample.outcome == 0])
     centre = (1 - fpr) * len(negatives)
     reach = 2 * np.sqrt(fpr * (1 - fpr) * len(negatives)) + 5
     low, high = negatives[np.clip([centre - reach, centre + reach], 0, len(negatives) - 1).astype(np.intp)]
     near = sample.outcome[(risk >= low) & (risk <= high)]
-    return _gain(
-        flag_probability_under(rule_at(risk, sample, fpr), risk), sample, near.sum() / (near == 0).sum()
-    )
+    return _gain(flag_probability_under(rule_at(risk, sample), risk), sample, near.sum() / (near == 0).sum())
 
 
 def gain_of_rule(probability: Floats, sample: PolicyCases) -> Gain:
     """Bring a fixed rule to the makers' FPR by dropping or adding flags at random."""
-    wanted, has = false_alarm_rate(sample), false_alarm_rate(sample, probability)
+    wanted, has = sample.false_alarm_rate, probability[sample.outcome == 0].mean()
     movable = probability if has > wanted else 1 - probability
     events, negatives = (movable[sample.outcome == outcome].sum() for outcome in (1, 0))
     if not negatives:

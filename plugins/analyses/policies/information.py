@@ -1,13 +1,12 @@
 """Whether a flag says anything about the outcome that the score does not."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
 
 from auditkit import Floats, Ints, ratio
-from auditkit.stats import Estimate, cluster_variance, group_sum
+from auditkit.stats import Estimate, cluster_variance
 
 from .sample import PolicyCases, nearest_knot, score_knots
 
@@ -37,7 +36,7 @@ def information(sample: PolicyCases) -> tuple[Information, Information]:
     guards makers who saw few events. Each term is scaled by k / (k - 1) for a bin or band of k cases.
     """
     knots, makers = score_knots(sample, KNOTS), len(sample.maker)
-    knot, maker = nearest_knot(knots, sample.score), sample.maker.codes.astype(np.intp)
+    knot, maker = nearest_knot(knots, sample.score), sample.maker.codes
     stratum = sample.level.codes.astype(np.intp) * len(knots) + knot
     cell = sample.cells()[0].astype(np.intp)
     bands = np.clip(np.bincount(cell) // BAND_CASES, 1, MOST_BANDS)
@@ -53,7 +52,7 @@ def information(sample: PolicyCases) -> tuple[Information, Information]:
         left -= binomial * np.nan_to_num(ratio(np.bincount(band, left), np.bincount(band, binomial)))[band]
         return left, binomial
 
-    total = partial(group_sum, maker, groups=makers)
+    total = sample.by_maker.total
     e = residual(sample.flag.view(np.int8))[0]
     squares = e**2
     contrast = total(squares)

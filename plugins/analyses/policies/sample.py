@@ -1,12 +1,13 @@
 """The few columns that the policies are fitted and tried on."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, Labels, Rows
-from auditkit.stats import Crossing, cross_codes
+from auditkit.stats import Crossing, Runs, cross_codes
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class PolicyCases:
             self.score[rows], self.flag[rows], self.outcome[rows], self.maker[rows], self.level[rows], unit
         )
 
+    def joined(self, other: "PolicyCases") -> "PolicyCases":
+        """These cases and then the others, of the same audit."""
+
+        def both(one: Any, two: Any) -> Any:
+            if isinstance(one, Labels):
+                return Labels(both(one.codes, two.codes), one.names)
+            return None if one is None else np.concatenate([one, two])
+
+        return PolicyCases(*(both(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
+
     @property
     def support(self) -> int:
         """The cases with the event, or those without it if they are fewer."""
@@ -66,6 +77,16 @@ class PolicyCases:
             return cross_codes(self.maker.codes, self.level.codes)
         return Crossing(self.maker.codes, np.arange(len(self.maker)), np.zeros(len(self.maker), np.intp))
 
+    @cached_property
+    def by_maker(self) -> Runs:
+        return Runs(self.maker.codes, len(self.maker))
+
+    @cached_property
+    def false_alarm_rate(self) -> float:
+        """The makers' own."""
+        negative = self.outcome == 0
+        return float(np.count_nonzero(self.flag & negative) / np.count_nonzero(negative))
+
     @property
     def cluster(self) -> Ints | None:
         return None if self.unit is None else self.unit.codes
@@ -74,7 +95,7 @@ class PolicyCases:
 def score_knots(sample: PolicyCases, many: int) -> Floats:
     """Rising scores from the lowest to the highest, as close together among events as among non-events."""
     shares = np.sin(np.linspace(0, np.pi / 2, many // 2)) ** 2
-    classes = (np.sort(sample.score[sample.outcome == outcome]) for outcome in (0, 1))
+    classes = (np.sort(sample.score.compress(sample.outcome == outcome)) for outcome in (0, 1))
     knots = [scores[np.rint(shares * (len(scores) - 1)).astype(np.intp)] for scores in classes if len(scores)]
     return np.unique(np.concatenate(knots)).astype(float)
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 import auditkit
 from auditkit import Analysis, Labels, RocCurve
 from auditkit.simulation import World, simulate
-from auditkit_plugins.analyses.policies.combination import fit_combination
+from auditkit_plugins.analyses.policies.combination import fit_combinations
 from auditkit_plugins.analyses.policies.evaluation import Evaluation
 from auditkit_plugins.analyses.policies.gains import gain_of_ranking, gain_of_rule
 from auditkit_plugins.analyses.policies.information import information
@@ -120,14 +120,14 @@ def test_a_large_audit_is_sampled():
 def test_the_model_learns_each_makers_skill_and_threshold():
     skill = np.tile([0.0, 1.4], 10)
     world = MIXED.model_copy(update={"cases": 1500, "shared_noise": 0})
-    model = fit_combination(sample(world, skill=skill))
+    model = fit_combinations(sample(world, skill=skill))[0]
     weight = model.by_maker[1] - model.by_maker[0]
     assert weight[skill > 0].min() > weight[skill == 0].max() + 1
     # Too few cases each to show skill: a flag from someone who seldom flags still says more.
     simulated = simulate(
         World(makers=1500, cases=30, prevalence=0.3, auc=0.8, threshold_spread=0.7, shared_noise=0)
     )
-    model = fit_combination(PolicyCases.of(simulated.evidence()))
+    model = fit_combinations(PolicyCases.of(simulated.evidence()))[0]
     assert np.corrcoef(model.by_maker[1], simulated.makers["flag_rate"])[0, 1] < -0.7
 
 
@@ -138,7 +138,7 @@ def test_the_model_follows_a_curve_that_is_not_linear():
     cases = PolicyCases(
         score, cases.flag, 1 * (rng.random(len(cases)) < truth), cases.maker, cases.level, None
     )
-    assert np.abs(expit(fit_combination(cases).risk(cases)) - truth).mean() < 0.015
+    assert np.abs(expit(fit_combinations(cases)[0].risk(cases)) - truth).mean() < 0.015
 
 
 @pytest.mark.parametrize("levels", [0, 6])
