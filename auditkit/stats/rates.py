@@ -13,7 +13,7 @@ from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import shared_clusters, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate
-from .grouping import cross_codes
+from .grouping import cross_codes, group_sum
 from .intervals import design_effect, few_cluster_correction, wilson_estimate
 from .runs import Runs
 
@@ -47,10 +47,10 @@ class ProportionSums:
         size: Floats | None = None,
     ) -> "ProportionSums":
         """From whether each case is a hit or, for entries that stand for `size` cases, how many are."""
-        runs, size = Runs(level, levels), np.ones(len(hits)) if size is None else size
-        total, trials = runs.total(hits), runs.total(size)
+        total, trials = group_sum(level, hits, levels), group_sum(level, size, levels)
         if cluster is None:
             return cls(total, trials, ClusterSums(total, total, trials, trials))
+        size = np.ones(len(hits)) if size is None else size
         return cls(total, trials, ClusterSums.of(level, levels, cluster, hits, size))
 
     @property

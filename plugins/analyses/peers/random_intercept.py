@@ -83,6 +83,7 @@ def _profile(
     y, n, offset, variance = records.successes, records.trials, records.offset, max(sd, 1e-5) ** 2
     nodes, weights = (each[:, None] for each in _FOR_LIKELIHOOD)
     mode = (records.effect - centre) * variance / (variance + records.variance)
+    step, longest = 0.0, 1.0
     for _ in range(50):
         for _ in range(20):
             p = expit(offset + centre + mode)
@@ -103,11 +104,14 @@ def _profile(
         by_effect = (mass * effect).sum(axis=0) / total / variance
         score = makers @ np.where(information * variance > 1, by_effect, by_flags)
         precision = makers @ (information / (variance * curvature)) + 1e-9
-        centre += (step := np.clip(score / precision, -1, 1))
+        # With hardly any flags the precision is understated, and whole steps would swing to and fro for ever.
+        longest = abs(step) / 2 if score * step < 0 else longest
+        centre += (step := np.clip(score / precision, -longest, longest))
         mode -= step * information / curvature
         likelihood = makers @ (peak + np.log(total / np.sqrt(variance * curvature)))
         deviance = np.log(precision) - 2 * likelihood - score * step
-        if abs(score * step) < max(1e-2, (deviance - least) / 10):
+        # The step's gain is allowed for, but not what it does to log(precision), which counts with few makers.
+        if abs(score * step) + 100 * abs(step) < max(0.02, (deviance - least) / 10):
             break
     return float(deviance), float(centre)
 
