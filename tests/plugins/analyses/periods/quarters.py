@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from auditkit import audit
 from auditkit.simulation import World, simulate
-
-ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
+from tests.plugins.analyses.auditing import run
 
 
 def quarter(seed, skill=None, **world):
@@ -17,13 +15,7 @@ def quarter(seed, skill=None, **world):
 
 
 def audited(cases, **more):
-    chosen = {
-        "outcome_affected": False,
-        "analysis": "case_mix",
-        "criterion": "matched_workload",
-        "pdf": False,
-    }
-    return audit(cases, **ROLES | chosen | more)
+    return run(cases, **{"analysis": "case_mix", "pdf": False} | more)
 
 
 def together(*quarters, **more):

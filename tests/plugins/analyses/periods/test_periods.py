@@ -8,6 +8,7 @@ from auditkit.results.formatting import Formatter
 from auditkit_plugins.analyses.periods.history import PeriodOptions
 from tests.plugins.analyses.periods.quarters import audited, quarter, together
 
+BETWEEN_AUDITS = Registry().get(Analysis, "periods").standalone
 TABLES = (
     "performance_changes",
     "verdict_changes",
@@ -20,8 +21,7 @@ TABLES = (
 
 def compared(*audits, **options):
     names = [f"Q{number + 1}" for number in range(len(audits))]
-    standalone = Registry().get(Analysis, "periods").standalone
-    sections = standalone([a.results for a in audits], PeriodOptions(**{"names": names} | options))
+    sections = BETWEEN_AUDITS([a.results for a in audits], PeriodOptions(**{"names": names} | options))
     return Audit(Results(settings={}, sections=sections))
 
 
@@ -63,10 +63,10 @@ def test_the_known_story_is_told(audits):
 
 
 @pytest.mark.parametrize("unknown", [0, 0.01])
-def test_one_run_with_periods_equals_a_comparison_of_separate_audits(quarters, unknown):
+def test_one_run_with_periods_equals_a_comparison_of_separate_audits(quarters, audits, unknown):
     rng = np.random.default_rng(0)
     holed = [q.assign(outcome=q["outcome"].mask(rng.random(len(q)) < unknown)) for q in quarters]
-    within, between = together(*holed), compared(*map(audited, holed))
+    within, between = together(*holed), compared(*(map(audited, holed) if unknown else audits))
     for table in TABLES:
         pd.testing.assert_frame_equal(within.table(table), between.table(table))
     assert ("D-02", "worse") in rows(within, "performance_changes", "change")

@@ -1,18 +1,10 @@
 import numpy as np
 import pytest
 
-import auditkit
 from auditkit.simulation import World, simulate
 from auditkit_plugins.analyses.ranking.posterior import posterior
+from tests.plugins.analyses.auditing import run, section
 from tests.worlds.leads import coverage
-
-ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
-
-
-def audit(frame, affected=False):
-    return auditkit.audit(
-        frame, **ROLES, outcome_affected=affected, analysis=["ranking"], criterion=["matched_workload"]
-    )
 
 
 def test_it_matches_literal_draws_from_the_posterior():
@@ -58,7 +50,7 @@ def test_the_intervals_hold_the_simulated_truth_also_for_exceptional_makers(size
 def test_everyone_is_described_and_one_case_says_nothing():
     world = World(prevalence=0.3, auc=0.85)
     frame = simulate(world, caseloads=[1, *[3000] * 19], skill=np.linspace(0.1, 1.3, 20)).cases
-    table = audit(frame).table("ranking")
+    table = run(frame, "ranking").table("ranking")
     assert len(table) == 20
     assert "verdict" not in table
     assert table.loc[0, ["reliability", "rank_lower", "rank_upper"]].tolist() == [0, 1, 20]
@@ -67,12 +59,12 @@ def test_everyone_is_described_and_one_case_says_nothing():
     assert table.loc[1, "rank_lower"] >= 15
 
     missing = frame["outcome"].astype("Int8").mask(np.arange(len(frame)) % 10 == 0)
-    wider = audit(frame.assign(outcome=missing)).table("ranking")
+    wider = run(frame.assign(outcome=missing), "ranking").table("ranking")
     assert (wider["lead_lower"] < table["lead_lower"])[1:].all()
     assert (wider["lead_upper"] > table["lead_upper"])[1:].all()
 
 
 @pytest.mark.parametrize(("makers", "affected", "reason"), [(3, False, "Too few"), (10, True, "only bounds")])
 def test_it_says_why_it_cannot_rank(makers, affected, reason):
-    sections = audit(simulate(World(makers=makers)).cases, affected).results.sections
-    assert [reason in section.reason for section in sections if section.component == "ranking"] == [True]
+    result = run(simulate(World(makers=makers)).cases, "ranking", outcome_affected=affected)
+    assert reason in section(result, "ranking").reason

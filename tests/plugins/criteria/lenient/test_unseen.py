@@ -4,8 +4,7 @@ import pytest
 import auditkit
 from auditkit.simulation import CourtWorld, World, simulate, simulate_court
 from auditkit_plugins.criteria.lenient.curves import failure_curves
-
-ROLES = {"maker": "maker", "decision": "decision", "outcome": "outcome", "score": "score"}
+from tests.plugins.analyses.auditing import ROLES
 
 
 def audit(frame, **settings):

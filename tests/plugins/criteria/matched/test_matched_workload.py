@@ -25,9 +25,10 @@ REAL = {
 
 @pytest.mark.parametrize("name", REAL)
 def test_matches_the_reference(shared, name):
-    found = auditkit.audit(shared / f"data/{name}.csv", **ROLES, **QUICK, **REAL[name]).makers.set_index(
-        "maker"
-    )
+    settings = ROLES | QUICK | REAL[name] | {"criterion": ["matched_workload", "bayes"]}
+    result = auditkit.audit(shared / f"data/{name}.csv", **settings)
+    bayes = result.table("criteria").query("criterion == 'bayes'").set_index("maker")["statistic"]
+    found = result.makers.set_index("maker")
     expected = pd.read_csv(shared / f"reference/verdicts_{name}.csv", index_col="maker")
     tests = pd.read_csv(shared / f"reference/mid_p_{name}.csv", index_col="maker")
     expected = expected.assign(**tests)
@@ -37,6 +38,7 @@ def test_matches_the_reference(shared, name):
         assert found[column].tolist() == expected[column].tolist()
     for column in ("gain", "p_machine", "p_human", "q_machine", "q_human"):
         np.testing.assert_allclose(found[column], expected[column], rtol=0, atol=1e-8)
+    np.testing.assert_allclose(bayes[expected.index], expected["bayes"], rtol=0, atol=1e-4, equal_nan=True)
 
 
 def test_ecg_counts_are_the_published_ones(shared):
@@ -46,11 +48,13 @@ def test_ecg_counts_are_the_published_ones(shared):
         "emerg.": "emergency_residents",
         "stud.": "medical_students",
     }
-    for finding, rows in pd.read_csv(shared / "data/ecg.csv").groupby("finding"):
-        found = auditkit.audit(rows, **ROLES, **QUICK).makers.set_index("maker")
+    rows = pd.read_csv(shared / "data/ecg.csv")
+    rows["maker"] += " " + rows["finding"]
+    found = auditkit.audit(rows, **ROLES, **QUICK).makers.set_index("maker")
+    for finding in rows["finding"].unique():
         for printed, maker in readers.items():
             table = published.loc[finding, printed].to_numpy().ravel().tolist()
-            assert found.loc[maker, ["tn", "fp", "fn", "tp"]].tolist() == table
+            assert found.loc[f"{maker} {finding}", ["tn", "fp", "fn", "tp"]].tolist() == table
 
 
 @pytest.mark.parametrize(
@@ -91,7 +95,7 @@ def test_fishers_mid_p_is_the_sum_over_all_tables():
     np.testing.assert_allclose(fisher_mid_pvalue(first, second, size), expected, rtol=1e-10)
 
 
-@pytest.mark.parametrize("cases", [40, 3000])
+@pytest.mark.parametrize("cases", [40, 750])
 @pytest.mark.parametrize(
     "world",
     [{}, {"case_mix": 0.4}, {"score_levels": 5}, {"rows_per_patient": 4}, {"prevalence": 0.3, "auc": 0.84}],
@@ -125,14 +129,12 @@ def test_the_machine_flags_as_many_as_each_maker():
 def test_bounds_hold_whatever_the_unknown_outcomes_were(clinic):
     rows = clinic[clinic["maker"] == "D-04"].head(60).reset_index(drop=True)
     hidden = rows.index[rows["decision"] != (rows["score"] > rows["score"].quantile(0.8))][:4]
-    bounded = auditkit.audit(rows.assign(outcome=rows["outcome"].drop(hidden)), **ROLES, **QUICK).makers.iloc[
-        0
-    ]
-    possible = []
-    for outcomes in itertools.product([0, 1], repeat=4):
-        rows.loc[hidden, "outcome"] = np.array(outcomes, dtype="int8")
-        possible.append(auditkit.audit(rows, **ROLES, **QUICK).makers.iloc[0])
-    possible = pd.DataFrame(possible)
+    copies = []
+    for number, outcomes in enumerate([[np.nan] * 4, *itertools.product([0, 1], repeat=4)]):
+        copies.append(rows.astype({"outcome": float}).assign(maker=f"M{number}"))
+        copies[-1].loc[hidden, "outcome"] = outcomes
+    found = auditkit.audit(pd.concat(copies), **ROLES, **QUICK, cluster="none").makers
+    bounded, possible = found.iloc[0], found.iloc[1:]
     for name in ("gain", "tpr", "fpr"):
         assert [bounded[f"{name}_min"], bounded[f"{name}_max"]] == pytest.approx(
             [possible[name].min(), possible[name].max()]

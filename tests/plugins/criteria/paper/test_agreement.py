@@ -8,12 +8,11 @@ import auditkit
 from auditkit.simulation import World, simulate
 from tests.plugins.analyses import auditing
 
-ROLES = {role: role for role in ("maker", "decision", "outcome", "score")}
 WORLD = World(makers=80, cases=300, caseload_spread=1, prevalence=0.25, auc=0.78, skill=0.8, skill_spread=0.4)
 
 
 def run(cases, **settings):
-    return auditkit.audit(cases, **ROLES, outcome_affected=False, analysis="agreement", **settings)
+    return auditkit.audit(cases, **auditing.ROLES, outcome_affected=False, analysis="agreement", **settings)
 
 
 def sections(result):

@@ -1,9 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-import auditkit
 from auditkit_plugins.criteria.paper import posterior
 from tests.plugins.criteria.paper import oracle
 from tests.plugins.criteria.paper.oracle import CURVES, NOISE, RATES, TABLES
@@ -30,7 +28,7 @@ def test_bayes_and_bayes_below_match_dirichlet_draws(curve, prior):
 def test_they_are_as_precise_as_documented(curve):
     """Against SciPy's beta law on a grid of 40,000 points."""
     fpr, tpr = oracle.grid(curve, 40_000)
-    above = stats.beta.sf(fpr, RATES.fp[:, None] + 1, RATES.tn[:, None] + 1)
+    above = 1 - stats.beta.cdf(fpr, RATES.fp[:, None] + 1, RATES.tn[:, None] + 1)
     under = stats.beta.cdf(tpr, RATES.tp[:, None] + 1, RATES.fn[:, None] + 1)
     assert posterior.dominance(RATES, curve).value == pytest.approx((above * under).max(axis=1), abs=5e-5)
     assert posterior.below(RATES, curve) == pytest.approx(-np.trapezoid(under, above), abs=5e-4)
@@ -43,19 +41,3 @@ def test_bayes_normal_matches_normal_draws(curve):
     fpr, tpr = np.r_[1e-9, fpr[inside]], np.r_[oracle.height(curve, 1e-9), tpr[inside]]
     expected = [oracle.dominated(oracle.normal_draws(table, rng), fpr, tpr).max() for table in TABLES]
     assert posterior.normal_dominance(RATES, curve).value == pytest.approx(expected, abs=NOISE)
-
-
-@pytest.mark.parametrize("name", ["compas", "ecg", "forecasters", "umpires", "viper"])
-def test_bayes_matches_the_reference_on_public_data(shared, name):
-    roles = {role: role for role in ("maker", "decision", "outcome", "score")}
-    result = auditkit.audit(
-        shared / "data" / f"{name}.csv",
-        **roles,
-        outcome_affected=False,
-        criterion="bayes",
-        analysis="verdicts",
-    )
-    reference = pd.read_csv(shared / "reference" / f"verdicts_{name}.csv").set_index("maker")["bayes"]
-    found = result.table("criteria").set_index("maker")["statistic"]
-    assert len(found) == len(reference)
-    np.testing.assert_allclose(found[reference.index], reference, rtol=0, atol=1e-4, equal_nan=True)
