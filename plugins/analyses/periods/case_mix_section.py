@@ -3,21 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit import (
-    CannotCompute,
-    Context,
-    Finding,
-    Options,
-    ScoreScale,
-    Section,
-    Table,
-    count,
-    maker_id,
-    p_value,
-    rate,
-    ratio,
-    text,
-)
+import auditkit as ak
 from auditkit.stats import adjust_pvalues
 
 from .case_mix import BANDS, Mix, departures
@@ -32,11 +18,11 @@ _ANSWERS = (
 )
 
 
-def case_mix_sections(context: Context, options: Options) -> list[Section]:
+def case_mix_sections(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     evidence, counts = context.evidence, context.evidence.counts
     mix = Mix.of(evidence)
     if np.count_nonzero(mix.counts.sum(axis=0)) < 2:
-        raise CannotCompute("Nearly all [cases] have the same score, so it cannot tell caseloads apart.")
+        raise ak.CannotCompute("Nearly all [cases] have the same score, so it cannot tell caseloads apart.")
     found = departures(mix, evidence)
     q, known = adjust_pvalues(found.p), counts.positives + counts.negatives
     risk, lower, upper = found.risk.ends[1:]
@@ -52,23 +38,23 @@ def case_mix_sections(context: Context, options: Options) -> list[Section]:
         f"{{typical_event_rate}} for {others}.",
     )
     columns = {
-        "maker": maker_id(evidence.maker_ids, "[Maker]"),
-        "n": count(counts.n, "[Cases]"),
+        "maker": ak.maker_id(evidence.maker_ids, "[Maker]"),
+        "n": ak.count(counts.n, "[Cases]"),
         **band_columns(mix),
         # Rounded, since a national audit saves tens of thousands of each.
-        "risk": rate(risk.round(3), lower=lower.round(3), upper=upper.round(3), shown=False),
-        "typical_risk": rate(found.typical.round(3), shown=False),
-        "q": p_value(q.round(4), shown=False),
+        "risk": ak.rate(risk.round(3), lower=lower.round(3), upper=upper.round(3), shown=False),
+        "typical_risk": ak.rate(found.typical.round(3), shown=False),
+        "q": ak.p_value(q.round(4), shown=False),
     }
     said = {
         "maker": columns["maker"],
-        "mix": text(pd.Categorical.from_codes(np.select([riskier, safer], [0, 1], 2), answers)),
+        "mix": ak.text(pd.Categorical.from_codes(np.select([riskier, safer], [0, 1], 2), answers)),
         "risk": columns["risk"],
         "typical": columns["typical_risk"],
-        "known": count(known),
-        "positives": count(counts.positives),
-        "event_rate": rate(ratio(counts.positives, known).round(4)),
-        "typical_event_rate": rate(found.typical_event_rate.round(4)),
+        "known": ak.count(known),
+        "positives": ak.count(counts.positives),
+        "event_rate": ak.rate(ak.ratio(counts.positives, known).round(4)),
+        "typical_event_rate": ak.rate(found.typical_event_rate.round(4)),
     }
     even = np.allclose(mix.counts.sum(axis=0) / counts.n.sum(), 1 / BANDS, atol=0.02)
     caption = "The machine's score sorts everyone's [cases] into five bands" + (
@@ -76,21 +62,21 @@ def case_mix_sections(context: Context, options: Options) -> list[Section]:
         if even
         else ". Tied scores share a band, so the bands differ in size."
     )
-    finding = Finding(
+    finding = ak.Finding(
         "Of {makers:[maker]|[makers]}, {riskier} had [cases] that the machine rates riskier than "
         f"{others}, beyond chance, and {{safer}} had safer ones. Where caseloads differ, raw rates of "
         "catches and false alarms do not compare one [maker] with another.",
         {
-            "makers": count(np.count_nonzero(counts.n)),
-            "riskier": count(riskier.sum()),
-            "safer": count(safer.sum()),
+            "makers": ak.count(np.count_nonzero(counts.n)),
+            "riskier": ak.count(riskier.sum()),
+            "safer": ak.count(safer.sum()),
         },
         support=int(np.count_nonzero(counts.n)),
         internal="Each dossier shows its own mix.",
     )
     tables = [
-        Table("own_mix", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
-        Table(MAKERS, "[Cases] by the machine's risk", columns, caption=caption, scope="maker"),
-        *pooled_tables(mix, ScoreScale.of(context.settings)),
+        ak.Table("own_mix", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
+        ak.Table(MAKERS, "[Cases] by the machine's risk", columns, caption=caption, scope="maker"),
+        *pooled_tables(mix, ak.ScoreScale.of(context.settings)),
     ]
-    return [Section(TITLE, part="verdicts", findings=[finding], tables=tables, annex=True)]
+    return [ak.Section(TITLE, part="verdicts", findings=[finding], tables=tables, annex=True)]

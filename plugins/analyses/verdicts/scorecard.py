@@ -2,30 +2,7 @@
 
 import numpy as np
 
-from auditkit import (
-    SMALL_COUNT,
-    Axis,
-    Behind,
-    Column,
-    Context,
-    ErrorControl,
-    Figure,
-    Finding,
-    Labels,
-    Layer,
-    Panel,
-    Section,
-    Table,
-    Verdict,
-    by_verdict,
-    count,
-    label,
-    maker_id,
-    rate,
-    sums_table,
-    text,
-    verdict,
-)
+import auditkit as ak
 from auditkit.stats import Z95, ClusterSums
 
 from .assumptions import assumptions, checks_found, taken_on_trust
@@ -42,37 +19,37 @@ _MEANINGS = (
 )
 
 
-def scorecard_section(context: Context, machine: Section) -> Section:
+def scorecard_section(context: ak.Context, machine: ak.Section) -> ak.Section:
     evidence, verdicts = context.evidence, context.verdicts()
     tipping = tipping_points(context)
     makers = makers_table(context, tipping)
-    names = np.array([v.name for v in Verdict], dtype=object)
-    theirs = Behind(context.cases, makers=Labels(verdicts.verdict, names))
+    names = np.array([v.name for v in ak.Verdict], dtype=object)
+    theirs = ak.Behind(context.cases, makers=ak.Labels(verdicts.verdict, names))
     tally = {
-        "verdict": verdict(names, "Verdict", basis=()),
-        "makers": count(np.bincount(verdicts.verdict, minlength=len(Verdict)), "[Makers]"),
-        "cases": count(
-            np.bincount(verdicts.verdict, evidence.counts.n, len(Verdict)), "Their [cases]", behind=theirs
+        "verdict": ak.verdict(names, "Verdict", basis=()),
+        "makers": ak.count(np.bincount(verdicts.verdict, minlength=len(ak.Verdict)), "[Makers]"),
+        "cases": ak.count(
+            np.bincount(verdicts.verdict, evidence.counts.n, len(ak.Verdict)), "Their [cases]", behind=theirs
         ),
-        "meaning": text(_MEANINGS, "What it means", basis=()),
+        "meaning": ak.text(_MEANINGS, "What it means", basis=()),
     }
-    return Section(
+    return ak.Section(
         "Verdicts",
         part="verdicts",
         findings=[*_answers(context, machine), *checks_found(context), *taken_on_trust(context, tipping)],
         figures=[] if evidence.flags_unseen else [_funnel(context)],
         tables=[
-            Table(
+            ak.Table(
                 "verdict_counts",
                 "How the verdicts fall",
                 tally,
                 role="tally",
                 annex=True,
-                behind=Behind(context.cases),
+                behind=ak.Behind(context.cases),
             ),
             makers,
             *dossier_tables(context, makers),
-            sums_table("maker_sums", {"maker": makers.columns["maker"]}, evidence.comparison),
+            ak.sums_table("maker_sums", {"maker": makers.columns["maker"]}, evidence.comparison),
         ],
         assumptions=assumptions(context),
         terms={t: m for t, m in TERMS.items() if t != "Watch" or context.settings.edition == "internal"},
@@ -81,24 +58,24 @@ def scorecard_section(context: Context, machine: Section) -> Section:
     )
 
 
-def _answers(context: Context, machine: Section) -> list[Finding]:
+def _answers(context: ak.Context, machine: ak.Section) -> list[ak.Finding]:
     evidence, verdicts, settings = context.evidence, context.verdicts(), context.settings
     counts, criterion = evidence.counts, context.criteria[0]
     cases = int(counts.n.sum())
-    tally = {v.name: count(np.count_nonzero(verdicts.verdict == v)) for v in Verdict}
-    audited, who = "Of them all, {flags} {flags:?was|were} flagged.", {"flags": count(counts.flags.sum())}
+    tally = {v.name: ak.count(np.count_nonzero(verdicts.verdict == v)) for v in ak.Verdict}
+    audited, who = "Of them all, {flags} {flags:?was|were} flagged.", {"flags": ak.count(counts.flags.sum())}
     if not counts.unknown.any():
         audited, who["events"] = (
             "Of them all, {flags} {flags:?was|were} flagged and {events} had the [event].",
-            count(counts.positives.sum()),
+            ak.count(counts.positives.sum()),
         )
         if evidence.cases.case is not None and len(evidence.cases.case) < cases:
             event = evidence.outcome == 1
             sums = ClusterSums.of(np.zeros_like(event, np.int8), 1, evidence.cases.case.codes, event, event)
             audited += " The latter are {distinct:[case]|different [cases]}, counted for each decision."
-            who["distinct"] = count(sums.settled().clusters)
+            who["distinct"] = ak.count(sums.settled().clusters)
 
-    named: dict[str, Column]
+    named: dict[str, ak.Column]
     if context.fits:
         against, named = (
             "A model fitted to these records, which scored each [case] without having seen it.",
@@ -108,7 +85,7 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
         against, named = "A fixed rule, applied to the features of each [case].", {}
     else:
         column = settings.score_of(context.outcome)
-        against, named = "The machine's score in the column {score}.", {"score": label(column)}
+        against, named = "The machine's score in the column {score}.", {"score": ak.label(column)}
     if machine.findings:
         against += " Its accuracy (AUC) is {auc}, where 0.5 is guessing and 1 is perfect."
         named["auc"] = machine.findings[0].values["auc"]
@@ -137,29 +114,29 @@ def _answers(context: Context, machine: Section) -> list[Finding]:
             follows += (
                 " {watched:[maker]|[makers]} came close to a verdict, and {watched:?is|are} marked to watch."
             )
-            watched = {"watched": count(near)}
-    elif min(each.values[0] for each in tally.values()) <= SMALL_COUNT:
-        rest += f" “{SMALL_COUNT} or fewer” can mean none."
+            watched = {"watched": ak.count(near)}
+    elif min(each.values[0] for each in tally.values()) <= ak.SMALL_COUNT:
+        rest += f" “{ak.SMALL_COUNT} or fewer” can mean none."
     sure, level = error_promise(context.error_control)
     return [
-        Finding(audited, who, question="Who was audited?", support=cases),
-        Finding(
+        ak.Finding(audited, who, question="Who was audited?", support=cases),
+        ak.Finding(
             against,
             named,
             question="Against what?",
             in_dossiers=True,
             support=machine.findings[0].support if machine.findings else cases,
         ),
-        Finding(found + rest, tally, question="What was found?", support=cases),
+        ak.Finding(found + rest, tally, question="What was found?", support=cases),
         *_untestable(context),
-        Finding(
+        ak.Finding(
             f"{criterion.guarantee}{sure}", level, question="How sure is it?", in_dossiers=True, support=cases
         ),
-        Finding(follows, watched, question="What follows?", support=cases),
+        ak.Finding(follows, watched, question="What follows?", support=cases),
     ]
 
 
-def _untestable(context: Context) -> list[Finding]:
+def _untestable(context: ak.Context) -> list[ak.Finding]:
     """Whoever flags nothing or everything escapes a verdict, and would pass for one with few cases."""
     counts, untested = context.evidence.counts, ~context.verdicts().judged
     usual = counts.flags.sum() / counts.n.sum()
@@ -169,16 +146,18 @@ def _untestable(context: Context) -> list[Finding]:
     if context.settings.edition == "public" or not extreme.any():
         return []
     ids = context.evidence.maker_ids[extreme] if extreme.sum() <= _MOST_NAMED else []
-    values = {"makers": count(extreme.sum())} | {f"maker{n}": maker_id([name]) for n, name in enumerate(ids)}
+    values = {"makers": ak.count(extreme.sum())} | {
+        f"maker{n}": ak.maker_id([name]) for n, name in enumerate(ids)
+    }
     names = f" ({', '.join(f'{{maker{n}}}' for n in range(len(ids)))})" * bool(len(ids))
     sentence = (
         f"Of those not tested, {{makers}}{names} flagged none or all of their [cases], which leaves nothing"
         " to test but calls for a look."
     )
-    return [Finding(sentence, values, question="What was found?")]
+    return [ak.Finding(sentence, values, question="What was found?")]
 
 
-def error_promise(control: ErrorControl | None) -> tuple[str, dict[str, Column]]:
+def error_promise(control: ak.ErrorControl | None) -> tuple[str, dict[str, ak.Column]]:
     if control is None:
         return "", {}
     promise = {
@@ -187,17 +166,17 @@ def error_promise(control: ErrorControl | None) -> tuple[str, dict[str, Column]]
         "direction.",
     }
     fdr = " On average at most {level} of the verdicts in each direction are expected to be wrong."
-    return promise.get(control.multiplicity, fdr), {"level": rate(control.level)}
+    return promise.get(control.multiplicity, fdr), {"level": ak.rate(control.level)}
 
 
-def _funnel(context: Context) -> Figure:
+def _funnel(context: ak.Context) -> ak.Figure:
     evidence, verdicts = context.evidence, context.verdicts()
     comparison = evidence.comparison
     least, most = comparison.against_machine.gain, comparison.against_human.gain
     informative = np.linspace(0, np.sqrt(max(comparison.informative.max() * 1.05, 4)), 30) ** 2
     null_limit = np.minimum(Z95 * np.sqrt(informative), informative)
     layers = [
-        Layer(
+        ak.Layer(
             "band",
             informative,
             None,
@@ -206,24 +185,24 @@ def _funnel(context: Context) -> Figure:
             lower=-null_limit,
             upper=null_limit,
         ),
-        Layer("rule", y=[0]),
-        *by_verdict(comparison.informative, np.clip(0, least, most), evidence.maker_ids, verdicts),
+        ak.Layer("rule", y=[0]),
+        *ak.by_verdict(comparison.informative, np.clip(0, least, most), evidence.maker_ids, verdicts),
     ]
     filled = (
         " Where outcomes are unknown, the gain is the bound nearest to zero."
         if evidence.counts.unknown.any()
         else ""
     )
-    return Figure(
+    return ak.Figure(
         "funnel",
         "The machine's gain over each [maker]",
         "Each mark is one [maker]. Above the line the machine caught more with the same number of flags;"
         " below it the [maker] did. The funnel widens because more evidence allows larger chance gaps. It is"
         f" a guide: the marks show the verdicts.{filled}",
         [
-            Panel(
-                Axis("Informative [cases]: [events] that only one of the two flagged"),
-                Axis("Machine's gain, in [events] caught"),
+            ak.Panel(
+                ak.Axis("Informative [cases]: [events] that only one of the two flagged"),
+                ak.Axis("Machine's gain, in [events] caught"),
                 layers,
             )
         ],

@@ -2,28 +2,7 @@
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Behind,
-    Evidence,
-    Figure,
-    Finding,
-    Floats,
-    Layer,
-    Panel,
-    Section,
-    Table,
-    by_verdict,
-    count,
-    label,
-    maker_id,
-    number,
-    p_value,
-    points,
-    rate,
-    ratio,
-    verdict,
-)
+import auditkit as ak
 
 from .assignment import AssignmentCheck
 from .criterion import BenchmarkVerdicts
@@ -37,13 +16,13 @@ _READING = (
 )
 
 
-def assignment_section(check: AssignmentCheck, refuted: bool) -> Section:
+def assignment_section(check: AssignmentCheck, refuted: bool) -> ak.Section:
     """What was checked, worst first."""
     if not check.variables:
         reason = "The [makers] share too few [cases] of one kind for it to be checked. It is taken on trust."
-        return Section(_ASSIGNMENT, part="verdicts", reason=reason)
+        return ak.Section(_ASSIGNMENT, part="verdicts", reason=reason)
     order = np.argsort(check.p, kind="stable")
-    values = {"variable": label(check.variables[order[0]]), "p": p_value(check.p[order[0]])}
+    values = {"variable": ak.label(check.variables[order[0]]), "p": ak.p_value(check.p[order[0]])}
     if refuted:
         sentence = (
             "No: the [makers]' [cases] differ more than chance allows, most clearly in “{variable}” (p: "
@@ -56,53 +35,53 @@ def assignment_section(check: AssignmentCheck, refuted: bool) -> Section:
             "Nothing that was recorded clearly contradicts it; the least even is “{variable}” (p: {p}). This "
             "cannot show that [cases] are alike in what was not recorded."
         )
-    findings = [Finding(sentence, values, support=check.rows)]
+    findings = [ak.Finding(sentence, values, support=check.rows)]
     if check.unusual.any() and not refuted:
         findings.append(
-            Finding(
+            ak.Finding(
                 "The [cases] of {unusual:[maker]|[makers]} have clearly higher or lower scores than their "
                 "colleagues'. The lenient benchmark gives them no verdict.",
-                {"unusual": count(check.unusual.sum())},
+                {"unusual": ak.count(check.unusual.sum())},
                 support=len(check.unusual),
             )
         )
-    table = Table(
+    table = ak.Table(
         "assignment",
         "How evenly the [cases] are spread",
         {
-            "variable": label(np.array(check.variables)[order], "What was compared"),
-            "ratio": number(check.ratio[order], "Differences, against chance"),
-            "p": p_value(check.p[order], "p"),
+            "variable": ak.label(np.array(check.variables)[order], "What was compared"),
+            "ratio": ak.number(check.ratio[order], "Differences, against chance"),
+            "p": ak.p_value(check.p[order], "p"),
         },
         caption="Under random assignment the differences, as a multiple of what chance gives, are near 1. "
         "The p-values allow for the number of comparisons.",
         support=check.rows,
     )
-    return Section(_ASSIGNMENT, part="verdicts", findings=findings, tables=[table])
+    return ak.Section(_ASSIGNMENT, part="verdicts", findings=findings, tables=[table])
 
 
-def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Section:
+def benchmark_section(evidence: ak.Evidence, verdicts: BenchmarkVerdicts) -> ak.Section:
     """failure_rates.csv, the dossiers' sentences, and the figures."""
     failures, rows = verdicts.failures, verdicts.benchmark
     low, high, compared = failures.against_human, failures.against_machine, ~np.isnan(verdicts.statistic)
     n = np.where(compared, failures.n, np.nan)
-    flag_rate, own = ratio(failures.flags, n), ratio(high.own, n)
+    flag_rate, own = ak.ratio(failures.flags, n), ak.ratio(high.own, n)
     least, most, lower, upper = np.where(compared, failures.machine_rate().ends, np.nan)
     excess_lower, excess_upper = (end / n for end in failures.excess_interval())
     exact, blank = high.own == low.own, np.full(len(n), np.nan)
     columns = {
-        "maker": maker_id(evidence.maker_ids, "[Maker]"),
-        "n": count(failures.n, "[Cases] compared"),
-        "flags": count(failures.flags, "Flagged"),
-        "failures": count(high.own, "Known failures"),
-        "failure_rate": rate(np.where(exact, own, np.nan), "Failure rate"),
-        "failure_rate_min": rate(own, shown=False),
-        "failure_rate_max": rate(low.own / n, shown=False),
-        "machine_failure_rate": rate(blank, "The machine's", lower=lower, upper=upper),
-        "machine_min": rate(least, shown=False),
-        "machine_max": rate(most, shown=False),
-        "excess": points(blank, "Excess, points", lower=excess_lower, upper=excess_upper),
-        "verdict": verdict(verdicts.names, shown=False),
+        "maker": ak.maker_id(evidence.maker_ids, "[Maker]"),
+        "n": ak.count(failures.n, "[Cases] compared"),
+        "flags": ak.count(failures.flags, "Flagged"),
+        "failures": ak.count(high.own, "Known failures"),
+        "failure_rate": ak.rate(np.where(exact, own, np.nan), "Failure rate"),
+        "failure_rate_min": ak.rate(own, shown=False),
+        "failure_rate_max": ak.rate(low.own / n, shown=False),
+        "machine_failure_rate": ak.rate(blank, "The machine's", lower=lower, upper=upper),
+        "machine_min": ak.rate(least, shown=False),
+        "machine_max": ak.rate(most, shown=False),
+        "excess": ak.points(blank, "Excess, points", lower=excess_lower, upper=excess_upper),
+        "verdict": ak.verdict(verdicts.names, shown=False),
     }
     sentences = (
         "On {n:[case]|[cases]} that can be compared, {maker} flagged {flags}. Of the rest, {failures} "
@@ -112,18 +91,24 @@ def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Sectio
         "failure rate between {machine_min} and {machine_max}, depending on outcomes that were not seen. "
         "Allowing for chance too, the [maker]'s rate minus the machine's is {excess:point|points}.",
     )
-    table = Table("failure_rates", "Failure rates", columns, scope="maker", sentences=sentences, shown=False)
+    table = ak.Table(
+        "failure_rates", "Failure rates", columns, scope="maker", sentences=sentences, shown=False
+    )
     lenient = len(np.unique(evidence.maker[rows]))
-    behind = Behind(evidence.cases, rows=rows)
-    finding = Finding(
+    behind = ak.Behind(evidence.cases, rows=rows)
+    finding = ak.Finding(
         "The machine was run on {n:[case]|[cases]} of the {lenient} most lenient [makers], who flagged "
         "{share} of them. A [maker] is judged worse only if they clearly have more failures than the machine "
         "would even if every unseen outcome went against it. Nobody is compared with their own [cases].",
-        {"n": count(len(rows)), "lenient": count(lenient), "share": rate(evidence.flag[rows].mean())},
+        {
+            "n": ak.count(len(rows)),
+            "lenient": ak.count(lenient),
+            "share": ak.rate(evidence.flag[rows].mean()),
+        },
         support=lenient,
         behind=behind,
     )
-    return Section(
+    return ak.Section(
         "The machine on the lenient [makers]' [cases]",
         part="verdicts",
         findings=[finding, _same_time(evidence, verdicts.strata.block)],
@@ -136,7 +121,7 @@ def benchmark_section(evidence: Evidence, verdicts: BenchmarkVerdicts) -> Sectio
     )
 
 
-def _same_time(evidence: Evidence, block: str) -> Finding:
+def _same_time(evidence: ak.Evidence, block: str) -> ak.Finding:
     question = ""
     if block:
         text = (
@@ -150,16 +135,20 @@ def _same_time(evidence: Evidence, block: str) -> Finding:
         )
     else:
         text = "The records show no change over time that would fall on some [makers] more than others."
-    return Finding(text, question=question, in_dossiers=bool(question), support=len(evidence.cases))
+    return ak.Finding(text, question=question, in_dossiers=bool(question), support=len(evidence.cases))
 
 
 def _figures(
-    evidence: Evidence, verdicts: BenchmarkVerdicts, flag_rate: Floats, own: Floats, behind: Behind
-) -> list[Figure]:
+    evidence: ak.Evidence,
+    verdicts: BenchmarkVerdicts,
+    flag_rate: ak.Floats,
+    own: ak.Floats,
+    behind: ak.Behind,
+) -> list[ak.Figure]:
     # In tenths, since the axis would otherwise give the strictest maker's flag rate.
     widest = min(float(np.ceil(10 * np.fmax.reduce(flag_rate, initial=0.1) + 0.2)) / 10, 1)
     curves = failure_curves(evidence, verdicts.benchmark, verdicts.strata.level, np.linspace(0, widest, 41))
-    band = Layer(
+    band = ak.Layer(
         "band",
         curves.flag_rate,
         None,
@@ -168,9 +157,9 @@ def _figures(
         lower=curves.least,
         upper=curves.most,
     )
-    contraction = Layer("line", curves.flag_rate, curves.contraction, "Contraction", "muted", dashed=True)
-    x = Axis("Share of [cases] flagged", "rate", limits=(0, widest), total=len(verdicts.benchmark))
-    y = Axis("Failure rate", "rate", total=len(verdicts.benchmark))
+    contraction = ak.Layer("line", curves.flag_rate, curves.contraction, "Contraction", "muted", dashed=True)
+    x = ak.Axis("Share of [cases] flagged", "rate", limits=(0, widest), total=len(verdicts.benchmark))
+    y = ak.Axis("Failure rate", "rate", total=len(verdicts.benchmark))
     pooled = ""
     if verdicts.strata.level.any():
         own = np.interp(flag_rate, curves.flag_rate, curves.most) + verdicts.statistic
@@ -179,24 +168,24 @@ def _figures(
             "sees: its distance from the band's upper edge is their own."
         )
     return [
-        Figure(
+        ak.Figure(
             "failure_rates",
             "Failure rates: the [makers] and the machine",
             f"{_READING}{pooled} Contraction lets the machine add flags to those of the lenient [makers]. It "
             "credits the machine with what they knew, and is shown only for comparison.",
-            [Panel(x, y, [band, contraction, *by_verdict(flag_rate, own, evidence.makers, verdicts)])],
+            [ak.Panel(x, y, [band, contraction, *ak.by_verdict(flag_rate, own, evidence.makers, verdicts)])],
             support=int((evidence.outcome[verdicts.benchmark] == 1).sum()) // 10,
             behind=behind,
         ),
-        Figure(
+        ak.Figure(
             "own_failure_rate",
             "Failure rate beside the machine's",
             _READING + pooled,
             [
-                Panel(
+                ak.Panel(
                     x,
                     y,
-                    [band, Layer("points", flag_rate, own, "This [maker]", "own", owners=evidence.makers)],
+                    [band, ak.Layer("points", flag_rate, own, "This [maker]", "own", owners=evidence.makers)],
                 )
             ],
             scope="maker",

@@ -6,30 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from auditkit import (
-    Axis,
-    Bools,
-    CannotCompute,
-    Context,
-    Figure,
-    Finding,
-    Ints,
-    Layer,
-    Options,
-    Panel,
-    ScoreScale,
-    Section,
-    Table,
-    Verdict,
-    Verdicts,
-    count,
-    label,
-    maker_id,
-    number,
-    rate,
-    ratio,
-    text,
-)
+import auditkit as ak
 
 from .curve_comparison import POOLED
 from .figures import ellipse_section, posterior_section
@@ -37,12 +14,12 @@ from .figures import ellipse_section, posterior_section
 TITLE = "How far the criteria agree"
 
 
-def agreement(context: Context, options: Options) -> list[Section]:
+def agreement(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     """Every criterion that could be applied, and then how the paper's two main ones decide."""
-    found: dict[str, Verdicts] = {}
+    found: dict[str, ak.Verdicts] = {}
     for criterion in context.criteria:
         # The `verdicts` analysis lists the criteria that could not be applied, with their reasons.
-        with suppress(CannotCompute):
+        with suppress(ak.CannotCompute):
             found[criterion.name] = context.verdicts(criterion.name)
     compared = _comparison(context, found)
     compared.tables += _segments(context, found)
@@ -50,33 +27,33 @@ def agreement(context: Context, options: Options) -> list[Section]:
     return [compared, *(draw(context) for name, draw in drawn.items() if name in found)]
 
 
-def _comparison(context: Context, found: Mapping[str, Verdicts]) -> Section:
+def _comparison(context: ak.Context, found: Mapping[str, ak.Verdicts]) -> ak.Section:
     """`found` holds the criteria that could be applied. The first gave the audit's verdicts."""
     names = list(found)
     guarantees = [criterion.guarantee for criterion in context.criteria if criterion.name in found]
     pooled = [name for name, words in zip(names, guarantees, strict=True) if words.endswith(POOLED)]
     cautions = _cautions(context) if pooled else []
     if len(names) == 1:
-        alone = Finding(
+        alone = ak.Finding(
             "Only {name} was applied, so there is no other criterion to set beside it.",
-            {"name": label(names)},
+            {"name": ak.label(names)},
             support=len(context.cases),
         )
-        return Section(TITLE, part="criteria", findings=[alone, *cautions])
+        return ak.Section(TITLE, part="criteria", findings=[alone, *cautions])
 
     wins = np.array([verdicts.machine_wins for verdicts in found.values()])
     judged = np.array([verdicts.judged for verdicts in found.values()])
     both = _overlap(wins)
-    summary = Table(
+    summary = ak.Table(
         "criteria_summary",
         "What each criterion found, and what it controls",
         {
-            "criterion": label([name + "*" * (name in pooled) for name in names], "Criterion"),
-            "judged": count(judged.sum(axis=1), "Judged"),
-            "machine_better": count(np.diag(both), "Machine better"),
-            "shared": count(both[0], "Shared with the first"),
-            "human_better": count([_human_wins(each) for each in found.values()], "[Maker] better"),
-            "controls": text(
+            "criterion": ak.label([name + "*" * (name in pooled) for name in names], "Criterion"),
+            "judged": ak.count(judged.sum(axis=1), "Judged"),
+            "machine_better": ak.count(np.diag(both), "Machine better"),
+            "shared": ak.count(both[0], "Shared with the first"),
+            "human_better": ak.count([_human_wins(each) for each in found.values()], "[Maker] better"),
+            "controls": ak.text(
                 [words.removesuffix(POOLED).strip() for words in guarantees], "What it controls", basis=()
             ),
         },
@@ -87,7 +64,7 @@ def _comparison(context: Context, found: Mapping[str, Verdicts]) -> Section:
         exported=False,
         support=len(context.evidence.makers),
     )
-    return Section(
+    return ak.Section(
         TITLE,
         part="criteria",
         findings=[_headline(names, wins), *cautions],
@@ -96,37 +73,37 @@ def _comparison(context: Context, found: Mapping[str, Verdicts]) -> Section:
     )
 
 
-def _human_wins(verdicts: Verdicts) -> float:
+def _human_wins(verdicts: ak.Verdicts) -> float:
     wins = int(verdicts.human_wins.sum())
     return wins if wins or verdicts.p_human is not None else np.nan
 
 
-def _overlap(marks: Bools) -> Ints:
+def _overlap(marks: ak.Bools) -> ak.Ints:
     """For each pair of rows, the number of makers that both mark."""
     ones = marks.astype(float)
     return np.asarray(np.rint(ones @ ones.T), dtype=np.int64)
 
 
-def _headline(names: list[str], wins: Bools) -> Finding:
+def _headline(names: list[str], wins: ak.Bools) -> ak.Finding:
     totals = wins.sum(axis=1)
-    return Finding(
+    return ak.Finding(
         "The audit's verdicts come from {first}, by which the machine did better than "
         "{own:[maker]|[makers]}. Across {criteria} criteria that number runs from {fewest} to {most}, and "
         "{unanimous:is|are} named by all. The criteria share the same [cases], so agreement is not "
         "independent confirmation, and a finding by another criterion is not a verdict.",
         {
-            "first": label(names[:1]),
-            "own": count(totals[0]),
-            "criteria": number(len(names), basis=()),
-            "fewest": count(totals.min()),
-            "most": count(totals.max()),
-            "unanimous": count(wins.all(axis=0).sum()),
+            "first": ak.label(names[:1]),
+            "own": ak.count(totals[0]),
+            "criteria": ak.number(len(names), basis=()),
+            "fewest": ak.count(totals.min()),
+            "most": ak.count(totals.max()),
+            "unanimous": ak.count(wins.all(axis=0).sum()),
         },
         support=wins.shape[1],
     )
 
 
-def _cautions(context: Context) -> list[Finding]:
+def _cautions(context: ak.Context) -> list[ak.Finding]:
     """Where these data depart from what the paper's criteria assume."""
     evidence, cases, makers = context.evidence, context.cases, len(context.evidence.makers)
     clustered = cases.unit is not None
@@ -138,70 +115,72 @@ def _cautions(context: Context) -> list[Finding]:
         "Criteria that use the pooled curve ignore which rows belong together.": clustered,
         "Criteria that use the pooled curve ignore the --within levels.": cases.within is not None,
     }
-    return [Finding(words, support=len(cases)) for words, holds in cautions.items() if holds]
+    return [ak.Finding(words, support=len(cases)) for words, holds in cautions.items() if holds]
 
 
-def _matrix(names: list[str], both: Ints) -> Figure:
+def _matrix(names: list[str], both: ak.Ints) -> ak.Figure:
     """Its cells are exact counts, so it declares no `support` and stays out of the public edition."""
     totals = np.diag(both)
-    share = ratio(both, totals[:, None]).ravel()
+    share = ak.ratio(both, totals[:, None]).ravel()
     row, column = np.divmod(np.arange(both.size), len(names))
-    cells = Layer(
+    cells = ak.Layer(
         "cells", column, row, tone="machine", shade=np.nan_to_num(share), text=both.ravel().astype(str)
     )
     numbers = tuple(str(place + 1) for place in range(len(names)))
-    return Figure(
+    return ak.Figure(
         "agreement",
         "[Makers] whom two criteria both find worse than the machine",
         "Each cell counts the [makers] for whom both its row's criterion and its column's find the machine "
         "better; the diagonal is each criterion's own count. A darker cell is a larger share of its row's "
         "count, so a dark row is a criterion that most others bear out.",
         [
-            Panel(
-                Axis("Criterion, numbered as the rows are", categories=numbers),
-                Axis("", categories=tuple(f"{name} {n}" for n, name in zip(numbers, names, strict=True))),
+            ak.Panel(
+                ak.Axis("Criterion, numbered as the rows are", categories=numbers),
+                ak.Axis("", categories=tuple(f"{name} {n}" for n, name in zip(numbers, names, strict=True))),
                 [cells],
             )
         ],
     )
 
 
-def _pairs(names: list[str], found: Mapping[str, Verdicts], judged: Bools, both: Ints) -> Table:
+def _pairs(names: list[str], found: Mapping[str, ak.Verdicts], judged: ak.Bools, both: ak.Ints) -> ak.Table:
     first, second = np.triu_indices(len(names), 1)
     verdicts = np.array([each.verdict for each in found.values()])
-    same = sum(_overlap(verdicts == verdict) for verdict in Verdict if verdict is not Verdict.insufficient)
+    same = sum(
+        _overlap(verdicts == verdict) for verdict in ak.Verdict if verdict is not ak.Verdict.insufficient
+    )
     common, alike, totals = _overlap(judged)[first, second], np.asarray(same)[first, second], np.diag(both)
-    return Table(
+    return ak.Table(
         "agreement",
         "Agreement between each pair of criteria",
         {
-            "criterion": label(np.array(names)[first]),
-            "other": label(np.array(names)[second]),
-            "judged_by_both": count(common),
-            "same_verdict": count(alike),
-            "agreement": rate(ratio(alike, common), basis=("judged_by_both", "same_verdict")),
-            "machine_better_both": count(both[first, second]),
-            "machine_better_only_criterion": count(totals[first] - both[first, second]),
-            "machine_better_only_other": count(totals[second] - both[first, second]),
+            "criterion": ak.label(np.array(names)[first]),
+            "other": ak.label(np.array(names)[second]),
+            "judged_by_both": ak.count(common),
+            "same_verdict": ak.count(alike),
+            "agreement": ak.rate(ak.ratio(alike, common), basis=("judged_by_both", "same_verdict")),
+            "machine_better_both": ak.count(both[first, second]),
+            "machine_better_only_criterion": ak.count(totals[first] - both[first, second]),
+            "machine_better_only_other": ak.count(totals[second] - both[first, second]),
         },
         shown=False,
     )
 
 
-def _segments(context: Context, found: Mapping[str, Verdicts]) -> list[Table]:
+def _segments(context: ak.Context, found: Mapping[str, ak.Verdicts]) -> list[ak.Table]:
     """The thresholds at which the machine beats a maker, for each criterion that gives a range."""
-    scale, tables = ScoreScale.of(context.settings), []
+    scale, tables = ak.ScoreScale.of(context.settings), []
     for name, verdicts in found.items():
         if verdicts.segment is None:
             continue
         beaten = verdicts.machine_wins
         columns = {
-            "maker": maker_id(context.evidence.maker_ids[beaten]),
-            "criterion": label(pd.Categorical([name]).repeat(beaten.sum())),
-            "flags": label(pd.Categorical([scale.side]).repeat(beaten.sum())),
+            "maker": ak.maker_id(context.evidence.maker_ids[beaten]),
+            "criterion": ak.label(pd.Categorical([name]).repeat(beaten.sum())),
+            "flags": ak.label(pd.Categorical([scale.side]).repeat(beaten.sum())),
         }
         for end, rules in zip("ab", verdicts.segment, strict=True):
-            columns[f"threshold_at_{end}"] = number(scale.sign * rules.threshold[beaten])
-            columns[f"tie_share_at_{end}"] = number(rules.share[beaten])
-        tables.append(Table("segments", name, columns, scope="maker", shown=False))
+            columns[f"threshold_at_{end}"] = ak.number(scale.sign * rules.threshold[beaten])
+            columns[f"tie_share_at_{end}"] = ak.number(rules.share[beaten])
+        tables.append(ak.Table("segments", name, columns, scope="maker", shown=False))
     return tables

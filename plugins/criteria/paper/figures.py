@@ -6,21 +6,7 @@ No figure here declares a `support`, which keeps them all out of the public edit
 import numpy as np
 from scipy.special import ndtri
 
-from auditkit import (
-    Axis,
-    Bools,
-    Context,
-    Figure,
-    Finding,
-    Floats,
-    Layer,
-    Panel,
-    RocCurve,
-    Section,
-    count,
-    number,
-    rate,
-)
+import auditkit as ak
 
 from . import geometry, posterior
 from .criteria import ellipse_case
@@ -36,7 +22,7 @@ _DRAWS = 300
 _AXES = ("False alarms (FPR)", "Caught (TPR)")
 
 
-def ellipse_section(context: Context) -> Section:
+def ellipse_section(context: ak.Context) -> ak.Section:
     """How many makers fall in each of the three cases, with one example of each."""
     options = context.options("ellipse")
     pooled, radius = compare_with_curve(context.evidence, options.hull), options.reach
@@ -55,13 +41,13 @@ def ellipse_section(context: Context) -> Section:
         if rows.any()
     ]
     of_makers = pooled.numbers(case)
-    finding = Finding(
+    finding = ak.Finding(
         "The ellipse reaches {radius} standard errors around a [maker]'s rates, and its corner P joins its "
         "fewest false alarms with its most catches. The machine wins only where P is under the curve "
         "(case 1), as it is for {one:[maker]|[makers]}. For {two} the ellipse is under the curve but P is "
         "not (case 2), and for {three} some or all of the ellipse is above it (case 3).",
-        {"radius": number(radius, basis=())}
-        | {name: count((of_makers == kind).sum()) for kind, name in enumerate(("one", "two", "three"), 1)},
+        {"radius": ak.number(radius, basis=())}
+        | {name: ak.count((of_makers == kind).sum()) for kind, name in enumerate(("one", "two", "three"), 1)},
         support=len(of_makers),
     )
     findings = [finding]
@@ -70,8 +56,8 @@ def ellipse_section(context: Context) -> Section:
             "Of those in case 1, {flat:has|have} a rate of exactly 0% or 100%. The ellipse is then flat, and "
             "claims more certainty than the [cases] give."
         )
-        findings.append(Finding(warning, {"flat": count(flat)}, support=len(of_makers)))
-    figure = Figure(
+        findings.append(ak.Finding(warning, {"flat": ak.count(flat)}, support=len(of_makers)))
+    figure = ak.Figure(
         "ellipse",
         "The confidence ellipse against the machine's curve",
         "Each panel is one unnamed [maker] of this audit, on a scale of its own; a case with no ellipse to "
@@ -80,12 +66,12 @@ def ellipse_section(context: Context) -> Section:
         panels,
         illustration=True,
     )
-    return Section(
+    return ak.Section(
         "The ellipse criterion", part="criteria", findings=findings, figures=[figure] if panels else []
     )
 
 
-def posterior_section(context: Context) -> Section:
+def posterior_section(context: ak.Context) -> ak.Section:
     """The posterior and its best point, for a maker who meets the criterion and for one who does not."""
     options = context.options("bayes")
     pooled = compare_with_curve(context.evidence, options.hull)
@@ -100,18 +86,18 @@ def posterior_section(context: Context) -> Section:
             # Rounded down, so that a near miss never reads as the level.
             heading = f"{title}: probability {min(np.floor(best.value[row] * 1000), 999) / 1000:.1%}"
             panels.append(_posterior_panel(pooled.curve, fpr, tpr, best.place[row], heading))
-    finding = Finding(
+    finding = ak.Finding(
         "The Bayesian criterion finds the setting of the machine that is most likely to beat a [maker] on "
         "both rates. That probability reaches {level} for {met} of the {judged:[maker]|[makers]} whom it "
         "could judge.",
         {
-            "level": rate(options.level, basis=()),
-            "met": count(pooled.makers(met).sum()),
-            "judged": count((pooled.row >= 0).sum()),
+            "level": ak.rate(options.level, basis=()),
+            "met": ak.count(pooled.makers(met).sum()),
+            "judged": ak.count((pooled.row >= 0).sum()),
         },
         support=len(pooled.row),
     )
-    figure = Figure(
+    figure = ak.Figure(
         "posterior",
         "What a [maker]'s true rates could be, and the machine's best point",
         "Each panel is one unnamed [maker] of this audit, on a scale of its own. The marks are equally "
@@ -120,58 +106,60 @@ def posterior_section(context: Context) -> Section:
         panels,
         illustration=True,
     )
-    return Section(
+    return ak.Section(
         "The Bayesian criterion", part="criteria", findings=[finding], figures=[figure] if panels else []
     )
 
 
-def _example(rates: SampleRates, rows: Bools, misfit: Floats) -> int:
+def _example(rates: SampleRates, rows: ak.Bools, misfit: ak.Floats) -> int:
     """The one of these rows that makes the clearest figure: a small misfit, and no cell nearly empty."""
     fewest = np.min([rates.tp, rates.fp, rates.fn, rates.tn], axis=0)
     return int(np.argmin(np.where(rows, np.abs(misfit) + 10 / (fewest + 1), np.inf)))
 
 
-def _ellipse_panel(pooled: CurveComparison, row: int, radius: float, title: str) -> Panel:
+def _ellipse_panel(pooled: CurveComparison, row: int, radius: float, title: str) -> ak.Panel:
     own, curve = pooled.rates[row : row + 1], pooled.curve
     corner = geometry.ellipse_corner(own, curve, radius)
     turn = np.linspace(0, 2 * np.pi, 61)
     xs, ys = own.fpr + radius * own.fpr_error * np.cos(turn), own.tpr + radius * own.tpr_error * np.sin(turn)
     guide = np.r_[xs.max(), corner.fpr, corner.fpr], np.r_[corner.tpr, corner.tpr, ys.min()]
     layers = [
-        Layer("line", xs, ys, "Confidence ellipse", "human"),
-        Layer("points", own.fpr, own.tpr, "The [maker]'s rates", "human"),
-        Layer("line", *guide, tone="muted", dashed=True),
-        Layer("points", corner.fpr, corner.tpr, "Corner P", "ink", text=["P"]),
+        ak.Layer("line", xs, ys, "Confidence ellipse", "human"),
+        ak.Layer("points", own.fpr, own.tpr, "The [maker]'s rates", "human"),
+        ak.Layer("line", *guide, tone="muted", dashed=True),
+        ak.Layer("points", corner.fpr, corner.tpr, "Corner P", "ink", text=["P"]),
     ]
     if corner.under[0]:
         fpr, tpr = curve.rates(np.r_[corner.b, corner.a])
         layers += [
-            Layer(
+            ak.Layer(
                 "line",
                 np.insert(fpr, 1, corner.fpr),
                 np.insert(tpr, 1, corner.tpr),
                 tone="muted",
                 dashed=True,
             ),
-            Layer("points", fpr, tpr, "Ends of the better segment", "accent", text=["B", "A"]),
+            ak.Layer("points", fpr, tpr, "Ends of the better segment", "accent", text=["B", "A"]),
         ]
     return _panel(curve, layers, title)
 
 
-def _posterior_panel(curve: RocCurve, fpr: Floats, tpr: Floats, place: float, title: str) -> Panel:
+def _posterior_panel(
+    curve: ak.RocCurve, fpr: ak.Floats, tpr: ak.Floats, place: float, title: str
+) -> ak.Panel:
     x, y = curve.rates(place)
     beaten = (fpr >= x) & (tpr <= y)
     edge = np.r_[x, x, max(fpr.max(), x)], np.r_[min(tpr.min(), y), y, y]
     layers = [
-        Layer("points", fpr[beaten], tpr[beaten], "Beaten by the best point", "muted"),
-        Layer("points", fpr[~beaten], tpr[~beaten], "Not beaten", "human"),
-        Layer("line", *edge, tone="ink", dashed=True),
-        Layer("points", [x], [y], "The machine's best point", "accent"),
+        ak.Layer("points", fpr[beaten], tpr[beaten], "Beaten by the best point", "muted"),
+        ak.Layer("points", fpr[~beaten], tpr[~beaten], "Not beaten", "human"),
+        ak.Layer("line", *edge, tone="ink", dashed=True),
+        ak.Layer("points", [x], [y], "The machine's best point", "accent"),
     ]
     return _panel(curve, layers, title)
 
 
-def _panel(curve: RocCurve, layers: list[Layer], title: str) -> Panel:
+def _panel(curve: ak.RocCurve, layers: list[ak.Layer], title: str) -> ak.Panel:
     """The layers, in a window that holds them and the nearest part of the curve."""
     xs, ys = (np.concatenate([getattr(layer, along) for layer in layers]) for along in "xy")
     # Where the curve passes wholly under the marks, reach down to it.
@@ -183,8 +171,8 @@ def _panel(curve: RocCurve, layers: list[Layer], title: str) -> Panel:
     first = max(float(curve.position_at_fpr(left)) * (left > 0), float(curve.position_at_tpr(bottom)))
     last = min(float(curve.position_at_fpr(right)), float(curve.position_at_tpr(top)) if top < 1 else np.inf)
     corners = np.clip(np.rint(np.linspace(first, last, 150)), first, last)
-    line = Layer(
+    line = ak.Layer(
         "line", *curve.rates(np.unique(np.r_[first, corners, last])), "The machine's curve", "machine"
     )
-    x, y = (Axis(name, "rate", limits=limits) for name, limits in zip(_AXES, window, strict=True))
-    return Panel(x, y, [line, *layers], title)
+    x, y = (ak.Axis(name, "rate", limits=limits) for name, limits in zip(_AXES, window, strict=True))
+    return ak.Panel(x, y, [line, *layers], title)
