@@ -14,15 +14,15 @@ from ..engine.checks.clusters import hash_sample, infer_clusters, refuse_copies,
 from ..engine.checks.maker_ids import refuse_ambiguous_ids
 from ..errors import InputError
 from ..model.arrays import Bools
-from ..model.cases import Cases, DistinctIds, Labels
+from ..model.cases import Cases, Labels
 from ..model.partitions import Cluster, Partitioned, gathered
 from ..model.sums import leaves, mapped
 from ..reading.arrow import as_arrow, encode
 from ..reading.columns import CodedText
 from ..reading.joins import read_joined
-from ..reading.load import Loaded, described
+from ..reading.load import Loaded, described, identified
 from ..reading.locations import AnySource
-from ..reading.parsing import fill_missing_ids, sort_ids
+from ..reading.parsing import sort_ids
 from ..reading.profile import find_id_columns, last_row_searched
 from ..reading.roles import assign_roles
 from ..settings.model import Settings
@@ -35,27 +35,24 @@ _MOST_SAMPLED = 1_000_000
 def load_partitioned(source: AnySource, settings: Settings, registry: Catalog, cluster: Cluster) -> Loaded:
     """As `load_checked`, but that rows which are found to belong together stop the audit."""
     reader = PartitionedReader(registry, settings.set, cluster=cluster)
-    joined = read_joined(source, settings, reader)
-    cases, row_counts, notes = assign_roles(joined, settings)
-    matches, unused = joined.matches, joined.unused
+    cases, row_counts, notes = assign_roles(read_joined(source, settings, reader), settings)
     if settings.maker_ids is None:
         refuse_ambiguous_ids(cases)
-    basis = next(_what_joins_rows(source, settings, registry, cases, unused), None)
+    basis = next(_what_joins_rows(source, settings, registry, cases, notes.unused), None)
     cases = by_makers(cases)
     # The workers keep whatever is still referred to.
-    del joined
     row_counts.maker = row_counts.maker and Labels(np.empty(0, np.int32), row_counts.maker.names)
     cases = numbered(cases)
     if "independent-rows" not in settings.assume:
         refuse_copies(cases)
     if basis is not None:
-        named = f"--cluster {shlex.quote(basis)}" if basis in unused else "--case or --cluster"
+        named = f"--cluster {shlex.quote(basis)}" if basis in notes.unused else "--case or --cluster"
         raise InputError(
             f"Rows with the same {basis} tend to share their outcome, so they must be kept together, and "
             f"--partitioned does that only for a column that is named. Name it with {named}. If the rows are "
             "independent, pass --cluster none."
         )
-    return described(cases, row_counts, notes, matches, unused, reader, settings)
+    return described(cases, row_counts, notes, reader, settings)
 
 
 def _what_joins_rows(
@@ -88,7 +85,5 @@ def _fetched(cases: Cases, rows: Bools) -> Cases:
     }
     sample = cast(Cases, mapped(sample, Partitioned, lambda column: whole[id(column)]))
     codes: Any = sample.case.codes if sample.case is not None else None
-    if codes is None or codes.null_count == len(sample):
-        return replace(sample, case=None)
-    case = fill_missing_ids(sort_ids(CodedText(*encode(codes))))
-    return replace(sample, case=DistinctIds(case.codes, case.names) if len(case) == len(sample) else case)
+    named = codes is not None and codes.null_count < len(sample)
+    return identified(replace(sample, case=sort_ids(CodedText(*encode(codes))) if named else None))

@@ -221,11 +221,7 @@ def deduplicate(codes: Ints, texts: pa.Array) -> CodedText:
 @casewise
 def gather(values: NDArray[Any], positions: Ints, fill: Any) -> NDArray[Any]:
     """The values at these positions, and `fill` where the position is -1."""
-    if len(values) < len(positions):
-        return np.append(values, np.array(fill, values.dtype))[positions]
-    found: NDArray[Any] = values[positions]
-    found[positions < 0] = fill
-    return found
+    return np.append(values, np.array(fill, values.dtype))[positions]
 
 
 @summed

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from glob import has_magic
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,9 @@ _ATTRIBUTE = "[makers] "
 ROW_AS_CASE = "[row]"
 """The column that tells which decisions were on one row, when the table has no case id."""
 
+Match: TypeAlias = tuple[str, dict[str, int]]
+"""A joined table's name, and how well its keys met those of the cases."""
+
 
 @dataclass(frozen=True)
 class JoinedTable:
@@ -52,8 +56,7 @@ class JoinedTable:
     covariates: dict[str, str]
     attributes: dict[str, str]
     """The columns of --makers."""
-    matches: list[tuple[str, dict[str, int]]]
-    """For each joined table, its name and how well its keys met those of the cases."""
+    matches: list[Match]
     unused: list[str]
     """The source's columns that have no role."""
 

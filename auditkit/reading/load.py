@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,26 +44,25 @@ class Loaded:
 def load(source: AnySource, settings: Settings, registry: Catalog) -> Loaded:
     """Read, check and code the source, or raise InputError."""
     reader = SourceReader(registry, settings.set)
-    joined = read_joined(source, settings, reader)
-    cases, row_counts, notes = assign_roles(joined, settings)
-    matches, unused = joined.matches, joined.unused
-    # The stored columns are as large as the cases, and sorting needs their room.
-    del joined
+    cases, row_counts, notes = assign_roles(read_joined(source, settings, reader), settings)
+    # The stored columns were as large as the cases, and sorting needs their room.
     pa.default_memory_pool().release_unused()
-    cases = cases.take(order_of(cases))
+    return described(identified(cases.take(order_of(cases))), row_counts, notes, reader, settings)
+
+
+def identified(cases: Cases) -> Cases:
+    """The cases with an id for each that has none, and with ids that never repeat marked as such."""
     if cases.case is not None:
         cases = replace(cases, case=fill_missing_ids(cases.case))
-    if (ids := cases.named_unit) is not None and len(ids) == len(cases):
-        distinct: dict[str, Any] = {
-            "case" if ids is cases.case else "cluster": DistinctIds(ids.codes, ids.names)
-        }
-        cases = replace(cases, **distinct)
-    return described(cases, row_counts, notes, matches, unused, reader, settings)
+    if (ids := cases.named_unit) is None or len(ids) < len(cases):
+        return cases
+    distinct = DistinctIds(ids.codes, ids.names)
+    return replace(cases, case=distinct) if ids is cases.case else replace(cases, cluster=distinct)
 
 
 def order_of(cases: Cases) -> Ints:
     """The positions that put these cases in the canonical order."""
-    keys = [_numbers(column) for column in _columns(cases)]
+    keys = [_numbers(column) for column in columns_of(cases)]
     falling = int(cases.maker is not None) if cases.scores else None
 
     def key(number: int, rows: Rows) -> NDArray[Any] | None:
@@ -75,26 +74,20 @@ def order_of(cases: Cases) -> Ints:
 
 
 def described(
-    cases: Cases,
-    row_counts: RowCounts,
-    notes: ReadingNotes,
-    matches: Sequence[tuple[str, dict[str, int]]],
-    unused: list[str],
-    reader: SourceReader,
-    settings: Settings,
+    cases: Cases, row_counts: RowCounts, notes: ReadingNotes, reader: SourceReader, settings: Settings
 ) -> Loaded:
     sections = [
         rows_section(row_counts, cases, settings),
-        checks_section(row_counts, cases, notes, matches),
+        checks_section(row_counts, cases, notes),
         reading_section(reader.opened, notes, len(cases)),
     ]
     inputs = reader.inputs(functools.cache(lambda: _digest(cases, row_counts.rows_in)))
     adapters = list({o.adapter.name: o.adapter for o in reader.opened}.values())
-    return Loaded(cases, sections, inputs, adapters, unused)
+    return Loaded(cases, sections, inputs, adapters, notes.unused)
 
 
-def _columns(cases: Cases) -> Iterator[Any]:
-    """Every column, in the order in which they are sorted by."""
+def columns_of(cases: Cases) -> Iterator[Any]:
+    """Every column that has a role, in the order in which the cases are sorted by them."""
     scores = list({id(score): score for score in cases.scores.values()}.values())
     variables = [
         column for f in (cases.features, cases.covariates) if f is not None for _, column in f.items()
@@ -135,7 +128,7 @@ def _digest(cases: Cases, rows_in: int) -> str:
     """A hash of all that the audit uses, which is the same in whatever order a database gives its rows."""
     digest = hashlib.sha256(str(rows_in).encode())
     attributes = [] if cases.attributes is None else [column for _, column in cases.attributes.items()]
-    for column in (*_columns(cases), *attributes):
+    for column in (*columns_of(cases), *attributes):
         digest.update(np.ascontiguousarray(_numbers(column)).data)
         names = column.names if isinstance(column, Labels) else getattr(column.dtype, "categories", ())
         digest.update("\0".join(np.asarray(names)).encode())

@@ -94,7 +94,7 @@ def ids_as_text(column: RawColumn) -> Any:
     """Each cell's id, or null, in an array that takes NumPy's indexes. The pieces are never compared."""
     if is_text(column.stored.type) or pa.types.is_dictionary(column.stored.type):
         # A piece of whole numbers would make 12.0 into 12, and a piece with other ids would not.
-        pointed = column.piecewise(lambda own: own.pick(_matching(own, r"^\s*-?\d+\.0\s*$", b"."), False))
+        pointed = column.piecewise(_end_in_point_zero)
         if pointed.any() and not column.piecewise(lambda own: has_match(own.coded.texts, _WHOLE)).all():
             raise column.refuse(
                 pointed, "the id ends in .0, among ids that are no numbers. Export it as text."
@@ -102,8 +102,9 @@ def ids_as_text(column: RawColumn) -> Any:
     return column.piecewise(_id_texts)
 
 
-def _matching(column: RawColumn, pattern: str, needs: bytes) -> Bools:
-    return has_match(column.stored.cast(pa.large_string()).combine_chunks(), pattern, needs=needs)
+def _end_in_point_zero(column: RawColumn) -> Bools:
+    texts = column.stored.cast(pa.large_string()).combine_chunks()
+    return column.pick(has_match(texts, r"^\s*-?\d+\.0\s*$", needs=b"."), False)
 
 
 def _id_texts(column: RawColumn) -> Any:
@@ -183,7 +184,7 @@ def _number_pattern(mark: str, other: str) -> str:
 
 def read_numbers(column: RawColumn, remedy: str = "") -> Floats:
     """Each cell's number, and NaN where it is missing. Any other text is an error."""
-    if (plain := _plain_numbers(column)) is not None:
+    if (plain := column.if_all(_cast_numbers)) is not None:
         return plain
     numbers, unreadable = _parse_numbers(column)
     if unreadable.any():
@@ -192,12 +193,8 @@ def read_numbers(column: RawColumn, remedy: str = "") -> Floats:
     return column.coded.per_cell(numbers, np.nan)
 
 
-def _plain_numbers(column: RawColumn) -> Floats | None:
-    """The quick way, for cells that are stored as numbers or written as a program writes them."""
-    return column.if_all(_cast_numbers)
-
-
 def _cast_numbers(column: RawColumn) -> Floats | None:
+    """The numbers, if the cells are stored as numbers or written as a program writes them."""
     values = column.stored
     if not is_number(values.type):
         if not is_text(values.type):
@@ -301,7 +298,7 @@ def _is_coded(column: RawColumn) -> bool:
 
 
 def _as_numbers(column: RawColumn) -> Floats | None:
-    if (plain := _plain_numbers(column)) is not None:
+    if (plain := column.if_all(_cast_numbers)) is not None:
         # Only whole numbers can be codes such as 007, so fractions are spared the search.
         whole = is_text(column.stored.type) and not (np.trunc(plain) < plain).any()
         return None if whole and has_match(column.coded.texts, _PADDED).any() else plain

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +18,7 @@ from ..results.sections import Finding, Section, Table
 from ..settings.model import Settings
 from .columns import count_codes, in_use
 from .filters import Exclusion, RowCounts
+from .joins import Match
 from .roles import ReadingNotes
 from .tables import SourceInfo
 from .text import clean, has_match, is_na_string
@@ -106,9 +106,8 @@ def _by_maker(row_counts: RowCounts) -> list[Table]:
             reason.name: count(counts[who], reason.value, shown=place < 3)
             for place, (reason, counts) in enumerate(row_counts.left_out_by_maker.items())
         }
-        ids = pd.Index(names[who], dtype=str)
         return {
-            "maker": maker_id(pd.Categorical.from_codes(np.arange(len(ids)), ids), "[Maker]"),
+            "maker": maker_id(names[who], "[Maker]"),
             "rows": count(rows[who], "Rows read"),
             "used": count((rows - left)[who], "Used"),
             "left_out": count(left[who], "Left out"),
@@ -140,14 +139,12 @@ def _by_maker(row_counts: RowCounts) -> list[Table]:
     return [everyone, most, own]
 
 
-def checks_section(
-    row_counts: RowCounts, cases: Cases, notes: ReadingNotes, matches: Sequence[tuple[str, dict[str, int]]]
-) -> Section:
+def checks_section(row_counts: RowCounts, cases: Cases, notes: ReadingNotes) -> Section:
     """Repeated cases, joins, and ids that look alike."""
     section = Section("Checks on the records", part="data")
     _add_repeats(section, cases)
-    if matches:
-        _add_joins(section, matches)
+    if notes.matches:
+        _add_joins(section, notes.matches)
     if row_counts.maker is not None:
         _add_similar_ids(section, row_counts.maker.names, notes.maker_spellings)
     similar = [name for name, labels in notes.categories.items() if _have_similar(labels).any()]
@@ -216,7 +213,7 @@ def _decided_again(case: Ints, modality: Labels | None, maker: Ints, makers: int
     return count_codes(pairs[1:][pairs[1:] == pairs[:-1]] // readings, makers)
 
 
-def _add_joins(section: Section, matches: Sequence[tuple[str, dict[str, int]]]) -> None:
+def _add_joins(section: Section, matches: Sequence[Match]) -> None:
     headings = {
         "rows": "Its rows",
         "unmatched": "Rows of the source with no match",

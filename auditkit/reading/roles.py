@@ -18,7 +18,7 @@ from . import levels
 from .columns import RawColumn, first_rows, gather
 from .dates import holds_dates, order_periods, periods_of_dates, read_dates
 from .filters import Exclusion, RowCounts, filter_rows
-from .joins import ROW_AS_CASE, JoinedTable
+from .joins import ROW_AS_CASE, JoinedTable, Match
 from .levels import ABSTAINED, NOT_RECORDED, CodedLevels, Vocabulary, read_levels
 from .parsing import (
     Variable,
@@ -42,6 +42,8 @@ MAX_CATEGORIES = 20
 class ReadingNotes:
     """What the report must say of how the columns were understood."""
 
+    matches: list[Match]
+    unused: list[str]
     meanings: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """By column, the labels that were read as each thing."""
     maker_spellings: pa.Array | None = None
@@ -54,7 +56,7 @@ class ReadingNotes:
 
 def assign_roles(joined: JoinedTable, settings: Settings) -> tuple[Cases, RowCounts, ReadingNotes]:
     """The cases in the order of the source. A case with no id has the code -1."""
-    table, notes = joined.table, ReadingNotes()
+    table, notes = joined.table, ReadingNotes(joined.matches, joined.unused)
     maker = sort_labels(read_ids(table[settings.maker])) if settings.maker else None
     if settings.maker_ids == "per-file" and maker is not None and table.file is not None:
         if settings.makers:

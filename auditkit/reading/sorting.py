@@ -19,7 +19,6 @@ from .text import try_cast
 
 Keys: TypeAlias = Callable[[int, Rows], NDArray[Any] | None]
 """Given n and some rows, their values of the nth key. None if they have no more keys."""
-Bits: TypeAlias = NDArray[np.uint64]
 
 _BLOCK = 2**15
 """After the first round, about this many rows are sorted at a time, which stay in the cache."""
@@ -51,7 +50,7 @@ def stable_order(size: int, keys: Keys) -> Ints:
     return packed.view(np.int64)
 
 
-def _refine(rows: Ints, lead: Bits, keys: Keys, first: int) -> None:
+def _refine(rows: Ints, lead: Ints, keys: Keys, first: int) -> None:
     """Sort in place each run of rows that have the same `lead`, by the keys from the `first` on."""
     tied, run = _ties(lead)
     for number in count(first):
@@ -69,24 +68,24 @@ def _refine(rows: Ints, lead: Bits, keys: Keys, first: int) -> None:
             tied, values = tied[still], values[order[still]] & (2**left - 1)
 
 
-def _as_bits(values: NDArray[Any]) -> Bits:
+def _as_bits(values: NDArray[Any]) -> Ints:
     """Whole numbers from 0, in the order of the values."""
     if values.dtype.kind == "f":
         # A float's bits rise with its size, so those of a negative one are turned over.
         floats = np.add(values, 0.0, dtype=float)
         values = np.fmin(floats, np.inf, out=floats).view(np.int64)
         values ^= values >> 63 & (2**63 - 1)
-    return np.subtract(values, values.min(), dtype=np.uint64, casting="unsafe")
+    return np.asarray(np.subtract(values, values.min(), dtype=np.uint64, casting="unsafe"))
 
 
-def _sort_with_places(values: Bits, width: int) -> Bits:
+def _sort_with_places(values: Ints, width: int) -> Ints:
     values <<= width
     values |= np.arange(len(values), dtype=np.uint32)
     values.sort()
     return values
 
 
-def _ties(ordered: Bits) -> tuple[Ints, Bits]:
+def _ties(ordered: Ints) -> tuple[Ints, Ints]:
     """The places of the values that equal a neighbour, and a rising number for each run of them."""
     starts = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
     tied = np.flatnonzero(~(starts[:-1] & starts[1:]))
@@ -104,7 +103,7 @@ def sort_order(texts: pa.Array) -> Ints:
     # From each byte on, the next eight as one number.
     words = np.ndarray(len(data) + 1, ">u8", b"".join([data, bytes(8)]), strides=1)
 
-    def word(number: int, rows: Rows) -> Bits | None:
+    def word(number: int, rows: Rows) -> Ints | None:
         ends = edges[1:][rows]
         starts = np.minimum(edges[:-1][rows] + 8 * number, ends)
         sizes = ends - starts

@@ -14,6 +14,7 @@ from ...errors import InputError
 from ...model.arrays import Bools, Ints
 from ...model.cases import UNKNOWN, Cases, Inferred
 from ...model.partitions import casewise, gathered, kept, partitions_of, summed
+from ...reading.load import columns_of
 from ...settings.model import Settings
 
 ONE_OUTCOME, SHARED_RISK = 0.9, 0.2
@@ -74,14 +75,7 @@ def refuse_copies(cases: Cases) -> None:
     flags = cases.flag if cases.maker is None else cases.maker.codes * 2 + cases.flag
     if np.gcd.reduce(np.bincount(flags)) == 1:
         return
-    labels = (cases.maker, cases.within, cases.period, *cases.groups.values(), *cases.protected.values())
-    columns: list[Any] = [cases.decision, cases.date, cases.day, cases.treatment, *cases.outcomes.values()]
-    columns += [*cases.scores.values(), cases.rating]
-    columns += [*labels, cases.modality]
-    columns += [
-        c for frame in (cases.features, cases.covariates) if frame is not None for _, c in frame.items()
-    ]
-    rows, times = _times_repeated(*(getattr(c, "codes", c) for c in columns if c is not None))
+    rows, times = _times_repeated(*(getattr(column, "codes", column) for column in columns_of(cases)))
     copies = math.gcd(*times)
     # A table that was built from a few round counts is no export that repeats itself.
     if rows >= 30 and copies > 1 and (copies <= 4 or len(times) >= 5):

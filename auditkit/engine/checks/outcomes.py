@@ -10,7 +10,8 @@ from ...model.arrays import Bools, Floats, Ints
 from ...model.cases import UNKNOWN
 from ...model.evidence import Evidence
 from ...model.partitions import kept, lookup
-from .strata import cross, cuts_below, design_effect, score_bands
+from ...stats.grouping import cross_codes
+from .strata import cuts_below, design_effect, score_bands
 
 _STRETCHES = 40
 _TAILS = (1, 2, 4, 6, 8, 12, 16)
@@ -36,7 +37,7 @@ def refuse_late_outcomes(evidence: Evidence, name: str) -> None:
         return
     cuts = np.quantile(time[:: 1 + len(rows) // 100_000], np.arange(1, _STRETCHES) / _STRETCHES)
     stretch, band = cuts_below(time, np.floor(cuts).astype(time.dtype)), score_bands(evidence.score[rows])
-    stratum = band if cases.within is None else cross(cases.within.codes[rows], band)
+    stratum = band if cases.within is None else cross_codes(cases.within.codes[rows], band).cell
     # Rows that share an outcome count as one. Keeping one row of each would favour those with few.
     weight = 1.0
     if cases.unit is not None:

@@ -3,10 +3,9 @@
 from functools import reduce
 
 import numpy as np
-import pandas as pd
 
 from ...model.arrays import Floats, Ints, ratio
-from ...model.partitions import kept, partitions_of
+from ...model.partitions import kept
 from ...stats.cluster_sums import cluster_variance
 
 _BANDS = (0.3, 0.55, 0.7, 0.82, 0.92)
@@ -29,10 +28,3 @@ def design_effect(residual: Floats, level: Ints, cluster: Ints) -> float:
     """How many times the clusters inside each level raise the variance of a sum of residuals; at least 1."""
     squares = cluster_variance(residual, level, int(level.max()) + 1, cluster).sum()
     return float(np.fmax(ratio(squares, residual @ residual), 1))
-
-
-def cross(first: Ints, second: Ints) -> Ints:
-    """A code for each pair, below a few times the number of rows. Some codes may be unused."""
-    pairs = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
-    small = partitions_of(pairs) or pairs.max(initial=0) < 2 * len(pairs)
-    return pairs if small else pd.factorize(pairs, sort=True)[0]

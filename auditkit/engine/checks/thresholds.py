@@ -14,9 +14,9 @@ from scipy.special import chdtri
 
 from ...model.arrays import Bools, Floats, Ints, ratio
 from ...model.cases import Cases, Inferred, Labels
-from ...model.partitions import casewise, gathered, kept, lookup, summed
+from ...model.partitions import casewise, kept, lookup, summed
 from ...stats.grouping import cross_codes
-from .strata import cross, design_effect, score_bands
+from .strata import design_effect, score_bands
 
 _OWN_LEVEL, _COMMON_Z = 0.005, 3.3
 """What one maker's own cases must show, or all makers' together."""
@@ -33,8 +33,10 @@ def find_blocks(cases: Cases, score: Floats) -> Inferred | None:
         return None
     maker, makers = cases.maker.codes, len(cases.maker)
     # Cells lie inside makers, so each partition numbers its own.
-    cell = maker if cases.within is None else casewise(cross)(maker, cases.within.codes)
-    residual, variance = _residuals(cases, casewise(cross)(cell, score_bands(score)))
+    cell = maker if cases.within is None else _apart(casewise(cross_codes)(maker, cases.within.codes), 1)[0]
+    residual, variance = _apart(_residuals(cases.flag, cell, score_bands(score)), 2)
+    if cases.unit is not None:
+        variance *= design_effect(residual, maker, cases.unit.codes)
     # Where a stratum is all flags or has none, its cases show nothing.
     rows = kept(np.flatnonzero(variance > 0))
     cell, owner = (kept(codes[rows].astype(np.intp)) for codes in (cell, maker))
@@ -78,9 +80,10 @@ def _counted_inside(block: Ints, maker: Ints) -> Ints:
 
 
 def _partitions(cases: Cases, maker: Labels) -> Iterator[tuple[str, Ints]]:
+    protected = [labels for labels in cases.protected.values() if len(labels) > 1]
     for name, group in cases.groups.items():
         # Matching inside a protected attribute would excuse treating its categories differently.
-        if not _inside(maker, group) and not any(_inside(group, p) for p in _protected(cases)):
+        if not _inside(maker, group) and not any(_inside(group, p) for p in protected):
             yield name, group.codes
     if cases.period is not None:
         yield "period", cases.period.codes
@@ -89,11 +92,10 @@ def _partitions(cases: Cases, maker: Labels) -> Iterator[tuple[str, Ints]]:
     known = ~np.isnat(cases.date)
     if not known.any():
         return
-    minutes = cases.date.view(np.int64) // 60
+    minutes = cases.date.astype("M8[s]", copy=False).view(np.int64) // 60
     # Quantiles, so that a stray year cannot squeeze all the other dates into one stretch.
     cuts = np.quantile(minutes[known][:: 1 + np.count_nonzero(known) // 50_000], np.linspace(0, 1, 1024))
-    times = kept(_times(minutes, known, cuts, maker))
-    finest, weekend, day, night = (kept(casewise(getitem)(times, n)) for n in range(4))
+    finest, weekend, day, night = _apart(_times(minutes, known, cuts, maker), 4)
     yield "weekday or weekend", weekend
     yield "day of the week", day
     if not night.all():
@@ -119,35 +121,22 @@ def _times(minutes: Ints, known: Bools, cuts: Floats, maker: Labels) -> tuple[In
     return finest.astype(np.int8), *(kind.astype(np.int8).take(which) for kind in kinds)
 
 
-def _protected(cases: Cases) -> Iterator[Labels]:
-    return (labels for labels in cases.protected.values() if len(labels) > 1)
-
-
 def _inside(fine: Labels, coarse: Labels) -> bool:
     """Whether each level of `fine` lies in one level of `coarse`."""
-    homes, inside = zip(*gathered(_homes)(fine.codes, len(fine), coarse.codes), strict=True)
-    return all(inside) and bool(((np.less(homes, 0)) | (homes == np.max(homes, axis=0))).all())
+    return bool(np.diff(cross_codes(fine.codes, coarse.codes).first).all())
 
 
-def _homes(fine: Ints, levels: int, coarse: Ints) -> tuple[Ints, bool]:
-    home = np.full(levels, -1, coarse.dtype)
-    home[fine] = coarse
-    return home, bool((home[fine] == coarse).all())
-
-
-def _residuals(cases: Cases, stratum: Ints) -> tuple[Floats, Floats]:
-    """Each flag less its stratum's mean, and the variance of that, raised by the design effect."""
-    both = kept(_about_means(cases.flag, stratum))
-    residual, variance = (kept(casewise(getitem)(both, n)) for n in range(2))
-    if cases.unit is not None and cases.maker is not None:
-        variance *= design_effect(residual, cases.maker.codes, cases.unit.codes)
-    return residual, variance
+def _apart(arrays: tuple[Any, ...], first: int) -> list[Any]:
+    """The first few arrays of a `casewise` result, which may be partitioned."""
+    return [kept(casewise(getitem)(kept(arrays), place)) for place in range(first)]
 
 
 @casewise
-def _about_means(flag: Bools, stratum: Ints) -> tuple[Floats, Floats]:
+def _residuals(flag: Bools, cell: Ints, band: Ints) -> tuple[Floats, Floats]:
+    """Each flag less the mean in its cell and band of the score, and the variance of that."""
+    stratum = cross_codes(cell, band).cell
     n = np.bincount(stratum)
-    rate = np.bincount(stratum, flag) / np.maximum(n, 1)
+    rate = np.bincount(stratum, flag) / n
     return flag - rate[stratum], (rate * (1 - rate) * n / np.maximum(n - 1, 1))[stratum]
 
 
