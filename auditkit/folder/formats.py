@@ -22,8 +22,7 @@ from .migrations import from_format_1
 T = TypeVar("T")
 
 RESULTS = "results.json"
-_LARGE_TABLE = 100_000
-"""In cells."""
+_LONG_TABLE = 10_000
 _ANY_FORMULA = re.compile(r"\0(?:\s*[=+\-@]|[\t\r])")
 """Among texts that each follow a NUL."""
 
@@ -114,10 +113,10 @@ def read_json(kind: type[T], folder: Path, name: str) -> T:
 def csv_bytes(rows: pa.Table | pd.DataFrame) -> bytes:
     """A table as UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    A large table gives the ends of intervals to seven digits, and has no quotes if all its text is plain.
+    A long table gives the ends of intervals to seven digits, and has no quotes if all its text is plain.
     """
     table = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
-    columns, texts, large = [], "", table.num_rows * table.num_columns > _LARGE_TABLE
+    columns, texts, long = [], "", len(table) > _LONG_TABLE
     for name, chunks in zip(table.column_names, table.columns, strict=True):
         column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
         if column.type in (pa.string(), pa.large_string()):
@@ -127,10 +126,10 @@ def csv_bytes(rows: pa.Table | pd.DataFrame) -> bytes:
             texts += (joined := "\0".join(["", *levels]))
             if _ANY_FORMULA.search(joined):
                 column = pa.DictionaryArray.from_arrays(column.indices, _as_text(levels))
-        elif large and name.endswith(("_lower", "_upper")) and column.type == pa.float64():
+        elif long and name.endswith(("_lower", "_upper")) and column.type == pa.float64():
             column = column.cast(pa.float32())
         columns.append(column)
-    plain = large and not any(sign in texts for sign in ',;|"\t\r\n')
+    plain = long and not any(sign in texts for sign in ',;|"\t\r\n')
     options = pyarrow.csv.WriteOptions(batch_size=16384, quoting_style="none" if plain else "needed")
     written = io.BytesIO()
     pyarrow.csv.write_csv(pa.table(columns, names=_as_text(table.column_names)), written, options)

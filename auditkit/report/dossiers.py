@@ -4,13 +4,12 @@ import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 from markupsafe import Markup
 
-from ..results.columns import FINDING_TONES, Kind, Status
+from ..results.columns import Kind, Status
 from ..results.figures import Scope
 from ..results.formatting import can_be_said
 from ..results.record import Results
@@ -18,7 +17,7 @@ from ..results.sections import Section, Table
 from .cells import SHORT_TABLE, CellWriter, Grid
 from .drawing import Drawing
 from .outline import TABLE_ROWS, ShownSection, heading_of
-from .ownership import OwnRows, distinct
+from .ownership import OwnRows
 
 _KEYS = {"maker": ("maker",), "group": ("grouping", "group")}
 _TERM_LINK = re.compile(r'(<a class="term"[^>]*>[^<]*</a>)')
@@ -60,17 +59,6 @@ def dossier_sections(results: Results, scope: Scope) -> list[DossierSection]:
                 DossierSection(replace(section, reason=""), heading_of(section, results), tables, scope)
             )
     return found
-
-
-def owners_in(sections: list[DossierSection]) -> "pd.Index[str]":
-    """Everyone who has a row, in order of first appearance."""
-    return distinct(table.owners().categories for part in sections for table in part.tables)
-
-
-def with_findings(sections: list[DossierSection], owners: list[str]) -> list[str]:
-    """Those for whom a status that heads the dossier is a finding, either way."""
-    statuses = zip(*(part.statuses(owners) for part in sections), strict=True)
-    return list(compress(owners, (any(s and s.tone in FINDING_TONES for s in own) for own in statuses)))
 
 
 class Passages:

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from ..results.columns import VERDICTS
 
-_IN_VALUES = frozenset({"number", "name", "prose", "range", "panel", "verdict", *(v.name for v in VERDICTS)})
-"""The classes of cells, sentences and figures, which a stencil does not show."""
+_VARYING = frozenset({"range", "verdict", *(verdict.name for verdict in VERDICTS)})
+"""The classes that one dossier's values may have, and those of another of its shape may lack."""
 
 
 def compact(style: str) -> str:
@@ -19,9 +19,12 @@ def compact(style: str) -> str:
     return re.sub(tokens, r"\1\2\3\4", style, flags=re.DOTALL)
 
 
-def pruned(page: str, style: str, script: str) -> str:
-    """The page without those selectors of its compact style that need a class which it cannot have."""
-    classes = _IN_VALUES.union(re.findall(r' class="([^"]*)', page))
+def pruned(page: str, values: str, style: str, script: str) -> str:
+    """The page without those selectors of its compact style that need a class which it cannot have.
+
+    If it is a stencil, `values` are those of one dossier that will fill it.
+    """
+    classes = _VARYING.union(re.findall(r' class="([^"]*)', page + values))
     return page.replace(style, _pruned(style, script, classes), 1)
 
 

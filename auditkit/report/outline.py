@@ -78,6 +78,8 @@ class ReportOutline:
     results: Results
     cells: CellWriter
     rosters: Rosters
+    _drawn: dict[tuple[int, str, str, str], tuple[Drawing, list[Markup]]] = field(default_factory=dict)
+    """Each figure is drawn once for paper and screen. Its copy for the annex has the same panels."""
 
     def chapters(self, paper: bool) -> list[ShownChapter]:
         """Those of the main report, then those of the annex. None is empty."""
@@ -146,8 +148,10 @@ class ReportOutline:
         for figure in _figures(section):
             if paper and figure.illustration:
                 shown.elsewhere.append((figure.title, file_of(figure)))
-            else:
-                shown.figures.append((drawing := Drawing(figure), drawing.panels()))
+                continue
+            if (key := (id(figure.panels), figure.name, figure.title, figure.caption)) not in self._drawn:
+                self._drawn[key] = (drawing := Drawing(figure), drawing.panels())
+            shown.figures.append(self._drawn[key])
         for table in _tables(section):
             rows = [] if table.name in details else _rows_on_paper(table) if paper else _rows(table)
             if rows:

@@ -1,22 +1,16 @@
 """Fills the templates."""
 
-import hashlib
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property, partial
-from importlib.resources import files
 from itertools import chain, islice
-from pathlib import Path
-from types import CodeType
-from typing import Any, ClassVar
+from typing import Any
 
 import jinja2
-import pandas as pd
 import pyarrow as pa
-from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
-from ..errors import InputError, flag_of
-from ..results.columns import FINDING_TONES, VERDICTS
+from ..errors import flag_of
+from ..results.columns import VERDICTS
 from ..results.figures import Scope
 from ..results.formatting import Formatter
 from ..results.record import Results
@@ -25,38 +19,26 @@ from ..settings.model import Assertions, Methods, Roles
 from ..settings.reading import Reading
 from . import inlining
 from .cells import CellWriter, status_class
-from .dossiers import DossierSection, Passages, dossier_sections, owners_in, with_findings
+from .dossiers import Passages
 from .drawing import Drawing, NamedMarks
 from .glossary import Glossary, anchor_of, anchors_in, settled
 from .links import Links, Place
 from .members import Members
 from .numbers import Numbers
 from .outline import ReportOutline
-from .ownership import file_stems, places_in
+from .ownership import places_in
 from .paper import fitted, fitted_facts, for_paper
 from .printing import PAPER_SHEETS
+from .recipients import Recipients
 from .replies import draft_keys, reply_of
 from .roster import Rosters, script_data
 from .stencils import Stencil
+from .templating import Templates
 
-EVERY_DOSSIER_UP_TO = 1000
-"""With more makers than this, those who are `insufficient` get a dossier only on demand."""
 _AT_ONCE = 2000
 """The dossiers whose cells are in memory together."""
-_BUILT_IN = Path(str(files("auditkit_templates")))
 _REPORT_ALONE = "/* The main report alone */"
 _SCOPES: tuple[Scope, ...] = ("maker", "group")
-
-
-def overrides(folder: str | None) -> dict[str, str]:
-    """The hash of each file in a --templates folder that replaces a built-in one."""
-    if folder is None:
-        return {}
-    names = sorted(path.name for path in _BUILT_IN.iterdir() if path.suffix in (".html", ".css", ".js"))
-    found = {n: hashlib.sha256(p.read_bytes()).hexdigest() for n in names if (p := Path(folder, n)).is_file()}
-    if not found:
-        raise InputError(f"--templates {folder} holds none of: {', '.join(names)}.")
-    return found
 
 
 def _chosen(settings: dict[str, Any]) -> list[str]:
@@ -76,16 +58,13 @@ def _chosen(settings: dict[str, Any]) -> list[str]:
     return typed
 
 
-class _Compiled(jinja2.BytecodeCache):
-    """Keeps templates for the process's later audits: compiling them is half the work of a small folder."""
-
-    _code: ClassVar[dict[tuple[str, str], CodeType | None]] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key, bucket.checksum] = bucket.code
+def _subject(results: Results) -> str:
+    is_trial = results.settings.get("treatment")
+    if results.criterion:
+        return "Audit of [makers] against a machine" + (", with a trial" if is_trial else "")
+    if is_trial:
+        return "Trial of machine assistance"
+    return "Audit of [makers]" if results.settings.get("maker") else "Audit of decisions"
 
 
 class Pages:
@@ -93,52 +72,38 @@ class Pages:
 
     def __init__(self, results: Results, templates: str | None = None, printed: bool = True) -> None:
         """`printed` is false where the PDFs that the settings ask for could not be made."""
-        self.results, self.overridden, self._printed = results, overrides(templates), printed
+        self.results, self._printed, self._templates = results, printed, Templates(templates)
         self._members, self._glossary = Members(results), Glossary(results)
+        self._recipients = {scope: Recipients(results, scope) for scope in _SCOPES}
+        makers = self._recipients["maker"]
         self._links = Links(
-            {}, (), Numbers(results), printed and results.settings.get("pdf", True), reports=results.links
+            {scope: recipients.stems for scope, recipients in self._recipients.items()},
+            set(self.owners("maker")) - makers.stems.keys(),
+            Numbers(results),
+            printed and results.settings.get("pdf", True),
+            reports=results.links,
         )
         self._cells = CellWriter(Formatter(rounded=results.public), self._links, self._glossary)
+        self._rosters = Rosters(results, self._cells, self._members, makers.everyone)
+        self._outline = ReportOutline(results, self._cells, self._rosters)
         self._background = cache(self._about_the_audit)
-        self._links.files = self._files
-        self._links.on_demand = set(self.owners("maker")) - self._files["maker"].keys()
-        self._loader = jinja2.FileSystemLoader([*([templates] if templates else []), _BUILT_IN])
-        self._jinja = jinja2.Environment(
-            loader=self._loader,
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-            optimized=False,  # Looking for constants costs more than it saves.
-            bytecode_cache=_Compiled(),
-        )
-        style, custom = self._source("style.css"), self._source("custom.css")
-        dossier = self._source("dossier.css")
-        self.style = "".join(map(self._source, PAPER_SHEETS))
+        self.overridden, text = self._templates.overridden, self._templates.text
+        self.style = text(*PAPER_SHEETS)
         """For paper."""
-        self._report_style = Markup(style + self._source("controls.css") + custom)
-        self._dossier_style = Markup(inlining.compact(style.partition(_REPORT_ALONE)[0] + dossier) + custom)
-        self._dossier_script = inlining.script(
-            self._source("tables.js") + self._source("reply.js"), compact=True
-        )
-        subject = "Audit of [makers]" if results.settings.get("maker") else "Audit of decisions"
-        if results.criterion:
-            subject = "Audit of [makers] against a machine"
-            subject += ", with a trial" if results.settings.get("treatment") else ""
-        elif results.settings.get("treatment"):
-            subject = "Trial of machine assistance"
+        shared = text("style.css").partition(_REPORT_ALONE)[0]
+        self._dossier_style = Markup(inlining.compact(shared + text("dossier.css")) + text("custom.css"))
+        self._dossier_script = inlining.script(text("tables.js", "reply.js"), compact=True)
         words = Words(results.settings)
         # A filter that takes no context is run on fixed text as it compiles, in the first audit's words.
-        self._jinja.filters |= {
+        self._templates.filters |= {
             "words": jinja2.pass_context(lambda _, text: words(text)),
             "terms": jinja2.pass_context(lambda _, text: self._glossary.linked(text)),
             "anchor": anchor_of,
         }
-        self._jinja.globals |= {
+        self._templates.globals |= {
             "results": results,
             "settings": results.settings,
-            "title": results.settings.get("title") or words(subject),
+            "title": results.settings.get("title") or words(_subject(results)),
             "links": self._links,
             "marks": self._marks,
             "fitted": fitted,
@@ -152,8 +117,8 @@ class Pages:
     def report(self, paper: bool = False) -> str:
         """index.html, or the page from which report.pdf is printed."""
         self._links.place = "paper" if paper else "report"
-        outline = ReportOutline(self.results, self._cells, self._rosters)
-        code = "" if paper else "".join(map(self._source, ("tables.js", "makers.js", "figures.js")))
+        outline, text = self._outline, self._templates.text
+        code = "" if paper else text("tables.js", "makers.js", "figures.js")
         tallies = [
             (section.outcome, self._cells.grid(table, range(len(table))))
             for section, table in self.results.with_role("tally")
@@ -161,7 +126,7 @@ class Pages:
         return self._render(
             "report.html",
             paper=paper,
-            style=self._report_style,
+            style=Markup(text("style.css", "controls.css", "custom.css")),
             **inlining.script(code and f'"use strict";\nconst MAKERS = {self._rosters.directory()};\n{code}'),
             glossary=self._glossary.of_report,
             chapters=outline.chapters(paper),
@@ -170,7 +135,7 @@ class Pages:
             tallies=tallies,
             chosen=_chosen(self.results.settings),
             on_demand=bool(self._links.on_demand),
-            dossier_files={} if paper else self._files,
+            dossier_files={} if paper else self._links.files,
         )
 
     def notebook(self) -> str:
@@ -183,7 +148,7 @@ class Pages:
 
     def owners(self, scope: Scope) -> list[str]:
         """The makers, or the groups, who can have a dossier."""
-        return [*self._owners[scope].to_numpy()]
+        return [*self._recipients[scope].everyone.to_numpy()]
 
     def dossier(self, scope: Scope, owner: str, paper: bool = False, alone: bool = False) -> str:
         """`alone` is for a file that is written apart from the folder, and so links nothing in it."""
@@ -193,12 +158,12 @@ class Pages:
 
     def numbers(self) -> Iterator[tuple[str, pa.Table]]:
         """The files of numbers/, with their names."""
-        return self._links.numbers.tables(self._files["maker"])
+        return self._links.numbers.tables(self._recipients["maker"].stems)
 
     def dossiers(self) -> Iterator[tuple[str, bytes]]:
         """Each HTML dossier that the folder holds, with its file name."""
         for scope in _SCOPES:
-            owners = iter(stems := self._files[scope])
+            owners = iter(stems := self._recipients[scope].stems)
             while some := list(islice(owners, _AT_ONCE)):
                 names = (f"{scope}s/{stems[owner]}.html" for owner in some)
                 yield from zip(names, self._dossiers(scope, some, "dossier"), strict=True)
@@ -206,18 +171,21 @@ class Pages:
     def dossiers_to_print(self) -> Iterator[tuple[str, str]]:
         """The pages that --dossier-pdfs asks for, with their file names."""
         for scope in _SCOPES:
-            if owners := self._to_print[scope]:
+            if owners := self._recipients[scope].pdfs:
                 pages = self._dossiers(scope, list(owners), "paper")
                 yield from zip(owners.values(), map(bytes.decode, pages), strict=True)
 
     def _dossiers(self, scope: Scope, owners: list[str], place: Place) -> Iterator[bytes]:
         self._links.place = place
-        sections = [Passages(section, owners, self._cells) for section in self._sections[scope]]
+        sections = [Passages(section, owners, self._cells) for section in self._recipients[scope].sections]
         own = self._own_values(scope, owners)
+
+        def values_of(n: int) -> list[str]:
+            return [*own[n], *chain.from_iterable(section.values[n] for section in sections)]
 
         def render(n: int, values: Iterator[str]) -> str:
             self._links.place = place
-            name, key, pdf, *groups = map(Markup, islice(values, len(own[n])))
+            name, key, pdf, members, *groups = map(Markup, islice(values, len(own[n])))
             passages = filter(None, [section.shown(n, values) for section in sections])
             page = self._render(
                 "dossier.html",
@@ -230,90 +198,55 @@ class Pages:
                 passages=sorted(passages, key=lambda passage: passage.status is None),
                 background=self._background(scope, place != "dossier"),
                 groups=groups,
-                members=self._members.by_status.get(owners[n], []) if scope == "group" else [],
                 pdf=own[n][2] and pdf,
+                members=own[n][3] and members,
                 reply=reply_of(self.results, key),
             )
             if place == "paper" or self.overridden:
                 return page
-            return inlining.pruned(page, self._dossier_style, self._dossier_script["script"])
+            return inlining.pruned(
+                page, "".join(values_of(n)), self._dossier_style, self._dossier_script["script"]
+            )
 
-        # A group's list of makers, the cutting of text for paper and a user's templates all read the values.
-        alike = (
-            scope == "maker" and place != "paper" and not any(n.endswith(".html") for n in self.overridden)
-        )
+        # Fitting a page to paper reads the values, and so may a user's templates.
+        reads_values = place == "paper" or any(name.endswith(".html") for name in self.overridden)
         stencils: dict[Hashable, Stencil] = {}
-        for n, first in enumerate(own):
-            values = [*first, *chain.from_iterable(section.values[n] for section in sections)]
-            if not alike:
-                yield render(n, iter(values)).encode()
+        for n in range(len(owners)):
+            if reads_values:
+                yield render(n, iter(values_of(n))).encode()
                 continue
-            shape = (len(first), bool(first[2]), *[section.shapes[n] for section in sections])
+            shape = (*map(bool, own[n]), *[section.shapes[n] for section in sections])
             stencil = stencils.get(shape) or stencils.setdefault(shape, Stencil(partial(render, n)))
-            yield stencil.filled(values)
+            yield stencil.filled(values_of(n))
 
     def _own_values(self, scope: Scope, owners: list[str]) -> list[list[str]]:
-        """As HTML: each one's name, their draft reply's key, their PDF's address, and links to groups."""
-        names = map(self.results.called, owners) if scope == "group" else owners
-        pdfs = (self._links.file(self._to_print[scope].get(owner, "") * self._printed) for owner in owners)
+        """As HTML, each one's name, draft reply's key, PDF's address, list of makers and links to groups."""
         groups = self._members.groups_of(owners) if scope == "maker" else [[]] * len(owners)
         links = {
             key: f'<a href="{address}">{escape(self.results.called(key))}</a>'
             for key in set(chain.from_iterable(groups))
             if (address := self._links.group(key))
         }
+        pdfs = self._recipients[scope].pdfs if self._printed else {}
         return [
-            [escape(name), draft, pdf, *filter(None, map(links.get, keys))]
-            for name, draft, pdf, keys in zip(
-                names, draft_keys(self.results, scope, owners), pdfs, groups, strict=True
+            [
+                escape(self.results.called(owner) if scope == "group" else owner),
+                draft,
+                self._links.file(pdfs.get(owner, "")),
+                self._makers_in(owner) if scope == "group" else "",
+                *filter(None, map(links.get, keys)),
+            ]
+            for owner, draft, keys in zip(
+                owners, draft_keys(self.results, scope, owners), groups, strict=True
             )
         ]
 
-    @cached_property
-    def _to_print(self) -> dict[Scope, dict[str, str]]:
-        """The file name of each dossier's PDF, for those who have one."""
-        wanted, found = self.results.settings.get("dossier_pdfs"), {}
-        for scope in _SCOPES:
-            owners = list(stems := self._files[scope]) if wanted in ("all", "verdicts") else []
-            owners = with_findings(self._sections[scope], owners) if wanted == "verdicts" else owners
-            found[scope] = {owner: f"{scope}s/{stems[owner]}.pdf" for owner in owners}
-        return found
-
-    @cached_property
-    def _sections(self) -> dict[Scope, list[DossierSection]]:
-        return {scope: dossier_sections(self.results, scope) for scope in _SCOPES}
-
-    @cached_property
-    def _owners(self) -> dict[Scope, "pd.Index[str]"]:
-        return {scope: owners_in(sections) for scope, sections in self._sections.items()}
-
-    @cached_property
-    def _files(self) -> dict[str, dict[str, str]]:
-        makers = self.owners("maker")
-        if len(makers) > EVERY_DOSSIER_UP_TO and (assessed := self._assessed()):
-            wanted = set().union(*assessed)
-            makers = [maker for maker in makers if maker in wanted]
-            # Each has a dossier in their own institution's folder.
-            makers = [] if self.results.combined and len(makers) > EVERY_DOSSIER_UP_TO else makers
-        return {"maker": file_stems(makers), "group": file_stems(self.owners("group"))}
-
-    def _assessed(self) -> list[list[str]]:
-        """For each column of statuses, whom the first roster assessed, or who has a finding in another."""
-        tables = [table for _, table in self.results.tables() if table.scope == "maker"]
-        first = {table.name for _, table in self.results.with_role("roster")}
-        found = []
-        # A comparison has no roster, but its tables hold each period's verdicts.
-        for table in [table for table in tables if table.role == "roster"] or tables:
-            only_findings = self.results.combined or (first and table.name not in first)
-            tones = FINDING_TONES if only_findings else (*FINDING_TONES, "ink")
-            for column in (column for column in table.columns.values() if column.statuses):
-                names = [status.name for status in column.statuses if status.tone in tones]
-                found.append(table.owners()[column.values.isin(names)].tolist())
-        return found
-
-    @cached_property
-    def _rosters(self) -> Rosters:
-        return Rosters(self.results, self._cells, self._members, self._owners["maker"])
+    def _makers_in(self, group: str) -> str:
+        if not (members := self._members.by_status.get(group)):
+            return ""
+        return self._templates.filled(
+            "members.html", owner=group, members=members, paper=self._links.place == "paper"
+        )
 
     def _marks(self, drawing: Drawing) -> Markup:
         """For the script, who each mark of a figure in the main report is. Empty if none is anyone."""
@@ -343,27 +276,20 @@ class Pages:
         prose = [*assumptions, *(finding.text for found in answers.values() for _, finding in found)]
         terms = self._glossary.of_dossiers(scope, prose) if alone else {}
         return Markup(
-            self._filled("background.html", answers=answers, assumptions=assumptions, glossary=terms)
+            self._templates.filled(
+                "background.html", answers=answers, assumptions=assumptions, glossary=terms
+            )
         )
 
     @cached_property
     def _report_terms(self) -> set[str]:
         """Those of the report's glossary to which a dossier can link."""
-        return anchors_in(self._filled("glossary.html", glossary=self._glossary.of_report, paper=False))
-
-    def _source(self, name: str) -> str:
-        return self._loader.get_source(self._jinja, name)[0]
-
-    def _filled(self, name: str, /, **values: Any) -> str:
-        try:
-            return self._jinja.get_template(name).render(values)
-        except jinja2.TemplateError as error:
-            if not self.overridden:
-                raise
-            raise InputError(f"A template in --templates is faulty: {error}") from None
+        return anchors_in(
+            self._templates.filled("glossary.html", glossary=self._glossary.of_report, paper=False)
+        )
 
     def _render(self, name: str, /, paper: bool, **values: Any) -> str:
-        page = self._filled(name, paper=paper, **values)
+        page = self._templates.filled(name, paper=paper, **values)
         if paper:
             return for_paper(settled(page, set()))
         if self._links.place == "dossier":

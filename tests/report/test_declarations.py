@@ -47,7 +47,7 @@ def audited(frame, run, *declared, **roles):
 
 
 def test_an_audit_with_no_machine_has_a_first_page_a_roster_and_dossiers(clinic, tmp_path, monkeypatch):
-    monkeypatch.setattr("auditkit.report.pages.EVERY_DOSSIER_UP_TO", 2)
+    monkeypatch.setattr("auditkit.report.recipients.EVERY_DOSSIER_UP_TO", 2)
     result = audited(clinic, colleagues, CHAPTER, maker="maker", decision="decision")
     folder = result.write(tmp_path / "out")
     page, makers = (folder / "index.html").read_text("utf-8"), result.makers["maker"].tolist()

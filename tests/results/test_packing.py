@@ -13,7 +13,7 @@ import auditkit as ak
 from auditkit.folder.formats import as_saved, csv_bytes, read_results, results_json
 from auditkit.results.record import Results
 
-ROWS = 20_001
+ROWS = 10_001
 
 
 @pytest.fixture(scope="module")
