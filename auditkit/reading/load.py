@@ -15,6 +15,7 @@ from ..engine.catalog import Catalog
 from ..model.arrays import Ints, Rows
 from ..model.cases import Cases, DistinctIds, Labels
 from ..model.components import Adapter
+from ..model.ordering import stable_order
 from ..results.record import Input
 from ..results.sections import Section
 from ..settings.model import Settings
@@ -24,7 +25,6 @@ from .locations import AnySource
 from .parsing import fill_missing_ids
 from .quality import checks_section, reading_section, rows_section
 from .roles import ReadingNotes, assign_roles
-from .sorting import stable_order
 from .tables import SourceReader
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from auditkit.reading.sorting import stable_order
+from auditkit.model.ordering import stable_order
 from tests.reading.loading import cases_of, plain, records, small
 
 

@@ -62,11 +62,13 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
         if np.linalg.eigvalsh(information := -score(beta)[1])[0] < 1e-8:
             return Estimate.missing()
         influence = np.linalg.inv(information)[-1] @ design * (y - expit(beta @ design + offset))
-        return _interval(beta[-1], n @ influence**2 if cluster is None else by_case(influence), cluster)
+        if cluster is None:
+            return Estimate.normal(beta[-1], np.sqrt(n @ influence**2))
+        return Estimate.normal(beta[-1], _clustered_error(by_case(influence), cluster))
 
     errors = (risk - outcome) ** 2
-    brier = float(errors.mean())
-    errors = (errors - brier) / len(risk)
+    errors -= (brier := errors.mean())
+    brier_se = (np.linalg.norm(errors) if cluster is None else _clustered_error(errors, cluster)) / len(risk)
     # Tenths of the cases would put nine points at zero where events are rare. A few high risks set no width.
     mean = expit((used // 2 + 0.5) / _GRID + lowest)
     top = mean[np.searchsorted(np.cumsum(risks), 0.99 * risks.sum())]
@@ -77,7 +79,7 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     )
     return Reliability(
         expected=float(risks.sum()),
-        brier=_interval(brier, errors @ errors if cluster is None else errors, cluster).clip(0, 1),
+        brier=Estimate.normal(brier, brier_se).clip(0, 1),
         intercept=fitted(np.ones((1, len(x))), x, [0]),
         slope=fitted(np.array([np.ones(len(x)), x]), 0, [logit(events.sum() / len(risk)), 0]),
         n=cases,
@@ -87,13 +89,8 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     )
 
 
-def _interval(value: float, spread: Floats, cluster: Ints | None) -> Estimate:
-    """`spread` is the variance or, with clusters, each case's influence."""
-    if cluster is None:
-        return Estimate.normal(value, np.sqrt(spread))
-    return Estimate.normal(
-        value, np.sqrt(np.sum(group_sum(cluster, spread) ** 2) * few_cluster_widening(cluster))
-    )
+def _clustered_error(influence: Floats, cluster: Ints) -> float:
+    return float(np.sqrt(np.sum(group_sum(cluster, influence) ** 2) * few_cluster_widening(cluster)))
 
 
 def few_cluster_widening(cluster: Ints) -> float:

@@ -13,9 +13,9 @@ from auditkit.stats import (
     ClusterSums,
     Estimate,
     Matching,
+    Runs,
     cluster_variance,
     effective_clusters,
-    group_sum,
 )
 
 _LEAST_TAIL = 1e-30
@@ -112,12 +112,10 @@ def paired_differences(
     lead: Floats, outcome: Ints, maker: Ints, cluster: Ints | None
 ) -> list[PairedDifference]:
     """The machine's sensitivity and specificity less the makers'. `lead` is its flag less theirs."""
-    found = []
-    for among, sign in ((1, 1.0), (0, -1.0)):
-        rows = np.flatnonzero(outcome != 1 - among)
-        unit = None if cluster is None else cluster[rows]
-        found.append(PairedDifference.of(sign * lead[rows], outcome[rows], maker[rows], unit, among=among))
-    return found
+    events = np.flatnonzero(outcome != 0)
+    unit = None if cluster is None else cluster[events]
+    sensitivity = PairedDifference.of(lead[events], outcome[events], maker[events], unit)
+    return [sensitivity, PairedDifference.of(-lead, outcome, maker, cluster, among=0)]
 
 
 def matched_gain(matching: Matching, outcome: Ints, maker: Ints, cluster: Ints | None) -> PairedDifference:
@@ -163,8 +161,7 @@ def maker_jackknife(weight: Floats, residual: Floats) -> tuple[float, float]:
 def _filled_share(
     lead: Floats, counted: Bools, maker: Ints, cluster: Ints | None, cut_rates: tuple[Floats, Floats] | None
 ) -> FilledShare:
-    owner = maker[counted]
-    sizes, gains = group_sum(owner), group_sum(owner, lead[counted])
+    sizes, gains = _by_maker(maker, int(maker.max()) + 1, counted, lead)
     total, present = int(sizes.sum()), np.flatnonzero(sizes > 0)
     value, weight = round(float(gains.sum()), 9) / total, sizes[present] / total
     makers, spread = len(present), float(1 - weight @ weight)
@@ -188,6 +185,13 @@ def _filled_share(
         maker_dof=maker_dof,
         case_dof=max(clusters - 1, 1),
     )
+
+
+@summed
+def _by_maker(maker: Ints, makers: int, counted: Bools, lead: Floats) -> tuple[Floats, Floats]:
+    """Each maker's counted cases, and the sum of their leads."""
+    total = Runs(maker, makers).total
+    return total(counted), total(counted * lead)
 
 
 def _squares(by: Ints, cluster: Ints, *terms: Floats) -> Floats:

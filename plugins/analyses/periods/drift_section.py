@@ -32,7 +32,7 @@ def drift_section(history: History, behind: ak.Behind) -> ak.Section:
         "flags": ak.count(np.nansum(r.flags, axis=1), shown=False),
         "positives": ak.count(positives, shown=False),
         "negatives": ak.count(negatives, shown=False),
-        "machine_better": ak.count(history.lost.sum(axis=1), "Machine better"),
+        "machine_better": ak.count(history.machine_better.sum(axis=1), "Machine better"),
     }
     findings, panels, basis = [], [], ("n", "positives", "negatives")
     for name, (subject, heading, kind) in _MEASURES.items():

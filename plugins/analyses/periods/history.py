@@ -123,8 +123,7 @@ class History:
         return np.asarray(self.present & (previous != ABSENT) & (previous != self.verdict))
 
     @property
-    def lost(self) -> Bools:
-        """Where the verdict was `machine_better`."""
+    def machine_better(self) -> Bools:
         return np.asarray(self.verdict == Verdict.machine_better)
 
     @cached_property

@@ -183,7 +183,7 @@ def _looks_assumption(history: History) -> str:
 
 
 def _repeats(history: History) -> tuple[list[ak.Finding], ak.Table]:
-    times, lasting = history.lost.sum(axis=0), history.lasting_q
+    times, lasting = history.machine_better.sum(axis=0), history.lasting_q
     stands = np.where(np.isnan(lasting), np.nan, lasting <= history.options.level)
     if history.obstacles.pooled:
         sentence = "The same [cases] may lie behind two audits, so a repeat is no new evidence."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 import pandas as pd
 
-from auditkit import CannotCompute, Context, Evidence, InputError, Ints, Results, Verdict, Verdicts
+from auditkit import CannotCompute, Context, Evidence, InputError, Ints, Results, Table, Verdict, Verdicts
 
 from .case_mix import Mix
 from .case_mix_tables import saved_mix
@@ -60,10 +60,11 @@ def of_saved(name: str, results: Results, outcome: str) -> Period:
     """Read one outcome's tables."""
     tables = {table.name: table for section, table in results.tables() if section.outcome == outcome}
     try:
-        makers = tables["makers"].to_frame().astype({"maker": str, "verdict": str}).set_index("maker")
+        makers = _by_maker(tables["makers"])
         makers = makers.assign(**{end: makers.get(end, makers["gain"]) for end in ("gain_min", "gain_max")})
-        verdicts = [Verdict[verdict] for verdict in makers["verdict"].unique()]
-        makers = makers[FIGURES].assign(verdict=makers["verdict"].map({v.name: int(v) for v in verdicts}))
+        makers = makers[FIGURES].assign(
+            verdict=[int(Verdict[verdict]) for verdict in makers["verdict"].tolist()]
+        )
         auc = error = np.nan
         if "machine" in tables:
             auc, error = (float(tables["machine"].columns[column].values[0]) for column in ("auc", "auc_se"))
@@ -75,10 +76,12 @@ def of_saved(name: str, results: Results, outcome: str) -> Period:
 
 def of_roster(name: str, results: Results) -> Period:
     """Who was audited and when, which is all that an audit with no verdicts gives."""
-    makers = pd.DataFrame()
-    for _, roster in results.with_role("roster")[:1]:
-        makers = roster.to_frame().astype({"maker": str}).set_index("maker")
+    makers = next((_by_maker(roster) for _, roster in results.with_role("roster")), pd.DataFrame())
     return Period(name, makers, np.nan, np.nan, None, _dates(results), _groups(results))
+
+
+def _by_maker(table: Table) -> pd.DataFrame:
+    return table.to_frame().astype({"maker": str}).set_index("maker")
 
 
 def _dates(results: Results) -> tuple[str, str] | None:

@@ -13,6 +13,7 @@ from .geometry import Corner
 from .options import BayesOptions, CurveOptions, DeltaOptions, EllipseOptions, OneSidedOptions
 from .rates import SampleRates
 from .search import Best
+from .unknowns import CLAIMS
 
 _NO_VARIANCE = "Their true or false positive rate is exactly 0% or 100%, so this test cannot gauge its error."
 
@@ -75,10 +76,7 @@ def one_sided_set(evidence: Evidence, options: OneSidedOptions, rng: object = No
 
 
 def delta_test(evidence: Evidence, options: DeltaOptions, rng: object = None) -> Verdicts:
-    pooled, mirror = (
-        compare_with_curve(evidence, options.hull),
-        compare_with_curve(evidence, options.hull, "human"),
-    )
+    pooled, mirror = (compare_with_curve(evidence, options.hull, claim) for claim in CLAIMS)
     test, mirrored = (
         side.solve(delta.delta_test, options.critical, options.bandwidth, options.level)
         for side in (pooled, mirror)
@@ -153,10 +151,7 @@ def _confidence_set_test(
     evidence: Evidence, options: CurveOptions, reach: Callable[[CurveComparison], Best], **fields: Any
 ) -> Verdicts:
     """Reject when a signed radius r passes that of the ellipse. On its own side, p = exp(-r² / 2)."""
-    pooled, mirror = (
-        compare_with_curve(evidence, options.hull),
-        compare_with_curve(evidence, options.hull, "human"),
-    )
+    pooled, mirror = (compare_with_curve(evidence, options.hull, claim) for claim in CLAIMS)
     lead, mirrored = (np.where(side.rates.degenerate, np.nan, reach(side).value) for side in (pooled, mirror))
     p_machine = np.exp(-(np.maximum(lead, 0) ** 2) / 2)
     p_human = mirror.numbers(np.exp(-(np.minimum(mirrored, 0) ** 2) / 2))

@@ -10,6 +10,7 @@ from .rates import SampleRates
 
 Claim = Literal["machine", "human"]
 """Whom a verdict would favour."""
+CLAIMS: tuple[Claim, Claim] = ("machine", "human")
 
 
 def filled_rates(counts: Counts, claim: Claim) -> SampleRates:
