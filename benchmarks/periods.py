@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 from auditkit.simulation import World, national_caseloads, simulate
-from auditkit.simulation.makers import _correlation_for
+from auditkit.simulation.signals import correlation_for
 from auditkit_plugins.analyses.periods.case_mix import Mix, departures
 from auditkit_plugins.analyses.periods.comparable import Obstacles
 from auditkit_plugins.analyses.periods.history import History, PeriodOptions
@@ -69,7 +69,7 @@ def main():
 
 
 def signal(auc):
-    return _correlation_for(auc, BASE.prevalence)
+    return correlation_for(auc, BASE.prevalence)
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ def by_scipy(method, terms, start, *, ordered=1, ridge=likelihood.WEAK_RIDGE, to
         for term in terms:
             rows, first, _ = term.at(theta)
             value -= rows.sum()
-            for index, derivative in zip(term.indices, first, strict=True):
-                gradient[index.positions] -= derivative @ index.matrix
+            for positions, derivative in zip(term.positions, first, strict=True):
+                gradient[positions] -= term.matrix @ derivative
         return value, to_theta.T @ gradient
 
     def hessian(point):

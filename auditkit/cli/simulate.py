@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pyarrow.csv
+
 from .. import simulation
 from ..errors import InputError
 from ..settings.fields import Options
@@ -47,6 +49,11 @@ def main(arguments: argparse.Namespace) -> int:
         if path.exists() and not arguments.overwrite:
             raise InputError(f"{path} exists. Choose another name, or pass --overwrite.")
     for path, frame in files.items():
-        (frame.to_csv if path.suffix == ".csv" else frame.to_parquet)(path, index=False)
+        if path.suffix == ".csv":
+            # No simulated name needs quotes.
+            options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+            pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame, preserve_index=False), path, options)
+        else:
+            frame.to_parquet(path, index=False)
         print(f"Wrote {len(frame):,} simulated rows to {path}.")
     return 0

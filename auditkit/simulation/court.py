@@ -16,7 +16,8 @@ from ..model.arrays import Floats
 from ..model.cases import UNKNOWN, Labels
 from ..model.evidence import Evidence
 from ..settings.fields import Options
-from .makers import Simulated, _coarsen, _correlation_for, _names
+from .makers import Simulated
+from .signals import coarsen, correlated, correlation_for, numbered, risk_given
 
 
 class CourtWorld(Options):
@@ -113,28 +114,27 @@ def simulate_court(world: CourtWorld, seed: int | np.random.Generator = 0) -> Si
 
     judge = np.repeat(np.arange(judges, dtype=np.int32), defendants)
     liability, noise, fresh = rng.standard_normal((3, len(judge)))
-    rho = _correlation_for(world.auc, world.prevalence)
+    rho = correlation_for(world.auc, world.prevalence)
     own_rho = np.minimum(skill * rho, 0.9999)
-    own_noise = np.where(skill > 0, world.shared_noise, 0)[judge]
-    own_noise = own_noise * noise + np.sqrt(1 - own_noise**2) * fresh
+    own_noise = correlated(np.where(skill > 0, world.shared_noise, 0)[judge], noise, fresh)
     levels = world.score_levels
-    seen = _coarsen(rho * liability + np.sqrt(1 - rho**2) * noise, levels)
-    quantile = ndtr(_coarsen(own_rho[judge] * liability + np.sqrt(1 - own_rho**2)[judge] * own_noise, levels))
+    seen = coarsen(correlated(rho, liability, noise), levels)
+    quantile = ndtr(coarsen(correlated(own_rho[judge], liability, own_noise), levels))
     if levels:
         quantile += rng.uniform(-0.5, 0.5, len(judge)) / levels
     detained = quantile > 1 - flag_rate[judge]
 
-    names = _names("J-", judges)
+    names = numbered("J-", judges)
     cases = pd.DataFrame(
         {
             "maker": pd.Categorical.from_codes(judge, names),
             "decision": detained.astype(np.int8),
             "outcome": pd.arrays.IntegerArray((liability + actual[judge] > 0).astype(np.int8), detained),
-            "score": ndtr((rho * seen + margin[judge]) / np.sqrt(1 - rho**2)),
+            "score": risk_given(seen, rho, margin[judge]),
         }
     )
     if world.courts > 1:
-        cases["court"] = pd.Categorical.from_codes(court[judge], _names("C-", world.courts))
+        cases["court"] = pd.Categorical.from_codes(court[judge], numbered("C-", world.courts))
     if world.years > 1:
         cases["year"] = 2001 + year[judge]
     if world.rows_per_defendant > 1:
@@ -154,7 +154,7 @@ def _failure_rate(rho: Floats, margin: Floats, flag_rate: Floats, levels: int) -
     """P(released and fails) when the highest `flag_rate` of a signal with correlation rho is detained."""
     steps = levels * (1 + 400 // levels) if levels else 400
     signal = ndtri((np.arange(steps) + 0.5) / steps)
-    risk = ndtr((rho[:, None] * signal + margin[:, None]) / np.sqrt(1 - rho**2)[:, None])
+    risk = risk_given(signal, rho[:, None], margin[:, None])
     if levels:
         risk = risk.reshape(len(rho), levels, -1).mean(axis=2)
     slices = risk.shape[1]

@@ -19,6 +19,7 @@ from ..model.arrays import Floats, Ints
 from ..model.cases import Cases, Labels
 from ..model.evidence import Evidence
 from ..settings.fields import Options
+from .signals import coarsen, correlated, correlation_for, numbered, risk_given
 
 ROLES = {role: role for role in ("maker", "decision", "outcome", "score")} | {"outcome_affected": False}
 """The settings that read simulated cases."""
@@ -142,7 +143,7 @@ def simulate(
     skills = np.maximum(rng.normal(world.skill, world.skill_spread, makers) if skill is None else skill, 0.0)
     thresholds = rng.normal(-ndtri(world.flag_rate), world.threshold_spread, makers)
     mix = rng.normal(0, world.case_mix, makers)
-    names = _names("D-", makers)
+    names = numbered("D-", makers)
     truth = pd.DataFrame(
         {"maker": names, "caseload": loads, "skill": skills, "flag_rate": ndtr(-thresholds), "case_mix": mix}
     )
@@ -156,16 +157,14 @@ def simulate(
 
     def draw(repeats: float) -> Floats:
         fresh = rng.standard_normal(rows)
-        if patient is None:
-            return fresh
-        return np.asarray(repeats * rng.standard_normal(rows)[patient] + np.sqrt(1 - repeats**2) * fresh)
+        return fresh if patient is None else correlated(repeats, rng.standard_normal(rows)[patient], fresh)
 
     liability, noise = draw(1), draw(0.95)
-    own_noise = world.shared_noise * noise + np.sqrt(1 - world.shared_noise**2) * draw(0.95)
-    rho = _correlation_for(world.auc, world.prevalence)
+    own_noise = correlated(world.shared_noise, noise, draw(0.95))
+    rho = correlation_for(world.auc, world.prevalence)
     own_rho = np.minimum(truth["skill"].to_numpy() * rho, 0.9999)[maker]
-    seen = _coarsen(rho * liability + np.sqrt(1 - rho**2) * noise, world.score_levels)
-    own = _coarsen(own_rho * liability + np.sqrt(1 - own_rho**2) * own_noise, world.score_levels)
+    seen = coarsen(correlated(rho, liability, noise), world.score_levels)
+    own = coarsen(correlated(own_rho, liability, own_noise), world.score_levels)
     if world.score_levels:
         own = ndtri(ndtr(own) + rng.uniform(-0.499, 0.499, rows) / world.score_levels)
     margin = (mix + ndtri(world.prevalence) * np.hypot(1, world.case_mix))[maker]
@@ -173,7 +172,7 @@ def simulate(
     extra: dict[str, Any] = {} if patient is None else {"patient": patient}
     if world.regions:
         region = pd.Categorical.from_codes(
-            rng.integers(world.regions, size=makers), _names("R-", world.regions)
+            rng.integers(world.regions, size=makers), numbered("R-", world.regions)
         )
         truth["region"], extra["region"] = region, region[maker]
     if world.minority:
@@ -184,37 +183,16 @@ def simulate(
         "maker": pd.Categorical.from_codes(maker, names),
         "decision": (own > thresholds[maker]).astype(np.int8),
         "outcome": (liability + margin > 0).astype(np.int8),
-        "score": ndtr((rho * seen + margin) / np.sqrt(1 - rho**2)),
+        "score": risk_given(seen, rho, margin),
     }
     if world.features:
         extra |= _features(seen + mix[maker] / max(rho, 0.05), world.features, rng)
     rival_rho = min(world.rival_skill * rho, 0.9999)
     for number in range(1, world.rivals + 1):
-        error = world.shared_noise * noise + np.sqrt(1 - world.shared_noise**2) * draw(0.95)
-        signal = _coarsen(rival_rho * liability + np.sqrt(1 - rival_rho**2) * error, world.score_levels)
-        extra[f"rival{number}"] = ndtr((rival_rho * signal + margin) / np.sqrt(1 - rival_rho**2))
+        error = correlated(world.shared_noise, noise, draw(0.95))
+        signal = coarsen(correlated(rival_rho, liability, error), world.score_levels)
+        extra[f"rival{number}"] = risk_given(signal, rival_rho, margin)
     return Simulated(pd.DataFrame(columns | extra, copy=False), truth)
-
-
-def _names(prefix: str, many: int) -> pd.Index:
-    return pd.Index([f"{prefix}{number:0{len(str(many))}}" for number in range(1, many + 1)])
-
-
-def _correlation_for(auc: float, prevalence: float) -> float:
-    """The rho at which rho z + noise has this AUC for the event that z is in its top `prevalence`."""
-    from scipy.optimize import brentq
-
-    grid = (np.arange(200) + 0.5) / 200
-    lead = ndtri(1 - prevalence * grid)[:, None] - ndtri((1 - prevalence) * grid)
-    rho = brentq(lambda r: ndtr(r * lead / np.sqrt(2 - 2 * r**2)).mean() - auc, 0, 1 - 1e-12, xtol=1e-14)
-    # Rounded, so that a seed gives the same cases whatever the solver's last digits.
-    return float(np.floor(rho * 2**20) / 2**20)
-
-
-def _coarsen(signal: Floats, levels: int) -> Floats:
-    if not levels:
-        return signal
-    return np.asarray(ndtri((np.minimum(np.floor(ndtr(signal) * levels), levels - 1) + 0.5) / levels))
 
 
 def _features(signal: Floats, many: int, rng: np.random.Generator) -> dict[str, Floats]:

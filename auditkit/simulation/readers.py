@@ -6,6 +6,7 @@ HL at a separation of 1.5.
 """
 
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from pydantic import Field, model_validator
 from scipy.special import ndtr
 
 from ..settings.fields import Options
+from .signals import numbered
 
 
 class ReaderWorld(Options):
@@ -100,8 +102,8 @@ def simulate_readers(world: ReaderWorld, seed: int | np.random.Generator = 0) ->
     block = np.argsort(np.argsort(outcome, kind="stable")) % world.blocks
     reads = np.broadcast_to(np.arange(r)[:, None] % world.blocks == block, rating.shape)
     modality, maker, read = np.nonzero(reads)
-    letters = np.array([chr(ord("A") + each) for each in range(m)])
-    names = np.array([f"R{each + 1:0{len(str(r))}}" for each in range(r)])
+    letters = pd.Index(list(ascii_uppercase[:m]))
+    names = numbered("R", r)
     cases = {
         "maker": names[maker],
         "case": read + 1,

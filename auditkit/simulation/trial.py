@@ -16,7 +16,7 @@ from scipy.special import ndtri
 
 from ..model.arrays import Floats, ratio
 from ..settings.fields import Options
-from .makers import _names
+from .signals import numbered
 
 
 class TrialWorld(Options):
@@ -87,10 +87,13 @@ class SimulatedTrial:
     @property
     def effects(self) -> Floats:
         """effects[d, r] = P(D(1) = d | R = r) - P(D(0) = d | R = r) among these cases."""
-        counts = np.zeros((self.levels, self.levels + 1))
-        for column, sign in (("decision_1", 1), ("decision_0", -1)):
-            np.add.at(counts, (self.potential[column], self.potential["stratum"]), sign)
-        return ratio(counts / len(self.potential), self.shares)
+        shape = self.levels, self.levels + 1
+        cells = (
+            np.ravel_multi_index((self.potential[f"decision_{z}"], self.potential["stratum"]), shape)
+            for z in (0, 1)
+        )
+        without, shown = (np.bincount(cell, minlength=np.prod(shape)).reshape(shape) for cell in cells)
+        return ratio(shown - without, shown.sum(axis=0))
 
 
 def simulate_trial(world: TrialWorld, seed: int | np.random.Generator = 0) -> SimulatedTrial:
@@ -143,7 +146,7 @@ def simulate_trial(world: TrialWorld, seed: int | np.random.Generator = 0) -> Si
         for name in ("decision", "outcome")
     }
     cases = {
-        "maker": pd.Categorical.from_codes(maker, _names("J-", world.makers)),
+        "maker": pd.Categorical.from_codes(maker, numbered("J-", world.makers)),
         "shown": shown.astype(np.int8),
         **seen,
         "recommendation": (risk > -ndtri(world.flag_rate) * np.sqrt(alpha @ alpha)).astype(np.int8),

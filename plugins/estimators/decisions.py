@@ -127,10 +127,8 @@ def _studied(trial: Trial, question: str) -> Finding:
         sizes["clusters"] = count(len(trial.cluster))
         text += " Every interval allows for their falling into {clusters} clusters."
     if not (lenient := decision_name(trial, 0)).startswith("the most lenient") and trial.affected:
-        text, sizes["lenient"] = (
-            text + " The most lenient decision is {lenient}, and any other is a flag.",
-            label([lenient]),
-        )
+        text += " The most lenient decision is {lenient}, and any other is a flag."
+        sizes["lenient"] = label([lenient])
     elif trial.affected:
         text += " Any decision but the most lenient is a flag."
     return Finding(text, sizes, question=question, support=trial.support)

@@ -174,9 +174,8 @@ def _fairness(strata: Strata, decision: Ints, estimates: Estimates) -> list[Find
     gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
     return [
         Finding(
-            "The best rule need not be fair. Its widest gap is by {attribute} among {stratum} [cases],"
-            " where it "
-            "is stricter with {stricter} than with {milder} by {gap:points}.",
+            "The best rule need not be fair. Its widest gap is by {attribute} among {stratum} [cases], "
+            "where it is stricter with {stricter} than with {milder} by {gap:points}.",
             {
                 "attribute": label([grouping.name]),
                 "stratum": label([stratum_word(trial, stratum)]),

@@ -51,11 +51,9 @@ def rests_on(trial: Trial, *, scores: bool) -> str:
         )
     if scores:
         return (
-            f"{_RANDOM}; {_THROUGH}; {_MONOTONE}; and [makers] seeing no risk that the covariates miss,"
-            " under one"
-            " model of risk for all. If not, [cases] that are taken as of equal risk may not be, and the"
-            " answer"
-            " could reverse"
+            f"{_RANDOM}; {_THROUGH}; {_MONOTONE}; and [makers] seeing no risk that the covariates miss, "
+            "under one model of risk for all. If not, [cases] that are taken as of equal risk may not be, "
+            "and the answer could reverse"
         )
     return f"{_RANDOM}; {_THROUGH}; and {_MONOTONE}. If not, the changes stand but do not show who gained"
 

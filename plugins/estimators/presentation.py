@@ -77,9 +77,13 @@ def subgroup_names(grouping: Grouping) -> list[str]:
     return [group_key(grouping.name, name) if grouping.name else name for name in grouping.labels.names]
 
 
+def _row_names(trial: Trial) -> list[str]:
+    return ["All", *(name for grouping in trial.protected for name in subgroup_names(grouping))]
+
+
 def subgroup_forest(trial: Trial, title: str, changes: Mapping[str, Estimated]) -> tuple[Panel, int]:
     """The panel for everyone and the largest protected groups, and the fewest cases behind it."""
-    names = ["All", *(name for grouping in trial.protected for name in subgroup_names(grouping))]
+    names = _row_names(trial)
     sizes = np.concatenate([grouping.smaller_arm for grouping in trial.subgroups])
     rows = sorted(row for row in np.argsort(-sizes, kind="stable")[:_MOST_ROWS].tolist() if sizes[row])
     series = {name: _stacked(change)[np.array(rows)] for name, change in changes.items()}
@@ -91,8 +95,7 @@ def subgroup_table(
 ) -> Table:
     """A row for everyone, and one for each protected group. estimates.csv exports the same."""
     parts = [columns(grouping) for grouping in trial.subgroups]
-    names = ["All", *(name for grouping in trial.protected for name in subgroup_names(grouping))]
-    stacked = {"subgroup": label(names, "[Cases]")}
+    stacked = {"subgroup": label(_row_names(trial), "[Cases]")}
     stacked |= {key: Column.stack([part[key] for part in parts]) for key in parts[0]}
     return Table(name, title, stacked, exported=False, essential=True, **extras)
 

@@ -5,6 +5,7 @@ errors are standard normal with correlation ρ. Theta holds δ, α, and then eac
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import cycle, pairwise
 from operator import add
@@ -35,7 +36,7 @@ from .methods.bivariate_normal import dependence
 from .methods.bounds import require_unrefuted
 from .methods.delta_method import SandwichFit
 from .methods.grouping import Estimates, Grouping, Key
-from .methods.likelihood import LikelihoodTerm, LinearPredictor, maximise
+from .methods.likelihood import maximise
 from .methods.means import Linearised, means
 from .methods.models import DecisionModel, index_matrix, joint_log_likelihood, link_cdf
 from .methods.principal import share_of, summary_effect
@@ -78,13 +79,13 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
         )
     trial.require_model()
     require_unrefuted(trial)
-    x, levels = trial.design.x, trial.k + 1
+    x, levels, sign = trial.design.x, trial.k + 1, 1.0 - 2 * trial.event
     start, arm_models, decided = trial.outcome_probit.theta, [], []
     for arm, model in zip(trial.sides, trial.decision_models, strict=True):
         arm_models.append((model, len(start)))
-        for each in model.by_decision(x, trial.decision, arm, len(start)):
-            threshold = LinearPredictor(each.matrix, np.r_[each.level, levels : levels + x.shape[1]])
-            decided.append((each, threshold, 1.0 - 2 * trial.event[each.rows]))
+        for level, sides, term in model.terms(x, trial.decision, arm, len(start)):
+            threshold = np.r_[level, levels : levels + x.shape[1]]
+            decided.append((replace(term, positions=np.array([*term.positions, threshold])), sides))
         start = np.r_[start, model.theta]
 
     # At ρ = 0 the likelihood is the product of those of the three separate models.
@@ -93,12 +94,8 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
     estimates = Estimates()
     for rho in sorted(set(rhos), key=lambda rho: (abs(rho), rho)):
         parts = [
-            LikelihoodTerm(
-                each.rows,
-                [*each.edges, threshold],
-                partial(joint_log_likelihood, sign, rho, sides=each.sides),
-            )
-            for each, threshold, sign in decided
+            replace(term, likelihood=partial(joint_log_likelihood, sign[term.rows], rho, sides=sides))
+            for term, sides in decided
         ]
         try:
             fit = trial.sandwich(maximise(parts, _start(fitted, rho, levels + x.shape[1]), ordered=levels))

@@ -6,7 +6,7 @@ and would not have had it. Both are shares of all cases, and the loss is FN + l 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 from typing import Annotated, Self
 
@@ -91,19 +91,14 @@ class Errors:
     fn: Linearised
     fp: Linearised
 
-    @cached_property
-    def _covariance(self) -> Floats:
-        return ((self.fn + self.fp).variance - self.fn.variance - self.fp.variance) / 2
-
     def weighted(self, fn: float, fp: Floats | float) -> TrialEstimate:
         """fn FN + fp FP: at one weight for every level, or at many weights for one level.
 
         The interval adds 2/(n + 2)² to each arm's variance, about what Wilson's would with no errors
         at all, so that rare errors and small caseloads do not seem certain.
         """
-        value = fn * self.fn.value + fp * self.fp.value
-        variance = fn**2 * self.fn.variance + 2 * fn * fp * self._covariance + fp**2 * self.fp.variance
-        variance = np.maximum(variance, 0)
+        total = self.fn.times(fn) + self.fp.times(fp)
+        value, variance = total.value, total.variance
         floor = (fn**2 + fp**2) * sum(2 / (size + 2) ** 2 for size in self.fn.grouping.arm_sizes)
         margin = t_critical(np.minimum(self.fn.dof, self.fp.dof)) * np.sqrt(variance + floor)
         return TrialEstimate(value, value, value - margin, value + margin, np.sqrt(variance))

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from auditkit.simulation import simulate
 from auditkit.simulation.court import _failure_rate
-from auditkit.simulation.makers import _correlation_for
+from auditkit.simulation.signals import correlation_for
 from auditkit_plugins.analyses.ranking.leads import leads
 from auditkit_plugins.analyses.ranking.posterior import posterior
 
@@ -13,7 +13,7 @@ from auditkit_plugins.analyses.ranking.posterior import posterior
 def true_lead(world, skill, flag_rate):
     """The events for each case that makers catch beyond the machine, in the long run."""
     skill, flag_rate = np.broadcast_arrays(skill, flag_rate)
-    rho, margin = _correlation_for(world.auc, world.prevalence), np.full(len(skill), ndtri(world.prevalence))
+    rho, margin = correlation_for(world.auc, world.prevalence), np.full(len(skill), ndtri(world.prevalence))
     machine, own = (
         _failure_rate(np.minimum(share * rho, 0.9999), margin, flag_rate, 0) for share in (skill**0, skill)
     )

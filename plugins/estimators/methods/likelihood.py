@@ -15,23 +15,17 @@ Derivatives = tuple[Floats, Sequence[Floats], Sequence[Sequence[Floats]]]
 
 
 @dataclass(frozen=True)
-class LinearPredictor:
-    """theta[positions] @ matrix, where the matrix has a column for each case."""
-
-    matrix: Floats
-    positions: Ints
-
-
-@dataclass(frozen=True)
 class LikelihoodTerm:
-    """Some rows' share of a log likelihood. No row is in two terms."""
+    """Some rows' share of a log likelihood, by the indices theta[positions] @ matrix. No row is in two."""
 
     rows: Ints
-    indices: Sequence[LinearPredictor]
+    matrix: Floats
+    positions: Ints
+    """For each index, where its coefficients stand in theta. The first is its own."""
     likelihood: Callable[..., Derivatives]
 
     def at(self, theta: Floats) -> Derivatives:
-        return self.likelihood(*(theta[i.positions] @ i.matrix for i in self.indices))
+        return self.likelihood(*(theta[self.positions] @ self.matrix))
 
 
 @dataclass(frozen=True)
@@ -54,8 +48,8 @@ class MaximumLikelihood:
         influence = np.zeros((units + len(self.theta), len(self.theta)))
         inverse = self.inverse * np.sqrt(units / (units - 2))
         for part, derivatives in self.scores:
-            scores = np.vstack([i.matrix * slope for i, slope in zip(part.indices, derivatives, strict=True)])
-            moves, own = np.vstack([inverse[i.positions] for i in part.indices]), unit[part.rows]
+            scores = (np.array(derivatives)[:, None] * part.matrix).reshape(-1, len(part.rows))
+            moves, own = inverse[part.positions.ravel()], unit[part.rows]
             if units == len(unit):
                 influence[own] = scores.T @ moves
             else:
@@ -96,7 +90,10 @@ def maximise(
     for _ in range(100):
         gradient, information = _assemble(parts, derivatives, theta, penalty)
         ascent = to_theta.T @ gradient
-        step = _feasible_step(ascent, to_theta.T @ information @ to_theta, point <= floor)
+        try:
+            step = _feasible_step(ascent, to_theta.T @ information @ to_theta, point <= floor)
+        except np.linalg.LinAlgError:
+            break  # One case that the model all but rules out can swamp the information of the rest.
         if abs(ascent @ step) <= tolerance * cases:
             scores = [(part, d[1]) for part, d in zip(parts, derivatives, strict=True)]
             best, inverse = to_theta @ np.maximum(point + step, floor), np.linalg.inv(information)
@@ -118,13 +115,13 @@ def _assemble(
 ) -> tuple[Floats, Floats]:
     gradient, information = -penalty * theta, np.diag(penalty)
     for part, (_, first, second) in zip(parts, derivatives, strict=True):
-        for one, slope, curvatures in zip(part.indices, first, second, strict=True):
-            gradient[one.positions] += one.matrix @ slope
-            for other, curvature in zip(part.indices, curvatures, strict=False):
-                block = (one.matrix * curvature) @ other.matrix.T
-                information[one.positions[:, None], other.positions] -= block
-                if other is not one:
-                    information[other.positions[:, None], one.positions] -= block.T
+        for one, slope, curvatures in zip(part.positions, first, second, strict=True):
+            gradient[one] += part.matrix @ slope
+            for other, curvature in zip(part.positions, curvatures, strict=False):
+                block = (part.matrix * curvature) @ part.matrix.T
+                information[one[:, None], other] -= block
+                if other[0] != one[0]:
+                    information[other[:, None], one] -= block
     return gradient, information
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri
@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri
 from auditkit import Bools, Floats, Ints
 
 from .bivariate_normal import density, dependence
-from .likelihood import WEAK_RIDGE, Derivatives, LikelihoodTerm, LinearPredictor, MaximumLikelihood, maximise
+from .likelihood import WEAK_RIDGE, Derivatives, LikelihoodTerm, MaximumLikelihood, maximise
 
 Link = Literal["probit", "logit"]
 
@@ -44,28 +44,34 @@ def fit_outcome(
     x: Floats, event: Bools, decision: Ints, levels: int, link: Link = "probit"
 ) -> MaximumLikelihood:
     """P(no event | d, x) = F(δ_d - x'α) with δ in rising order. Theta is δ and then α."""
-    slopes, parts = levels + np.arange(x.shape[1]), []
-    for level in range(levels):
-        for rows in _blocks(decision == level):
-            index = LinearPredictor(index_matrix(x, rows), np.r_[level, slopes])
-            parts.append(LikelihoodTerm(rows, [index], partial(_binary, 1.0 - 2 * event[rows], link)))
+    slopes = levels + np.arange(x.shape[1])
+    parts = [
+        _binary_term(x, event, rows, np.r_[level, slopes], link)
+        for level in range(levels)
+        for rows in _blocks(decision == level)
+    ]
     return maximise(parts, np.r_[np.full(levels, _cut(event)), np.zeros(len(slopes))], ordered=levels)
 
 
 def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools) -> Floats:
     """P(event | x) at the `wanted` rows, by a shrunken probit on the rows to `learn` from in other folds."""
     positions, taught, asked = np.arange(1 + x.shape[1]), np.flatnonzero(learn), np.flatnonzero(wanted)
-    theta, probability = np.where(positions, 0, _cut(event[taught])), np.zeros(len(event))
+    theta, ridge = np.where(positions, 0, _cut(event[taught])), np.where(positions, 100, WEAK_RIDGE)
+    probability = np.zeros(len(event))
     for held in range(fold.max() + 1):
-        train, test = taught[fold[taught] != held], asked[fold[asked] == held]
-        index = LinearPredictor(index_matrix(x, train), positions)
-        part = LikelihoodTerm(train, [index], partial(_binary, 1.0 - 2 * event[train], "probit"))
+        part = _binary_term(x, event, taught[fold[taught] != held], positions, "probit")
         # Each fit starts from the last, and ends at the same maximum as from anywhere else.
-        theta = maximise(
-            [part], theta, ridge=np.where(positions, 100, WEAK_RIDGE), tolerance=_PREDICTING
-        ).theta
+        theta, test = (
+            maximise([part], theta, ridge=ridge, tolerance=_PREDICTING).theta,
+            asked[fold[asked] == held],
+        )
         probability[test] = ndtr(-theta @ index_matrix(x, test))
     return probability
+
+
+def _binary_term(x: Floats, event: Bools, rows: Ints, positions: Ints, link: Link) -> LikelihoodTerm:
+    likelihood = partial(_binary, 1.0 - 2 * event[rows], link)
+    return LikelihoodTerm(rows, index_matrix(x, rows), positions[None], likelihood)
 
 
 def _cut(event: Bools) -> float:
@@ -91,10 +97,7 @@ class DecisionModel:
         if not len(cuts):
             return model
         start = near if near and np.array_equal(near.cut_above, model.cut_above) else model
-        parts = [
-            LikelihoodTerm(each.rows, each.edges, partial(_ordered, each.sides))
-            for each in model.by_decision(x, decision, among, 0)
-        ]
+        parts = [term for _, _, term in model.terms(x, decision, among)]
         ridge = np.r_[np.full(len(cuts), WEAK_RIDGE), np.ones(x.shape[1])]
         found = maximise(parts, start.theta, ridge=ridge, tolerance=_PREDICTING)
         return cls(model.cut_above, found.theta)
@@ -109,25 +112,23 @@ class DecisionModel:
         cumulative = [np.zeros(len(x)), *below, np.ones(len(x))]
         return np.array([cumulative[b] - cumulative[a] for a, b in pairwise([0, *self.cut_above + 1])])
 
-    def by_decision(self, x: Floats, decision: Ints, among: Bools, first: int) -> Iterator["Decided"]:
-        """Those cases by their decision, where this model's parameters stand in theta from `first`."""
-        slopes = first + self.cuts + np.arange(x.shape[1])
+    def terms(
+        self, x: Floats, decision: Ints, among: Bools, first: int = 0
+    ) -> Iterator[tuple[int, list[int], LikelihoodTerm]]:
+        """Those cases' likelihood, where this model's parameters stand in theta from `first`.
+
+        With each term come its decision, and the sides of the cuts that enclose that: -1 below, 1 above.
+        """
+        slopes = list(first + self.cuts + np.arange(x.shape[1]))
         for level, above in enumerate(self.cut_above):
+            cuts = {side: cut for side, cut in ((-1, above - 1), (1, above)) if 0 <= cut < self.cuts}
+            sides, positions = list(cuts), np.array([[first + cut, *slopes] for cut in cuts.values()], int)
             for rows in _blocks(among & (decision == level)):
-                matrix = index_matrix(x, rows)
-                cuts = {side: cut for side, cut in ((-1, above - 1), (1, above)) if 0 <= cut < self.cuts}
-                edges = [LinearPredictor(matrix, np.r_[first + cut, slopes]) for cut in cuts.values()]
-                yield Decided(level, rows, matrix, tuple(cuts), edges)
-
-
-class Decided(NamedTuple):
-    """The cases with one decision, and the cuts that enclose it: on side -1 below, and on side 1 above."""
-
-    level: int
-    rows: Ints
-    matrix: Floats
-    sides: tuple[int, ...]
-    edges: list[LinearPredictor]
+                yield (
+                    level,
+                    sides,
+                    LikelihoodTerm(rows, index_matrix(x, rows), positions, partial(_ordered, sides)),
+                )
 
 
 def joint_log_likelihood(

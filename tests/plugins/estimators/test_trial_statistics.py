@@ -13,19 +13,23 @@ from auditkit import UNKNOWN, CannotCompute, Labels
 from auditkit.simulation import TrialWorld, simulate_trial
 from auditkit.stats.intervals import newcombe_interval
 from auditkit_plugins.estimators.diagnostics import balance, spillover
-from auditkit_plugins.estimators.methods.arms import arms, contrast, share
+from auditkit_plugins.estimators.methods.arms import Arms, arms, contrast, share, shares
 from auditkit_plugins.estimators.methods.bounds import bound
 from auditkit_plugins.estimators.methods.covariates import design
 from auditkit_plugins.estimators.methods.fairness import pairwise_gaps
 from auditkit_plugins.estimators.methods.grouping import Key
+from auditkit_plugins.estimators.methods.likelihood import LikelihoodTerm, maximise
+from auditkit_plugins.estimators.methods.means import means
 from auditkit_plugins.estimators.methods.models import (
     DecisionModel,
     fit_outcome,
     joint_log_likelihood,
+    out_of_fold,
 )
 from auditkit_plugins.estimators.methods.principal import forecast, principal_scores, stratum_effects
 from auditkit_plugins.estimators.methods.shallow_rule import Splits
 from auditkit_plugins.estimators.optimal_decision import Costs, best_decisions
+from auditkit_plugins.estimators.sensitivity import fit_at_each_rho
 from auditkit_plugins.estimators.systems import plain_difference
 from tests.plugins.estimators.oracle import as_trial
 
@@ -75,14 +79,12 @@ def test_intervals_include_the_cost_of_fitting_the_scores():
     def estimate(rows):
         trial = as_trial(rows, cluster="day")
         found = stratum_effects(principal_scores(trial))
-        shares = found[Key("share", trial.protected[0], stratum=1)]
-        effect, prevented = (
-            found[Key("ace_risky", trial.everyone, stratum=2)],
-            found[Key("prevented", trial.everyone)],
+        keys = [Key("share", trial.protected[0], stratum=1), Key("ace_risky", trial.everyone, stratum=2)]
+        listed, scale = (
+            [found[key] for key in (*keys, Key("prevented", trial.everyone))],
+            [1, 1, 1, len(rows)],
         )
-        return np.r_[shares.value, effect.value, prevented.value / len(rows)], np.r_[
-            shares.se, effect.se, prevented.se / len(rows)
-        ]
+        return [np.concatenate([getattr(each, name) for each in listed]) / scale for name in ("value", "se")]
 
     left_out = np.array([estimate(frame[frame["day"] != day])[0] for day in range(1, 61)])
     assert estimate(frame)[1] == pytest.approx(np.sqrt(59) * left_out.std(axis=0), rel=0.06)
@@ -270,3 +272,44 @@ def test_a_share_that_rests_on_a_few_heavy_cases_has_few_degrees_of_freedom():
     assert weighted.interval().lower[0] == pytest.approx(
         (1 - 2.776 / np.sqrt(weighted.size[0] + 2.776**2)) / 2, abs=1e-3
     )
+
+
+def test_singular_information_is_a_stated_reason():
+    flat = LikelihoodTerm(np.arange(3), np.ones((1, 3)), np.array([[0]]), lambda x: (x, [x + 1], [[0 * x]]))
+    with pytest.raises(CannotCompute, match="could not be fitted"):
+        maximise([flat], np.zeros(1), ridge=0)
+
+
+def test_a_fit_that_starts_from_other_folds_learns_nothing_from_its_own():
+    trial = as_trial(cases())
+    x, everyone, fold = trial.design.x, np.ones(len(trial), bool), trial.folds(np.random.default_rng(0))
+    found, flipped = (
+        out_of_fold(x, y, everyone, fold, everyone) for y in (trial.event, trial.event ^ (fold == 3))
+    )
+    assert flipped[fold == 3] == pytest.approx(found[fold == 3], abs=1e-7)
+    assert np.abs(flipped - found)[fold != 3].max() > 0.1
+
+
+@pytest.mark.parametrize("cluster", [None, "day"])
+def test_shares_by_category_are_the_weighted_means_that_they_stand_for(cluster):
+    trial = as_trial(cases(), cluster=cluster, maker="maker")
+    weight, makers = principal_scores(trial).weights[1], trial.makers
+    (both,) = shares(
+        makers, trial.decision, np.array([[False, True, True]]), makers.weigh(weight, in_arms=True)
+    )
+    without, shown = means(
+        makers, [1.0 * trial.flag] * 2, [makers.weigh(weight * arm) for arm in trial.sides]
+    )
+    for name in ("value", "variance", "dof"):
+        assert getattr(Arms(*both).estimate, name) == pytest.approx(getattr(shown - without, name), rel=1e-9)
+
+
+def test_an_arm_with_one_decision_loses_all_of_the_others():
+    frame = cases(levels=2).eval("decision = decision * (1 - shown)")
+    trial = as_trial(frame)
+    estimates = fit_at_each_rho(trial, [0.3])[1]
+    size, effect = (
+        np.array([estimates[Key(name, trial.everyone, d, r, rho=0.3)].value[0] for r in trial.strata])
+        for name, d in (("share", None), ("effect", 1))
+    )
+    assert size @ effect == pytest.approx(-frame.query("shown == 0")["decision"].mean(), abs=0.02)
