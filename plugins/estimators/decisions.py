@@ -2,19 +2,7 @@
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Column,
-    Context,
-    Figure,
-    Finding,
-    Options,
-    Section,
-    Table,
-    count,
-    label,
-    rate,
-)
+import auditkit as ak
 
 from .methods.arms import Contrast, contrast
 from .methods.grouping import Grouping
@@ -38,16 +26,16 @@ TITLE = "Decisions with and without the recommendation"
 QUESTION = "Did the tool change decisions?"
 
 
-def decisions(context: Context, options: Options) -> list[Section]:
+def decisions(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     trial = trial_of(context)
 
-    def lenient(grouping: Grouping) -> dict[str, Column]:
+    def lenient(grouping: Grouping) -> dict[str, ak.Column]:
         found = contrast(grouping, trial.decision == 0)
         return {
-            "without": count(grouping.arm_sizes[0], shown=False),
-            "shown": count(grouping.arm_sizes[1], shown=False),
-            "rate_without": rate(found.without.value, ARMS[0]),
-            "rate_shown": rate(found.shown.value, ARMS[1]),
+            "without": ak.count(grouping.arm_sizes[0], shown=False),
+            "shown": ak.count(grouping.arm_sizes[1], shown=False),
+            "rate_without": ak.rate(found.without.value, ARMS[0]),
+            "rate_shown": ak.rate(found.shown.value, ARMS[1]),
             "change": interval_column(found.difference, CHANGE),
         }
 
@@ -58,13 +46,13 @@ def decisions(context: Context, options: Options) -> list[Section]:
     found = [[contrast(g, trial.decision == d) for g in trial.subgroups] for d in range(trial.k + 1)]
     sizes = [np.bincount(trial.decision[arm], minlength=trial.k + 1) for arm in trial.sides]
     columns = {
-        "decision": label(
+        "decision": ak.label(
             [trial.cases.decision_levels[code] for code in trial.codes],
             "Decision",
             display=[capitalised(decision_name(trial, d)) for d in range(trial.k + 1)],
         ),
-        "not_shown": count(sizes[0], ARMS[0]),
-        "shown": count(sizes[1], ARMS[1]),
+        "not_shown": ak.count(sizes[0], ARMS[0]),
+        "shown": ak.count(sizes[1], ARMS[1]),
         "change": interval_column([level[0].difference for level in found], CHANGE),
     }
     # An audit of makers has already said on the first page who was studied.
@@ -77,7 +65,7 @@ def decisions(context: Context, options: Options) -> list[Section]:
         "given the most lenient decision",
     )
     tables = [
-        Table("trial_decisions", "[Cases] by decision", columns),
+        ak.Table("trial_decisions", "[Cases] by decision", columns),
         subgroup_table(trial, "lenient_by_subgroup", title, lenient, shown=bool(trial.protected)),
         *dossier_tables(trial, "lenient", title, (sentence,), lenient, list_groups=True),
     ]
@@ -85,7 +73,7 @@ def decisions(context: Context, options: Options) -> list[Section]:
     return one_section(TITLE, findings, figures, tables, [RANDOMISED])
 
 
-def _answer(trial: Trial) -> Finding:
+def _answer(trial: Trial) -> ak.Finding:
     """A tool can change who is flagged and not how many, so agreement with it is tested as well."""
     hits = [trial.decision == d for d in range(trial.k + 1 if trial.k > 1 else 1)]
     levels = len(hits)
@@ -103,14 +91,14 @@ def _answer(trial: Trial) -> Finding:
     elif plain.sign.any():
         verdict = "Not clearly" + MULTIPLICITY
     values = {
-        "decision": label([decision_name(trial, clearest)]),
+        "decision": ak.label([decision_name(trial, clearest)]),
         "change": interval_column(plain[clearest : clearest + 1]),
     }
     text = "Showing the recommendation changed the share of [cases] given {decision} by {change:points}"
     if trial.recommended is not None:
         values["agreement"] = interval_column(plain[-1:])
         text += ", and the share that agreed with it by {agreement}"
-    return Finding(
+    return ak.Finding(
         f"{verdict}. {text}.",
         values,
         question=QUESTION,
@@ -119,39 +107,39 @@ def _answer(trial: Trial) -> Finding:
     )
 
 
-def _studied(trial: Trial, question: str) -> Finding:
+def _studied(trial: Trial, question: str) -> ak.Finding:
     without, shown = trial.everyone.arm_sizes
-    sizes = {"shown": count(shown), "without": count(without)}
+    sizes = {"shown": ak.count(shown), "without": ak.count(without)}
     text = "The recommendation was shown for {shown:[case]|[cases]} and not for {without}."
     if trial.cluster is not None:
-        sizes["clusters"] = count(len(trial.cluster))
+        sizes["clusters"] = ak.count(len(trial.cluster))
         text += " Every interval allows for their falling into {clusters} clusters."
     if not (lenient := decision_name(trial, 0)).startswith("the most lenient") and trial.affected:
         text += " The most lenient decision is {lenient}, and any other is a flag."
-        sizes["lenient"] = label([lenient])
+        sizes["lenient"] = ak.label([lenient])
     elif trial.affected:
         text += " Any decision but the most lenient is a flag."
-    return Finding(text, sizes, question=question, support=trial.support)
+    return ak.Finding(text, sizes, question=question, support=trial.support)
 
 
-def _notes(trial: Trial) -> list[Finding]:
+def _notes(trial: Trial) -> list[ak.Finding]:
     fewest, notes = trial.support, []
     if unused := [name for code, name in enumerate(trial.cases.decision_levels) if code not in trial.codes]:
         text = "Nobody used the decision {decision}, so the strata are those of the decisions that were used."
-        notes.append(Finding(text, {"decision": names_column(unused)}, support=fewest))
+        notes.append(ak.Finding(text, {"decision": names_column(unused)}, support=fewest))
     if trial.cases.maker is not None and trial.makers is None:
         text = "No [maker] decided both with and without it, so there are no effects for single [makers]."
-        notes.append(Finding(text, support=fewest))
+        notes.append(ak.Finding(text, support=fewest))
     return notes
 
 
-def _figure(trial: Trial, found: list[list[Contrast]], smallest_cell: int) -> Figure:
+def _figure(trial: Trial, found: list[list[Contrast]], smallest_cell: int) -> ak.Figure:
     names = [capitalised(decision_name(trial, d)) for d in range(trial.k + 1)]
     shares = {ARMS[0]: [level[0].without for level in found], ARMS[1]: [level[0].shown for level in found]}
     changes = {name: [each.difference for each in level] for name, level in zip(names, found, strict=True)}
-    by_arm = forest("By arm", Axis("Share of [cases]", "rate"), names, shares, "bars", ("muted", "ink"))
+    by_arm = forest("By arm", ak.Axis("Share of [cases]", "rate"), names, shares, "bars", ("muted", "ink"))
     by_subgroup, fewest = subgroup_forest(trial, "Change, by subgroup", changes)
-    return Figure(
+    return ak.Figure(
         "trial_decisions",
         "Decisions in each arm",
         "The bars give each decision's share, from the most lenient down. The points give how showing the "

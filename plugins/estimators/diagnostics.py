@@ -8,21 +8,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import stdtr
 
-from auditkit import (
-    Bools,
-    CannotCompute,
-    Context,
-    Finding,
-    Floats,
-    Ints,
-    Options,
-    Section,
-    Table,
-    count,
-    label,
-    number,
-    p_value,
-)
+import auditkit as ak
 from auditkit.stats import Runs, adjust_pvalues, cross_codes, group_sum
 
 from .export import estimates_tables
@@ -41,14 +27,14 @@ RARE = 0.01
 """The chance below which a decision is all but ruled out for a case."""
 
 
-class DiagnosticsOptions(Options):
+class DiagnosticsOptions(ak.Options):
     """Options of `diagnostics`."""
 
     draws: int = Field(default=2000, ge=99, le=100_000)
     """Redraws of the assignment in the spillover test."""
 
 
-def balance(trial: Trial) -> tuple[TrialEstimate, Floats]:
+def balance(trial: Trial) -> tuple[TrialEstimate, ak.Floats]:
     """Each column's difference between the arms in standard deviations, and its p-value by Holm's method."""
     estimates = [mean_difference(trial.everyone, column) for column in trial.design.x.T]
     p = [2 * stdtr(e.dof, -np.abs(e.value) / np.maximum(np.sqrt(e.variance), 1e-12)) for e in estimates]
@@ -64,7 +50,7 @@ class Spillover:
     cases: int
 
 
-def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> Spillover:
+def spillover(trial: Trial, day: ak.Ints, draws: int, rng: np.random.Generator) -> Spillover:
     """A conditional randomisation test of whether one day's assignment moves the next day's decisions.
 
     On every second day, the decision is regressed on the previous day's share shown and on the case's own
@@ -76,7 +62,7 @@ def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> 
     before = ~tested & (pair < pairs)
     free = before & (np.bincount(trial.unit, tested) == 0)[trial.unit]
     if pairs < 3 or len(np.unique(trial.shown[free])) < 2:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "Spillover was not tested: that needs six days or more, and an assignment that can differ from "
             "one day to the next."
         )
@@ -87,7 +73,7 @@ def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> 
     residual = np.bincount(pair[tested], decision - (np.bincount(arm, decision, 2) / sizes)[arm], pairs)
     cases_before = np.bincount(pair[before], minlength=pairs)
 
-    def coefficient(shown_before: Floats) -> Floats:
+    def coefficient(shown_before: ak.Floats) -> ak.Floats:
         share = shown_before / cases_before
         spread = share**2 @ counts.sum(axis=0) - (share @ counts.T) ** 2 @ (1 / sizes)
         return np.asarray(np.where(spread > 1e-9, share @ residual / np.maximum(spread, 1e-9), 0))
@@ -100,8 +86,8 @@ def spillover(trial: Trial, day: Ints, draws: int, rng: np.random.Generator) -> 
 
 
 def _redrawn(
-    trial: Trial, rows: Ints, pair: Ints, pairs: int, draws: int, rng: np.random.Generator
-) -> Floats:
+    trial: Trial, rows: ak.Ints, pair: ak.Ints, pairs: int, draws: int, rng: np.random.Generator
+) -> ak.Floats:
     """How many of these rows are shown on each day, for each shuffle of their units' arms.
 
     Units of one size that lie inside one day are of one kind, so only the number shown of each is drawn.
@@ -124,9 +110,9 @@ def _redrawn(
     return np.concatenate(batches)
 
 
-def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
+def diagnostics(context: ak.Context, options: DiagnosticsOptions) -> list[ak.Section]:
     trial = trial_of(context)
-    section = Section(TITLE, part="trial")
+    section = ak.Section(TITLE, part="trial")
     checks = _allocation(trial)
     if trial.design.covariates:
         checks["the arms' [cases] differed before any decision was made"] = _balance(trial, section)
@@ -137,8 +123,8 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
     if trial.cases.day is not None:
         try:
             found = spillover(trial, trial.cases.day, options.draws, context.rng)
-        except CannotCompute as reason:
-            section.findings.append(Finding(str(reason), support=trial.support))
+        except ak.CannotCompute as reason:
+            section.findings.append(ak.Finding(str(reason), support=trial.support))
         else:
             checks["showing it on one day moved decisions on the next"] = found.p
             verdict = "There are signs of spillover" if found.p <= ALPHA else "There is no sign of spillover"
@@ -146,9 +132,9 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
                 f"{verdict} from one day to the next (p = {{p}}). After a day with every [case] shown rather "
                 "than none, the mean decision moved by {change} of a level, where above 0 is stricter."
             )
-            values = {"change": number(found.coefficient), "p": p_value(found.p)}
+            values = {"change": ak.number(found.coefficient), "p": ak.p_value(found.p)}
             section.findings.append(
-                Finding(text, values, question=AGAINST * (found.p <= ALPHA), support=found.cases)
+                ak.Finding(text, values, question=AGAINST * (found.p <= ALPHA), support=found.cases)
             )
             exported = {"spillover_statistic": found.coefficient**2, "spillover_p": found.p}
             estimates = {
@@ -158,7 +144,7 @@ def diagnostics(context: Context, options: DiagnosticsOptions) -> list[Section]:
     if failed := [fault for fault, p in checks.items() if p * len(checks) < REFUTING_P]:
         text = f"No: {', and '.join(failed)}. Every answer about the trial may be biased by that."
         question = "Did the trial pass its checks?"
-        section.findings.insert(0, Finding(text, question=question, support=trial.support))
+        section.findings.insert(0, ak.Finding(text, question=question, support=trial.support))
     return [section]
 
 
@@ -175,7 +161,7 @@ def _allocation(trial: Trial) -> dict[str, float]:
     }
 
 
-def _balance(trial: Trial, section: Section) -> float:
+def _balance(trial: Trial, section: ak.Section) -> float:
     """Describe the balance, and return its smallest adjusted p-value."""
     (difference, p), design = balance(trial), trial.design
     names, worst = [str(covariate) for covariate in design.covariates], int(p.argmin())
@@ -189,24 +175,24 @@ def _balance(trial: Trial, section: Section) -> float:
     behind = [_fewest_behind(column, trial.everyone.shown) for column in design.x.T]
     text = f"{verdict}. They differ most in {{name}}, by {{difference}} standard deviations."
     values = {
-        "name": label([names[worst]]),
-        "difference": interval_column(difference[worst : worst + 1], kind=number),
+        "name": ak.label([names[worst]]),
+        "difference": interval_column(difference[worst : worst + 1], kind=ak.number),
     }
     question = AGAINST * bool(p[worst] <= ALPHA)
     section.findings.append(
-        Finding(text, values, question=question, support=min(behind[worst], trial.support))
+        ak.Finding(text, values, question=question, support=min(behind[worst], trial.support))
     )
     columns = {
-        "covariate": label(names),
-        "fewest_cases": count(behind),
-        "standardised_difference": interval_column(difference, kind=number),
-        "p_holm": p_value(p),
+        "covariate": ak.label(names),
+        "fewest_cases": ak.count(behind),
+        "standardised_difference": interval_column(difference, kind=ak.number),
+        "p_holm": ak.p_value(p),
     }
-    section.tables.append(Table("balance", "Covariate balance", columns, shown=False))
+    section.tables.append(ak.Table("balance", "Covariate balance", columns, shown=False))
     return float(p.min())
 
 
-def _fewest_behind(column: Floats, shown: Bools) -> int:
+def _fewest_behind(column: ak.Floats, shown: ak.Bools) -> int:
     """The difference in an indicator gives away each arm's count on either side, which may be a handful."""
     high = column == column.max()
     is_indicator = (high | (column == column.min())).all()
@@ -214,38 +200,38 @@ def _fewest_behind(column: Floats, shown: Bools) -> int:
     return int(cells[cells > 0].min())
 
 
-def _overlap(trial: Trial) -> Finding:
+def _overlap(trial: Trial) -> ak.Finding:
     """For each decision, counts the cases whose covariates make it rare, by an ordered probit."""
     x = trial.design.x
     model = DecisionModel.fit(x, trial.decision, np.ones(len(trial), bool), near=trial.decision_models[0])
     thin = (model.probabilities(x) < RARE).sum(axis=1)
     if not thin.any():
-        return Finding(
+        return ak.Finding(
             "Given its covariates, every [case] had some chance of every decision.", support=len(trial)
         )
-    return Finding(
+    return ak.Finding(
         "Given their covariates, {thin} of {n:[case]|[cases]} had under one chance in 100 of "
         "{decision}. Their principal scores rest on the model rather than on like [cases].",
         {
-            "thin": count(thin.max()),
-            "n": count(len(trial)),
-            "decision": label([decision_name(trial, int(thin.argmax()))]),
+            "thin": ak.count(thin.max()),
+            "n": ak.count(len(trial)),
+            "decision": ak.label([decision_name(trial, int(thin.argmax()))]),
         },
         support=trial.support,
     )
 
 
-def _covariates(trial: Trial) -> Iterator[Finding]:
+def _covariates(trial: Trial) -> Iterator[ak.Finding]:
     covariates = trial.cases.covariates
     if redundant := trial.design.redundant:
         text = "Left out of the models, as constant or as repeating other columns: {names}."
-        yield Finding(text, {"names": names_column(redundant)})
+        yield ak.Finding(text, {"names": names_column(redundant)})
     if covariates is not None and (incomplete := covariates.columns[covariates.isna().any()]).size:
         text = "These have missing values, which the models treat as a level of their own: {names}."
-        yield Finding(text, {"names": names_column(incomplete)}, support=len(trial))
+        yield ak.Finding(text, {"names": names_column(incomplete)}, support=len(trial))
 
 
-def _ranges(trial: Trial) -> Finding:
+def _ranges(trial: Trial) -> ak.Finding:
     each = (
         trial if outcome == trial.outcome else Trial(trial.cases, outcome, trial.affected)
         for outcome in trial.cases.outcomes
@@ -255,6 +241,6 @@ def _ranges(trial: Trial) -> Finding:
             "For {outcomes} the range of a stratum's share is empty, which refutes the assumptions: the "
             "recommendation acts other than through the decision, or the decision acts other than as stated."
         )
-        return Finding(text, {"outcomes": names_column(refuted)}, question=AGAINST, support=trial.support)
+        return ak.Finding(text, {"outcomes": names_column(refuted)}, question=AGAINST, support=trial.support)
     text = "The arms do not differ in any way that the assumptions behind the bounds rule out."
-    return Finding(text, support=trial.support)
+    return ak.Finding(text, support=trial.support)

@@ -10,24 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from auditkit import (
-    Axis,
-    Bools,
-    Context,
-    Figure,
-    Finding,
-    Floats,
-    Ints,
-    Layer,
-    Options,
-    Panel,
-    Section,
-    Several,
-    Table,
-    count,
-    label,
-    number,
-)
+import auditkit as ak
 
 from .export import estimates_tables
 from .methods.fairness import pairwise_gaps
@@ -41,10 +24,10 @@ from .principal_score import cautions, stratum_support
 TITLE = "The best decision for each [case]"
 _RULES_AT_ONCE = 32
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Grid = Annotated[Several[Cost], Field(min_length=1)]
+Grid = Annotated[ak.Several[Cost], Field(min_length=1)]
 
 
-class DecisionOptions(Options):
+class DecisionOptions(ak.Options):
     """Options of `optimal_decision`."""
 
     cost_strict: Cost = 1
@@ -77,18 +60,18 @@ class Rule:
     makers: Sequence[Linearised]
 
 
-def _kinds(strata: Strata) -> list[Bools]:
+def _kinds(strata: Strata) -> list[ak.Bools]:
     """Whether decision d is right for stratum r, too strict, or too lenient, each as [d, r]."""
     excess = np.arange(strata.trial.k + 1)[:, None] - right_decisions(strata.trial)
     return [excess == 0, excess > 0, excess < 0]
 
 
-def utilities(strata: Strata, costs: Costs) -> Floats:
+def utilities(strata: Strata, costs: Costs) -> ak.Floats:
     """utility[d, r]."""
     return np.select(_kinds(strata), costs.utilities)
 
 
-def best_decisions(strata: Strata, probabilities: Floats, costs: Costs) -> Ints:
+def best_decisions(strata: Strata, probabilities: ak.Floats, costs: Costs) -> ak.Ints:
     """argmax_d Σ_r e_r(x) utility[d, r]. A tie goes to the more lenient decision."""
     best, *stricter = utilities(strata, costs) @ probabilities
     decision = np.zeros(len(best), np.int8)
@@ -98,7 +81,7 @@ def best_decisions(strata: Strata, probabilities: Floats, costs: Costs) -> Ints:
     return decision
 
 
-def best_rules(strata: Strata, probabilities: Floats, grid: Sequence[Costs]) -> Iterator[Rule]:
+def best_rules(strata: Strata, probabilities: ak.Floats, grid: Sequence[Costs]) -> Iterator[Rule]:
     """The rule at each pair of costs. Only the scores' error enters its variance, as it is at an optimum."""
     trial, everyone = strata.trial, strata.trial.everyone
     # The makers' utility is linear in their shares of right, too strict and too lenient decisions.
@@ -116,7 +99,7 @@ def best_rules(strata: Strata, probabilities: Floats, grid: Sequence[Costs]) -> 
             yield Rule(int(np.count_nonzero(decision)), utility, makers)
 
 
-def optimal_decision(context: Context, options: DecisionOptions) -> list[Section]:
+def optimal_decision(context: ak.Context, options: DecisionOptions) -> list[ak.Section]:
     strata = context.product(Strata)
     trial = strata.trial
     probabilities = forecast(strata, trial.folds(context.rng))
@@ -134,17 +117,17 @@ def optimal_decision(context: Context, options: DecisionOptions) -> list[Section
         estimates[Key("rule_minus_makers", trial.everyone, arm=arm)] = (rule.utility - makers).interval()
     findings = [
         *cautions(strata),
-        Finding(
+        ak.Finding(
             "With a cost of {strict} for needless strictness and {lenient} for an [event], the best rule "
             "is stricter than the most lenient decision in {flagged} of {n:[case]|[cases]}. Its mean "
             "utility, where the right decision is worth 1, is {rule}, against "
             "{without} for [makers] without the recommendation and {shown} with it.",
             {
-                "strict": label([f"{options.cost_strict:g}"]),
-                "lenient": label([f"{options.cost_lenient:g}"]),
-                "flagged": count(rule.flags),
-                "n": count(len(trial)),
-                **{name: interval_column(estimate, kind=number) for name, estimate in values.items()},
+                "strict": ak.label([f"{options.cost_strict:g}"]),
+                "lenient": ak.label([f"{options.cost_lenient:g}"]),
+                "flagged": ak.count(rule.flags),
+                "n": ak.count(len(trial)),
+                **{name: interval_column(estimate, kind=ak.number) for name, estimate in values.items()},
             },
             rests_on=rests_on(trial, scores=True),
             support=trial.support,
@@ -160,7 +143,7 @@ def optimal_decision(context: Context, options: DecisionOptions) -> list[Section
     return one_section(TITLE, findings, [_map(strata, strict, lenient, grid)], tables, assumed, annex=True)
 
 
-def _fairness(strata: Strata, decision: Ints, estimates: Estimates) -> list[Finding]:
+def _fairness(strata: Strata, decision: ak.Ints, estimates: Estimates) -> list[ak.Finding]:
     trial, widest = strata.trial, []
     for grouping in trial.protected:
         for stratum in trial.strata:
@@ -173,14 +156,14 @@ def _fairness(strata: Strata, decision: Ints, estimates: Estimates) -> list[Find
         return []
     gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
     return [
-        Finding(
+        ak.Finding(
             "The best rule need not be fair. Its widest gap is by {attribute} among {stratum} [cases], "
             "where it is stricter with {stricter} than with {milder} by {gap:points}.",
             {
-                "attribute": label([grouping.name]),
-                "stratum": label([stratum_word(trial, stratum)]),
-                "stricter": label(grouping.labels.names[found.pair(0)[:1]]),
-                "milder": label(grouping.labels.names[found.pair(0)[1:]]),
+                "attribute": ak.label([grouping.name]),
+                "stratum": ak.label([stratum_word(trial, stratum)]),
+                "stricter": ak.label(grouping.labels.names[found.pair(0)[:1]]),
+                "milder": ak.label(grouping.labels.names[found.pair(0)[1:]]),
                 "gap": interval_column(gap),
             },
             support=stratum_support(strata, grouping, levels=found.compared),
@@ -188,30 +171,30 @@ def _fairness(strata: Strata, decision: Ints, estimates: Estimates) -> list[Find
     ]
 
 
-def _grid(strata: Strata, grid: list[Costs], rules: list[Rule]) -> Table:
+def _grid(strata: Strata, grid: list[Costs], rules: list[Rule]) -> ak.Table:
     rows = [
         [each.interval() for each in (rule.utility, *rule.makers, rule.utility - rule.makers[1])]
         for rule in rules
     ]
     names = ("rule_utility", "utility_not_shown", "utility_shown", "rule_minus_shown")
     columns = {
-        "cost_strict": number([costs.strict for costs in grid], basis=()),
-        "cost_lenient": number([costs.lenient for costs in grid], basis=()),
-        "n": count([len(strata.trial)] * len(grid)),
-        "rule_flags": count([rule.flags for rule in rules]),
+        "cost_strict": ak.number([costs.strict for costs in grid], basis=()),
+        "cost_lenient": ak.number([costs.lenient for costs in grid], basis=()),
+        "n": ak.count([len(strata.trial)] * len(grid)),
+        "rule_flags": ak.count([rule.flags for rule in rules]),
     }
     for name, column in zip(names, zip(*rows, strict=True), strict=True):
-        columns[name] = interval_column(column, kind=number, basis=("n",))
-    return Table("optimal_decisions", "The best rule at each pair of costs", columns, shown=False)
+        columns[name] = interval_column(column, kind=ak.number, basis=("n",))
+    return ak.Table("optimal_decisions", "The best rule at each pair of costs", columns, shown=False)
 
 
-def _map(strata: Strata, strict: list[float], lenient: list[float], grid: Table) -> Figure:
+def _map(strata: Strata, strict: list[float], lenient: list[float], grid: ak.Table) -> ak.Figure:
     row, column = np.divmod(np.arange(len(grid)), len(lenient))
     flagged = grid.columns["rule_flags"].values / len(strata.trial)
     lead = grid.columns["rule_minus_shown"].values
     axes = (
-        Axis("Cost of an [event]", categories=tuple(f"{cost:g}" for cost in lenient)),
-        Axis("Cost of needless strictness", categories=tuple(f"{cost:g}" for cost in strict)),
+        ak.Axis("Cost of an [event]", categories=tuple(f"{cost:g}" for cost in lenient)),
+        ak.Axis("Cost of needless strictness", categories=tuple(f"{cost:g}" for cost in strict)),
     )
     cells = {
         "[Cases] that it treats strictly": (flagged, [f"{share:.0%}" for share in flagged]),
@@ -220,13 +203,13 @@ def _map(strata: Strata, strict: list[float], lenient: list[float], grid: Table)
             [f"{value:.2f}".replace("-", "−") for value in lead],
         ),
     }
-    return Figure(
+    return ak.Figure(
         "trial_costs",
         "The best rule over a range of costs",
         "Each cell is one pair of costs, and darker is more. Strictly means any decision but the most "
         "lenient. The right decision has utility 1. The intervals are in optimal_decisions.csv.",
         [
-            Panel(*axes, [Layer("cells", column, row, tone="first", shade=shade, text=text)], title)
+            ak.Panel(*axes, [ak.Layer("cells", column, row, tone="first", shade=shade, text=text)], title)
             for title, (shade, text) in cells.items()
         ],
         support=stratum_support(strata),

@@ -5,19 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from auditkit import (
-    Bools,
-    Context,
-    Finding,
-    Floats,
-    Ints,
-    Options,
-    Section,
-    Table,
-    count,
-    label,
-    rate,
-)
+import auditkit as ak
 from auditkit.stats import Estimate, cross_codes
 
 from .export import estimates_tables
@@ -37,7 +25,7 @@ TITLE = "When to show the recommendation"
 QUESTION = "Who should see it?"
 
 
-class ProvisionOptions(Options):
+class ProvisionOptions(ak.Options):
     """Options of `optimal_provision`."""
 
     use_protected: bool = False
@@ -56,7 +44,9 @@ class Provision:
     """The share of right decisions under each policy, and differences between policies."""
 
 
-def provision(strata: Strata, probabilities: Floats, fold: Ints, use_protected: bool = False) -> Provision:
+def provision(
+    strata: Strata, probabilities: ak.Floats, fold: ak.Ints, use_protected: bool = False
+) -> Provision:
     """Show it where Σ_r e_r(x) P(D=r | Z=1, x) exceeds the same under Z=0.
 
     P(D | Z, x) is an ordered probit in each arm, and in each stratum too where strata are seen. `model`
@@ -72,7 +62,7 @@ def provision(strata: Strata, probabilities: Floats, fold: Ints, use_protected: 
     splits = Splits(x, list(range(x.shape[1])) if use_protected else _unprotected(trial))
     models = {(z, kind): trial.decision_models[z] for z, kind in product((0, 1), range(len(kinds)))}
 
-    def learn(train: Bools, wanted: Bools) -> tuple[Floats, ShallowRule]:
+    def learn(train: ak.Bools, wanted: ak.Bools) -> tuple[ak.Floats, ShallowRule]:
         """The chance of a right decision in each arm, at the wanted cases and those learnt from."""
         right, rows = np.zeros((2, len(trial))), np.flatnonzero(train | wanted)
         at = x.T.take(rows, axis=1).T
@@ -125,7 +115,7 @@ def _was_right(strata: Strata) -> Differentiable:
 
 def _unprotected(trial: Trial) -> list[int]:
     """The columns that are not fixed by the protected attributes, alone or together."""
-    crossed: Ints = np.zeros(len(trial), np.intp)
+    crossed: ak.Ints = np.zeros(len(trial), np.intp)
     for labels in trial.cases.protected.values():
         crossed = cross_codes(crossed, labels.codes).cell
     member = np.zeros(crossed.max() + 1, np.intp)
@@ -133,7 +123,7 @@ def _unprotected(trial: Trial) -> list[int]:
     return [at for at, column in enumerate(trial.design.x.T) if (column != column[member][crossed]).any()]
 
 
-def optimal_provision(context: Context, options: ProvisionOptions) -> list[Section]:
+def optimal_provision(context: ak.Context, options: ProvisionOptions) -> list[ak.Section]:
     strata = context.product(Strata)
     trial = strata.trial
     fold = trial.folds(context.rng)
@@ -143,13 +133,13 @@ def optimal_provision(context: Context, options: ProvisionOptions) -> list[Secti
     if 0 < found.picked < len(trial):
         standing = "held up" if _holds_up(trial, found) else "did not clearly beat both always and never"
         findings.append(
-            Finding(
+            ak.Finding(
                 "The short rule that fits best shows it for {picked} of {n:[case]|[cases]}: where {rule}. "
                 f"On [cases] that they were not learnt from, such rules {standing}.",
                 {
-                    "picked": count(found.picked),
-                    "n": count(len(trial)),
-                    "rule": label([found.rule.words(trial.design)]),
+                    "picked": ak.count(found.picked),
+                    "n": ak.count(len(trial)),
+                    "rule": ak.label([found.rule.words(trial.design)]),
                 },
                 support=min(found.picked, len(trial) - found.picked),
             )
@@ -166,7 +156,7 @@ def _holds_up(trial: Trial, found: Provision) -> bool:
     return 0 < found.picked < len(trial) and all(gain.sign[0] > 0 for gain in gains)
 
 
-def _answer(trial: Trial, found: Provision) -> Finding:
+def _answer(trial: Trial, found: Provision) -> ak.Finding:
     always = found.values["always_minus_never"].interval()
     sign = found.values["always_minus_never"].interval(trial.alpha(1)).sign[0]
     values, holds_up = {"always": interval_column(always)}, _holds_up(trial, found)
@@ -184,7 +174,7 @@ def _answer(trial: Trial, found: Provision) -> Finding:
             "never showing it, and by {always} over always."
         )
         values = {
-            "rule": label([found.rule.words(trial.design)]),
+            "rule": ak.label([found.rule.words(trial.design)]),
             "never": interval_column(found.values["rule_minus_never"].interval()),
             "always": interval_column(found.values["rule_minus_always"].interval()),
         }
@@ -200,7 +190,7 @@ def _answer(trial: Trial, found: Provision) -> Finding:
             f"{verdict}. Always showing it changed the share of right decisions by {{always:points}}, and no "
             "short rule clearly beat both always and never."
         )
-    return Finding(
+    return ak.Finding(
         text,
         values,
         question=QUESTION,
@@ -209,17 +199,17 @@ def _answer(trial: Trial, found: Provision) -> Finding:
     )
 
 
-def _table(trial: Trial, found: Provision) -> Table:
+def _table(trial: Trial, found: Provision) -> ak.Table:
     def column(*names: str | None) -> list[Estimate]:
         return [found.values[name].interval() if name else Estimate.missing() for name in names]
 
-    return Table(
+    return ak.Table(
         "provision",
         "Right decisions under each way of showing it",
         {
-            "policy": label(["Never", "Always", "By a short rule", "By the full model"], "Shown"),
+            "policy": ak.label(["Never", "Always", "By a short rule", "By the full model"], "Shown"),
             "value": interval_column(
-                column("value_never", "value_always", "value_rule", "value_model"), "Right decisions", rate
+                column("value_never", "value_always", "value_rule", "value_model"), "Right decisions", ak.rate
             ),
             "over_never": interval_column(
                 column(None, "always_minus_never", "rule_minus_never", "model_minus_never"),

@@ -7,18 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Behind,
-    CannotCompute,
-    Context,
-    Figure,
-    Finding,
-    Options,
-    Section,
-    Table,
-    label,
-)
+import auditkit as ak
 from auditkit.stats import cross_codes, group_sum
 
 from .export import estimates_tables
@@ -36,14 +25,14 @@ _STANDING = "Were groups of equal risk treated differently?"
 GapsByStratum = dict[tuple[Grouping, int], PairwiseGaps]
 
 
-class PrincipalFairnessOptions(Options):
+class PrincipalFairnessOptions(ak.Options):
     """Options of `principal_fairness`."""
 
     every_cutoff: bool = False
     """Take the largest gap over all cut-offs of the decision, not only the stratum's own."""
 
 
-def principal_fairness(context: Context, options: PrincipalFairnessOptions) -> list[Section]:
+def principal_fairness(context: ak.Context, options: PrincipalFairnessOptions) -> list[ak.Section]:
     strata = context.product(Strata)
     trial = strata.trial
     found: GapsByStratum = {}
@@ -51,18 +40,18 @@ def principal_fairness(context: Context, options: PrincipalFairnessOptions) -> l
         if gaps := pairwise_gaps(strata, grouping, r, trial.decision, every_cutoff=options.every_cutoff):
             found[grouping, r] = gaps
     if not found:
-        raise CannotCompute("No protected attribute has two groups with enough [cases] in both arms.")
+        raise ak.CannotCompute("No protected attribute has two groups with enough [cases] in both arms.")
     fewest = min(
         stratum_support(strata, grouping, levels=each.compared) for (grouping, _), each in found.items()
     )
-    behind = Behind.stack(
-        [Behind(trial.cases, by=g.labels)[each.compared] for (g, _), each in found.items()]
+    behind = ak.Behind.stack(
+        [ak.Behind(trial.cases, by=g.labels)[each.compared] for (g, _), each in found.items()]
     ).all()
     standing = () if reason_to_doubt(strata) else _standing_gaps(strata, found, fewest)
     findings = [replace(each, behind=behind) for each in (_answer(strata, found, fewest), *standing)]
     if left_out := _left_out(strata, found):
         text = "Left out of some comparisons, for too few [cases] or as the smallest of many: {groups}."
-        findings.append(Finding(text, {"groups": names_column(left_out)}))
+        findings.append(ak.Finding(text, {"groups": names_column(left_out)}))
     tables = [replace(t, behind=behind) for t in (_table(strata, found, fewest), *_exported(strata, found))]
     if trial.cases.maker is not None or trial.cases.within is not None:
         more, listed = _like_for_like(strata, found, options.every_cutoff, fewest, behind)
@@ -73,7 +62,7 @@ def principal_fairness(context: Context, options: PrincipalFairnessOptions) -> l
     return [replace(section, repeat_answers=bool(reason_to_doubt(strata))) for section in sections]
 
 
-def _exported(strata: Strata, found: GapsByStratum, name: str = "gap") -> Iterator[Table]:
+def _exported(strata: Strata, found: GapsByStratum, name: str = "gap") -> Iterator[ak.Table]:
     trial = strata.trial
     estimates, whole = Estimates(), trial.attributes
     for (grouping, stratum), gaps in found.items():
@@ -84,8 +73,8 @@ def _exported(strata: Strata, found: GapsByStratum, name: str = "gap") -> Iterat
 
 
 def _like_for_like(
-    strata: Strata, raw: GapsByStratum, every_cutoff: bool, fewest: int, behind: Behind
-) -> tuple[list[Finding], list[Table]]:
+    strata: Strata, raw: GapsByStratum, every_cutoff: bool, fewest: int, behind: ak.Behind
+) -> tuple[list[ak.Finding], list[ak.Table]]:
     """The same gaps inside makers and --within levels."""
     trial, maker, within = strata.trial, strata.trial.cases.maker, strata.trial.cases.within
     parts = [each.codes for each in (maker, within) if each is not None]
@@ -102,9 +91,9 @@ def _like_for_like(
             found[grouping, r] = inside
             if maker is not None:
                 by_arm = group_sum(trial.shown * len(maker) + maker.codes, weight * factor, 2 * len(maker))
-                behind &= Behind.weights(by_arm.reshape(2, -1)).all()
+                behind &= ak.Behind.weights(by_arm.reshape(2, -1)).all()
     text = f"Some gaps cannot be given {among}, since too few of those hold every group."
-    findings = [Finding(text, support=fewest)] * (len(found) < len(raw))
+    findings = [ak.Finding(text, support=fewest)] * (len(found) < len(raw))
     if not found:
         return findings, []
     table = _table(strata, found, fewest)
@@ -118,7 +107,7 @@ def _like_for_like(
     return findings, [replace(t, behind=behind) for t in (table, *_exported(strata, found, "within_gap"))]
 
 
-def _disagreement(strata: Strata, raw: GapsByStratum, inside: GapsByStratum, among: str) -> list[Finding]:
+def _disagreement(strata: Strata, raw: GapsByStratum, inside: GapsByStratum, among: str) -> list[ak.Finding]:
     """Where a clear gap most plainly goes, appears or turns round when like is compared with like."""
     strict, apart = strata.trial.alpha(2 * len(raw)), []
     for key, arm in product(inside, (0, 1)):
@@ -132,21 +121,21 @@ def _disagreement(strata: Strata, raw: GapsByStratum, inside: GapsByStratum, amo
         return []
     _, (grouping, stratum), arm, turned = max(apart, key=lambda each: each[0])
     cases, values = cases_in(strata.trial, stratum)
-    values["attribute"] = label([grouping.name])
+    values["attribute"] = ak.label([grouping.name])
     for name, gaps in (("raw", raw), ("inside", inside)):
         values[name] = interval_column(gaps[grouping, stratum].largest(arm))
     text = (
         f"For {cases}, {('without', 'with')[arm]} the tool, the gap by {{attribute}} is"
         f" {{raw:points}} in all, but {{inside}}{' the other way' * bool(turned)} {among}."
     )
-    return [Finding(text, values, question=_STANDING, rests_on=rests_on(strata.trial, scores=True))]
+    return [ak.Finding(text, values, question=_STANDING, rests_on=rests_on(strata.trial, scores=True))]
 
 
-def _answer(strata: Strata, found: GapsByStratum, fewest: int) -> Finding:
+def _answer(strata: Strata, found: GapsByStratum, fewest: int) -> ak.Finding:
     """The verdict allows for the number of outcomes, attributes and strata that were looked at."""
     if why := reason_to_doubt(strata):
         rests = rests_on(strata.trial, scores=True)
-        return Finding(f"The trial cannot say. {why}", question=QUESTION, rests_on=rests, support=fewest)
+        return ak.Finding(f"The trial cannot say. {why}", question=QUESTION, rests_on=rests, support=fewest)
     strict = TrialEstimate.stack([gaps.change(strata.trial.alpha(len(found))) for gaps in found.values()])
     narrowed, widened = (strict.sign < 0).any(), (strict.sign > 0).any()
     if widened:
@@ -160,17 +149,17 @@ def _answer(strata: Strata, found: GapsByStratum, fewest: int) -> Finding:
     if not strict.sign.any() and gaps.change().sign[0]:
         verdict = "Not clearly" + MULTIPLICITY
     cases, values = cases_in(strata.trial, stratum)
-    return Finding(
+    return ak.Finding(
         f"{verdict}. The clearest change was among {cases}: the gap by {{attribute}} "
         f"{'grew' if gaps.change().value[0] > 0 else 'shrank'}, by {{change:points}}.",
-        values | {"attribute": label([grouping.name]), "change": interval_column(gaps.change())},
+        values | {"attribute": ak.label([grouping.name]), "change": interval_column(gaps.change())},
         question=QUESTION,
         rests_on=rests_on(strata.trial, scores=True),
         support=fewest,
     )
 
 
-def _standing_gaps(strata: Strata, found: GapsByStratum, fewest: int) -> Iterator[Finding]:
+def _standing_gaps(strata: Strata, found: GapsByStratum, fewest: int) -> Iterator[ak.Finding]:
     """A gap that the tool did not clearly change is still a gap. This gives each attribute's clearest."""
     strict = strata.trial.alpha(2 * len(found))
     for grouping in strata.trial.protected:
@@ -184,14 +173,14 @@ def _standing_gaps(strata: Strata, found: GapsByStratum, fewest: int) -> Iterato
         pair = widest.pair(arm)
         without, shown = (sum((gaps.pair(side) == pair).all() for gaps in clear[side]) for side in (0, 1))
         hedge = "" if sure[arm] else " Among so many comparisons that could be chance."
-        yield Finding(
+        yield ak.Finding(
             "By {attribute}, decisions were stricter for {stricter} than for {milder}, most clearly by"
             f" {{gap:points}} {('without', 'with')[arm]} the tool. With it the gap is clear at"
             f" {shown or 'none'} of {len(own)} levels of risk, and without it at {without or 'none'}.{hedge}",
             {
-                "attribute": label([grouping.name]),
-                "stricter": label(grouping.labels.names[pair[:1]]),
-                "milder": label(grouping.labels.names[pair[1:]]),
+                "attribute": ak.label([grouping.name]),
+                "stricter": ak.label(grouping.labels.names[pair[:1]]),
+                "milder": ak.label(grouping.labels.names[pair[1:]]),
                 "gap": interval_column(widest.largest(arm)),
             },
             question=_STANDING,
@@ -200,15 +189,15 @@ def _standing_gaps(strata: Strata, found: GapsByStratum, fewest: int) -> Iterato
         )
 
 
-def _table(strata: Strata, found: GapsByStratum, fewest: int) -> Table:
+def _table(strata: Strata, found: GapsByStratum, fewest: int) -> ak.Table:
     columns = {
-        "attribute": label([grouping.name for grouping, _ in found], "By"),
-        "stratum": label([stratum_name(strata.trial, stratum) for _, stratum in found], "Stratum"),
+        "attribute": ak.label([grouping.name for grouping, _ in found], "By"),
+        "stratum": ak.label([stratum_name(strata.trial, stratum) for _, stratum in found], "Stratum"),
     }
     for arm, words in enumerate(("not shown", "shown")):
         pairs = np.array([grouping.labels.names[gaps.pair(arm)] for (grouping, _), gaps in found.items()])
-        columns[f"stricter_{arm}"] = label(pairs[:, 0], "Stricter for")
-        columns[f"milder_{arm}"] = label(
+        columns[f"stricter_{arm}"] = ak.label(pairs[:, 0], "Stricter for")
+        columns[f"milder_{arm}"] = ak.label(
             pairs[:, 1], "Than", shown=any(len(g.compared) > 2 for g in found.values())
         )
         columns[f"gap_{arm}"] = interval_column(
@@ -220,7 +209,7 @@ def _table(strata: Strata, found: GapsByStratum, fewest: int) -> Table:
         " matters for it. One whose interval reaches 0 could be chance. A change above 0 is a wider gap."
     )
     title = "The gaps without and with the recommendation"
-    return Table("principal_gaps", title, columns, caption=caption, exported=False, support=fewest)
+    return ak.Table("principal_gaps", title, columns, caption=caption, exported=False, support=fewest)
 
 
 def _left_out(strata: Strata, found: GapsByStratum) -> list[str]:
@@ -235,15 +224,15 @@ def _left_out(strata: Strata, found: GapsByStratum) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _figure(strata: Strata, found: GapsByStratum, fewest: int) -> Figure:
+def _figure(strata: Strata, found: GapsByStratum, fewest: int) -> ak.Figure:
     panels = []
     for grouping in strata.trial.protected:
         if own := {stratum_name(strata.trial, r): each for (g, r), each in found.items() if g is grouping}:
             series = {ARMS[arm]: [each.largest(arm) for each in own.values()] for arm in (0, 1)}
             panels.append(
-                forest(f"By {grouping.name}", Axis("Largest gap, in points", "points"), list(own), series)
+                forest(f"By {grouping.name}", ak.Axis("Largest gap, in points", "points"), list(own), series)
             )
-    return Figure(
+    return ak.Figure(
         "trial_fairness",
         "The largest gap between groups, in each arm",
         "Each gap is in how often [cases] of one stratum got the decision that matters for it. At 0, groups "

@@ -5,20 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Column,
-    Context,
-    Figure,
-    Finding,
-    Options,
-    Rows,
-    Section,
-    Table,
-    label,
-    number,
-    rate,
-)
+import auditkit as ak
 
 from .export import estimates_tables
 from .methods.arms import contrast
@@ -53,14 +40,14 @@ from .validation import trial_of
 TITLE = "Effects on safe, preventable and risky [cases]"
 
 
-class ScoreOptions(Options):
+class ScoreOptions(ak.Options):
     """Options of `principal_score`."""
 
     model: Link = "probit"
     """The model of the outcome from which the principal scores come."""
 
 
-def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
+def principal_score(context: ak.Context, options: ScoreOptions) -> list[ak.Section]:
     trial = trial_of(context)
     strata = principal_scores(trial, options.model)
     context.provide(strata)
@@ -69,8 +56,8 @@ def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
     def summary(grouping: Grouping, stratum: int) -> TrialEstimate:
         return estimates[Key(summary_effect(stratum, trial.k)[0], grouping, stratum=stratum)]
 
-    def summaries(grouping: Grouping) -> dict[str, Column]:
-        names = {f"stratum_{r}": label([stratum_word(trial, r)] * grouping.levels) for r in trial.strata}
+    def summaries(grouping: Grouping) -> dict[str, ak.Column]:
+        names = {f"stratum_{r}": ak.label([stratum_word(trial, r)] * grouping.levels) for r in trial.strata}
         return names | {f"change_{r}": interval_column(summary(grouping, r)) for r in trial.strata}
 
     sentences = tuple(
@@ -79,12 +66,12 @@ def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
         for r in trial.strata
     )
     shares = [estimates[Key("share", trial.everyone, stratum=r)] for r in trial.strata]
-    table = Table(
+    table = ak.Table(
         "strata",
         "Each stratum's share, and the change in the decision that matters for it",
         {
-            "stratum": label([effect_name(trial, r) for r in trial.strata], "Stratum and decision"),
-            "share": interval_column(shares, "Share of [cases]", rate),
+            "stratum": ak.label([effect_name(trial, r) for r in trial.strata], "Stratum and decision"),
+            "share": interval_column(shares, "Share of [cases]", ak.rate),
             "change": interval_column([summary(trial.everyone, r) for r in trial.strata], CHANGE),
         },
         exported=False,
@@ -116,7 +103,7 @@ def principal_score(context: Context, options: ScoreOptions) -> list[Section]:
     )
 
 
-def stratum_support(strata: Strata, grouping: Grouping | None = None, levels: Rows = slice(None)) -> int:
+def stratum_support(strata: Strata, grouping: Grouping | None = None, levels: ak.Rows = slice(None)) -> int:
     """The fewest cases behind an estimate by stratum. A fitted stratum rests on every case."""
     grouping = grouping or strata.trial.everyone
     seen = (grouping.arm_totals(weight.value) for weight in strata.weights.values())
@@ -136,21 +123,21 @@ def reason_to_doubt(strata: Strata) -> str:
     return ""
 
 
-def cautions(strata: Strata) -> list[Finding]:
+def cautions(strata: Strata) -> list[ak.Finding]:
     """What must be read before any figure that rests on the scores."""
     if not (why := reason_to_doubt(strata)):
         return []
     text = f"{why} The figures here may be far off: go by the bounds."
-    return [Finding(text, support=strata.trial.support)]
+    return [ak.Finding(text, support=strata.trial.support)]
 
 
-def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
+def _findings(strata: Strata, estimates: Estimates) -> Iterator[ak.Finding]:
     trial, fewest = strata.trial, strata.trial.support
     yield from (replace(each, question=AGAINST * strata.contradicted) for each in cautions(strata))
-    yield Finding(strata_defined(trial), support=fewest)
+    yield ak.Finding(strata_defined(trial), support=fewest)
     if Key("prevented", trial.everyone) in estimates:
         seen = _whole(-contrast(trial.everyone, trial.event).difference, len(trial))
-        yield Finding(
+        yield ak.Finding(
             "By the model, showing it for every [case] rather than for none would have prevented "
             "{prevented:[events]}. The arms alone put that at {seen}. A number below 0 means more [events].",
             {"prevented": _whole(estimates[Key("prevented", trial.everyone)]), "seen": seen},
@@ -158,8 +145,8 @@ def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
             support=fewest,
         )
     for stratum in strata.tied:
-        stricter, milder = (label([decision_name(trial, d)]) for d in (stratum, stratum - 1))
-        yield Finding(
+        stricter, milder = (ak.label([decision_name(trial, d)]) for d in (stratum, stratum - 1))
+        yield ak.Finding(
             "The [event] was no rarer after {stricter} than after {milder}, though chance could "
             "explain that. The two were given one risk, which leaves the stratum between them empty.",
             {"stricter": stricter, "milder": milder},
@@ -168,19 +155,19 @@ def _findings(strata: Strata, estimates: Estimates) -> Iterator[Finding]:
         )
     if strata.separated:
         names = [decision_name(trial, s) if isinstance(s, int) else str(s) for s in strata.separated]
-        yield Finding(
+        yield ak.Finding(
             "The data does not pin down the risk for {names}: there the outcome hardly varies, or another "
             "column says the same. Shares that depend on this have a wide interval or none.",
             {"names": names_column(names)},
         )
     if thin := _thin(strata):
         text = "No effect is given where an arm holds less than one [case] of a stratum: {thin}."
-        yield Finding(text, {"thin": names_column(thin)})
+        yield ak.Finding(text, {"thin": names_column(thin)})
 
 
-def _whole(estimate: TrialEstimate, times: int = 1) -> Column:
+def _whole(estimate: TrialEstimate, times: int = 1) -> ak.Column:
     value, least, most = np.rint(times * np.array([estimate.value, estimate.lower, estimate.upper]))
-    return number(value, lower=least, upper=most)
+    return ak.number(value, lower=least, upper=most)
 
 
 def _thin(strata: Strata) -> list[str]:
@@ -194,7 +181,7 @@ def _thin(strata: Strata) -> list[str]:
     ]
 
 
-def _figure(strata: Strata, estimates: Estimates, shares: list[TrialEstimate]) -> Figure:
+def _figure(strata: Strata, estimates: Estimates, shares: list[TrialEstimate]) -> ak.Figure:
     trial = strata.trial
     names = [stratum_name(trial, stratum) for stratum in trial.strata]
     effects = {
@@ -203,14 +190,14 @@ def _figure(strata: Strata, estimates: Estimates, shares: list[TrialEstimate]) -
         ]
         for d in range(trial.k + 1)
     }
-    return Figure(
+    return ak.Figure(
         "trial_strata",
         "The strata, and how their decisions changed",
         "A helpful tool moves safe [cases] towards the most lenient decision, and [cases] that need a strict "
         "one towards that. The lines are 95% intervals.",
         [
-            forest("Size of each stratum", Axis("Share of [cases]", "rate"), names, {"": shares}, "bars"),
-            forest("Effect on each decision", Axis(CHANGE, "points"), names, effects),
+            forest("Size of each stratum", ak.Axis("Share of [cases]", "rate"), names, {"": shares}, "bars"),
+            forest("Effect on each decision", ak.Axis(CHANGE, "points"), names, effects),
         ],
         support=stratum_support(strata),
     )

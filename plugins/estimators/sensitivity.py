@@ -14,21 +14,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from auditkit import (
-    Axis,
-    CannotCompute,
-    Column,
-    Context,
-    Figure,
-    Finding,
-    Floats,
-    Layer,
-    Options,
-    Panel,
-    Section,
-    Several,
-    label,
-)
+import auditkit as ak
 from auditkit.stats import Runs
 
 from .export import estimates_tables
@@ -59,10 +45,10 @@ _STATUS_TEXTS: dict[FitStatus, str] = {
 }
 
 
-class SensitivityOptions(Options):
+class SensitivityOptions(ak.Options):
     """Options of `sensitivity`."""
 
-    rho: Several[Annotated[float, Field(ge=-0.9, le=0.9)]] = Field(
+    rho: ak.Several[Annotated[float, Field(ge=-0.9, le=0.9)]] = Field(
         default=(-0.1, 0.0, 0.1, 0.3, 0.5), min_length=1
     )
     """The correlations to try between a maker's unexplained strictness and a case's unexplained risk."""
@@ -74,7 +60,7 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
     A ρ that is refuted or failed has no estimates.
     """
     if not trial.affected:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "The decision cannot change the outcome, so the strata are seen, and nothing need be varied."
         )
     trial.require_model()
@@ -89,7 +75,7 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
         start = np.r_[start, model.theta]
 
     # At ρ = 0 the likelihood is the product of those of the three separate models.
-    fitted: dict[float, Floats] = {0.0: start}
+    fitted: dict[float, ak.Floats] = {0.0: start}
     statuses: dict[float, FitStatus] = {}
     estimates = Estimates()
     for rho in sorted(set(rhos), key=lambda rho: (abs(rho), rho)):
@@ -99,7 +85,7 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
         ]
         try:
             fit = trial.sandwich(maximise(parts, _start(fitted, rho, levels + x.shape[1]), ordered=levels))
-        except CannotCompute:
+        except ak.CannotCompute:
             statuses[rho] = "failed"
             continue
         fitted[rho] = fit.mle.theta
@@ -111,7 +97,7 @@ def fit_at_each_rho(trial: Trial, rhos: Sequence[float]) -> tuple[dict[float, Fi
     return dict(sorted(statuses.items())), estimates
 
 
-def _start(fitted: dict[float, Floats], rho: float, moving: int) -> Floats:
+def _start(fitted: dict[float, ak.Floats], rho: float, moving: int) -> ak.Floats:
     """The nearest fit, with its first parameters, the outcome's, on the line through the next nearest."""
     nearest, *others = sorted(fitted, key=lambda done: abs(done - rho))
     start = fitted[nearest].copy()
@@ -129,7 +115,7 @@ def _cumulative_means(
     """
     k, x, theta = trial.k, trial.design.x, fit.mle.theta
 
-    def selector(cut: int, slopes: int) -> Floats:
+    def selector(cut: int, slopes: int) -> ak.Floats:
         """The matrix that takes theta to the cut and the slopes of one index."""
         return np.eye(len(theta))[np.r_[cut, slopes : slopes + x.shape[1]]]
 
@@ -202,7 +188,7 @@ def _add_effects(
                 estimates[Key("effect", grouping, decision=d, stratum=stratum, rho=rho)] = estimate
 
 
-def sensitivity(context: Context, options: SensitivityOptions) -> list[Section]:
+def sensitivity(context: ak.Context, options: SensitivityOptions) -> list[ak.Section]:
     trial = trial_of(context)
     statuses, estimates = fit_at_each_rho(trial, options.rho)
     rhos = [rho for rho, status in statuses.items() if status in ("fits", "tied")]
@@ -215,7 +201,7 @@ def sensitivity(context: Context, options: SensitivityOptions) -> list[Section]:
     findings = list(_conclusions(trial, rhos, curves)) if rhos else []
     for status, text in _STATUS_TEXTS.items():
         if there := [rho for rho, own in statuses.items() if own == status]:
-            findings.append(Finding(text, {"rho": _rho_column(there)}, support=trial.support))
+            findings.append(ak.Finding(text, {"rho": _rho_column(there)}, support=trial.support))
     tables = estimates_tables("sensitivity", trial, estimates)
     figures = [_figure(trial, rhos, curves)] if rhos else []
     assumed = [
@@ -225,11 +211,11 @@ def sensitivity(context: Context, options: SensitivityOptions) -> list[Section]:
     return one_section(TITLE, findings, figures, tables, assumed, annex=True)
 
 
-def _rho_column(rhos: list[float]) -> Column:
-    return label([", ".join(f"{rho:g}" for rho in rhos).replace("-", "−")])
+def _rho_column(rhos: list[float]) -> ak.Column:
+    return ak.label([", ".join(f"{rho:g}" for rho in rhos).replace("-", "−")])
 
 
-def _conclusions(trial: Trial, rhos: list[float], curves: dict[str, TrialEstimate]) -> Iterator[Finding]:
+def _conclusions(trial: Trial, rhos: list[float], curves: dict[str, TrialEstimate]) -> Iterator[ak.Finding]:
     """Where an interval's side of 0 differs from that at the ρ nearest to 0."""
     fewest, base, steady = trial.support, int(np.argmin(np.abs(rhos))), True
     words = ("unclear", "an increase", "a decrease")
@@ -242,29 +228,37 @@ def _conclusions(trial: Trial, rhos: list[float], curves: dict[str, TrialEstimat
                 f"For “{{aim}}” the effect is {words[curve.sign[first]]} at ρ = {{base}}, "
                 f"but {words[sign]} at ρ = {{rho}}."
             )
-            values = {"aim": label([name]), "base": _rho_column([rhos[first]]), "rho": _rho_column(there)}
-            yield Finding(text, values, support=fewest)
+            values = {"aim": ak.label([name]), "base": _rho_column([rhos[first]]), "rho": _rho_column(there)}
+            yield ak.Finding(text, values, support=fewest)
     if not steady:
         text = "Some effects by stratum would read otherwise if [makers] see risks that the covariates miss."
-        yield Finding(text, question="How sure is it?", support=fewest)
+        yield ak.Finding(text, question="How sure is it?", support=fewest)
     if steady and len(rhos) > 1:
         text = "No conclusion about a stratum changes over ρ = {rho}."
-        yield Finding(text, {"rho": _rho_column(rhos)}, support=fewest)
+        yield ak.Finding(text, {"rho": _rho_column(rhos)}, support=fewest)
 
 
-def _figure(trial: Trial, rhos: list[float], curves: dict[str, TrialEstimate]) -> Figure:
+def _figure(trial: Trial, rhos: list[float], curves: dict[str, TrialEstimate]) -> ak.Figure:
     layers = [
-        Layer("points", np.arange(len(rhos)), curve.value, name, tone, lower=curve.lower, upper=curve.upper)
+        ak.Layer(
+            "points", np.arange(len(rhos)), curve.value, name, tone, lower=curve.lower, upper=curve.upper
+        )
         for (name, curve), tone in zip(curves.items(), cycle(TONES))
     ]
-    axes = Axis("ρ", categories=tuple(f"{rho:g}".replace("-", "−") for rho in rhos)), Axis(CHANGE, "points")
+    axes = (
+        ak.Axis("ρ", categories=tuple(f"{rho:g}".replace("-", "−") for rho in rhos)),
+        ak.Axis(CHANGE, "points"),
+    )
     halves = {"Safe and risky": [layers[0], layers[-1]], "Preventable": layers[1:-1]}
-    return Figure(
+    return ak.Figure(
         "trial_sensitivity",
         "Effects by stratum as hidden information grows",
         "At ρ = 0, [makers] know no more of the risk than the covariates say. Above 0, they are stricter "
         "with [cases] that are riskier in ways the data does not record. An effect whose 95% interval "
         "stays on one side of 0 does not depend on which is true.",
-        [Panel(*axes, [Layer("rule", y=[0], tone="ink"), *own], title) for title, own in halves.items()],
+        [
+            ak.Panel(*axes, [ak.Layer("rule", y=[0], tone="ink"), *own], title)
+            for title, own in halves.items()
+        ],
         support=trial.support,
     )

@@ -13,26 +13,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from auditkit import (
-    Axis,
-    Bools,
-    Column,
-    Context,
-    Figure,
-    Finding,
-    Floats,
-    Ints,
-    Layer,
-    Options,
-    Panel,
-    Section,
-    Several,
-    Table,
-    count,
-    label,
-    rate,
-    text,
-)
+import auditkit as ak
 
 from .export import estimates_tables
 from .methods.arms import Arms, augmented, contrast, share, shares
@@ -56,10 +37,10 @@ _AGREEMENT = (
 )
 
 
-class SystemsOptions(Options):
+class SystemsOptions(ak.Options):
     """Options of `systems`."""
 
-    loss_ratio: Several[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = (0.25, 1, 4)
+    loss_ratio: ak.Several[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = (0.25, 1, 4)
     """The costs of a needless flag, in missed events, at which the losses are exported."""
     share_shown: float | None = Field(default=None, gt=0, lt=1)
     """The chance with which the recommendation was shown. By default, the share of cases for which it was."""
@@ -69,10 +50,10 @@ class SystemsOptions(Options):
 class Expected:
     """For every case, under one arm: P(flag | x), and P(event | no flag, x)."""
 
-    flag: Floats
-    event: Floats
+    flag: ak.Floats
+    event: ak.Floats
 
-    def released(self, with_event: bool) -> Floats:
+    def released(self, with_event: bool) -> ak.Floats:
         return (1 - self.flag) * (self.event if with_event else 1 - self.event)
 
 
@@ -91,7 +72,7 @@ class Errors:
     fn: Linearised
     fp: Linearised
 
-    def weighted(self, fn: float, fp: Floats | float) -> TrialEstimate:
+    def weighted(self, fn: float, fp: ak.Floats | float) -> TrialEstimate:
         """fn FN + fp FP: at one weight for every level, or at many weights for one level.
 
         The interval adds 2/(n + 2)² to each arm's variance, about what Wilson's would with no errors
@@ -104,7 +85,7 @@ class Errors:
         return TrialEstimate(value, value, value - margin, value + margin, np.sqrt(variance))
 
 
-Terms = Sequence[tuple[Floats, Floats]]
+Terms = Sequence[tuple[ak.Floats, ak.Floats]]
 """Each case's (FN, FP) term in a difference: for its lower and upper bound, or once if it is identified."""
 
 
@@ -130,10 +111,10 @@ class ErrorBounds:
     def fp(self) -> TrialEstimate:
         return self._weighted(0, 1)
 
-    def loss(self, loss_ratio: Floats | float) -> TrialEstimate:
+    def loss(self, loss_ratio: ak.Floats | float) -> TrialEstimate:
         return self._weighted(1, loss_ratio)
 
-    def _weighted(self, fn: float, fp: Floats | float) -> TrialEstimate:
+    def _weighted(self, fn: float, fp: ak.Floats | float) -> TrialEstimate:
         least = self.least.weighted(fn, fp)
         if self.least is self.most:
             return least
@@ -142,12 +123,12 @@ class ErrorBounds:
         return TrialEstimate.between(least, most).only(least.lower <= most.upper)
 
 
-def fit_nuisance(trial: Trial, fold: Ints) -> list[Nuisance]:
+def fit_nuisance(trial: Trial, fold: ak.Ints) -> list[Nuisance]:
     """Cross-fit what is expected in each arm, separately for each recommendation if there is one."""
     x, flag, recommended = trial.design.x, trial.flag, trial.recommended
     kinds = [np.ones(len(trial), bool)] if recommended is None else [~recommended, recommended]
 
-    def expect(hit: Bools, among: Bools) -> Floats:
+    def expect(hit: ak.Bools, among: ak.Bools) -> ak.Floats:
         return reduce(add, (out_of_fold(x, hit, among & kind, fold, kind) for kind in kinds))
 
     found = (Expected(expect(flag, arm), expect(trial.event, arm & ~flag)) for arm in trial.sides)
@@ -169,10 +150,10 @@ def compare_systems(
     """
     flag, recommended = trial.flag, trial.recommended
 
-    def score(z: int, values: Bools, expected: Floats) -> Floats:
+    def score(z: int, values: ak.Bools, expected: ak.Floats) -> ak.Floats:
         return augmented(trial.sides[z], values, expected, share_shown if z else 1 - share_shown).value
 
-    def released(z: int, y: bool, expected: Expected) -> Floats:
+    def released(z: int, y: bool, expected: Expected) -> ak.Floats:
         return score(z, ~flag & (trial.event == y), expected.released(y))
 
     missed = [released(z, True, nuisance[z].overall) for z in (0, 1)]
@@ -181,7 +162,7 @@ def compare_systems(
     if recommended is None:
         return terms
 
-    def surely(y: bool) -> Floats:
+    def surely(y: bool) -> ak.Floats:
         without, shown = nuisance[0].advised, nuisance[1].advised
         larger = shown.released(y) >= without.released(y)
         return np.where(recommended, 0, np.where(larger, released(1, y, shown), released(0, y, without)))
@@ -219,7 +200,7 @@ def preferences(comparison: ErrorBounds) -> list[tuple[int, float, float]]:
     ]
 
 
-def systems(context: Context, options: SystemsOptions) -> list[Section]:
+def systems(context: ak.Context, options: SystemsOptions) -> list[ak.Section]:
     trial = trial_of(context)
     flag, recommended = trial.flag, trial.recommended
     trial.require_outcomes(among=~flag)
@@ -249,15 +230,15 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
     tables = [_errors(trial, pairs), *estimates_tables("systems", trial, estimates)]
     if recommended is not None:
 
-        def agreement(grouping: Grouping) -> dict[str, Column]:
+        def agreement(grouping: Grouping) -> dict[str, ak.Column]:
             found = contrast(grouping, flag == recommended)
-            shares = {"without": rate(found.without.value), "shown": rate(found.shown.value)}
+            shares = {"without": ak.rate(found.without.value), "shown": ak.rate(found.shown.value)}
             return shares | {"change": interval_column(found.difference)}
 
         findings.append(_machine_alone(trial, pairs[_PAIRS[0]]))
         tables.append(_overrides(trial, recommended))
         if context.outcome == context.settings.outcome[0]:
-            costs.append(Finding(_AGREEMENT, agreement(trial.everyone), support=trial.support))
+            costs.append(ak.Finding(_AGREEMENT, agreement(trial.everyone), support=trial.support))
             tables += dossier_tables(trial, "agreement", "Agreement", (_AGREEMENT,), agreement)
     through = "The recommendation changes an outcome only by changing the decision."
     assumed = [RANDOMISED, through if trial.affected else FIXED]
@@ -267,11 +248,11 @@ def systems(context: Context, options: SystemsOptions) -> list[Section]:
     ]
 
 
-def _machine_alone(trial: Trial, comparison: ErrorBounds) -> Finding:
+def _machine_alone(trial: Trial, comparison: ErrorBounds) -> ak.Finding:
     values = {"fp": interval_column(comparison.fp), "fn": interval_column(comparison.fn)}
     clauses = []
     for n, (sign, least, most) in enumerate(preferences(comparison)):
-        values |= {f"from_{n}": label([f"{least:g}"]), f"to_{n}": label([f"{most:g}"])}
+        values |= {f"from_{n}": ak.label([f"{least:g}"]), f"to_{n}": ak.label([f"{most:g}"])}
         cost = f"{{from_{n}}} to {{to_{n}}}" if least > 0.011 else f"up to {{to_{n}}}"
         cost = f"at least {{from_{n}}}" if most == 100 else cost
         side = "worse" if sign > 0 else "better"
@@ -281,42 +262,42 @@ def _machine_alone(trial: Trial, comparison: ErrorBounds) -> Finding:
     if np.isnan(comparison.fp.lower[0]):
         text, values = "The trial cannot say: the arms differ in a way that the assumptions rule out.", {}
     rests = RESTS_ON_DECISIONS if trial.affected else rests_on(trial, scores=False)
-    return Finding(text, values, question=QUESTION, rests_on=rests, support=trial.support)
+    return ak.Finding(text, values, question=QUESTION, rests_on=rests, support=trial.support)
 
 
-def _preferences(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Iterator[Finding]:
-    yield Finding(
+def _preferences(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Iterator[ak.Finding]:
+    yield ak.Finding(
         "Which is best depends on the cost of a needless flag, counted in missed [events].",
         support=trial.support,
     )
     for (one, other), comparison in pairs.items():
         clauses = []
-        values: dict[str, Column] = {}
+        values: dict[str, ak.Column] = {}
         for number, (sign, least, most) in enumerate(preferences(comparison)):
-            values |= {f"from_{number}": label([f"{least:g}"]), f"to_{number}": label([f"{most:g}"])}
+            values |= {f"from_{number}": ak.label([f"{least:g}"]), f"to_{number}": ak.label([f"{most:g}"])}
             clauses.append(
                 f"{other if sign > 0 else one} did better at costs from {{from_{number}}} to {{to_{number}}}"
             )
         found = ", and ".join(clauses) or "neither did clearly better at any cost from 0.01 to 100"
-        yield Finding(f"{capitalised(one)} against {other}: {found}.", values, support=trial.support)
+        yield ak.Finding(f"{capitalised(one)} against {other}: {found}.", values, support=trial.support)
 
 
-def _figure(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Figure:
+def _figure(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> ak.Figure:
     costs, panels = np.geomspace(0.01, 100, 25), []
     for (one, other), comparison in pairs.items():
         loss, weight = comparison.loss(costs), 1 + costs
         lower, upper = loss.lower / weight, loss.upper / weight
         layers = [
-            Layer("band", costs, label="95% interval", tone="first", lower=lower, upper=upper),
-            Layer("rule", y=[0], tone="ink"),
+            ak.Layer("band", costs, label="95% interval", tone="first", lower=lower, upper=upper),
+            ak.Layer("rule", y=[0], tone="ink"),
         ]
         layers += [
-            Layer("line", costs, end / weight, "Estimate, or its bounds", "first")
+            ak.Layer("line", costs, end / weight, "Estimate, or its bounds", "first")
             for end in (loss.least, loss.most)
         ]
-        axes = Axis("Cost of a needless flag", log=True), Axis("Extra loss, in points", "points")
-        panels.append(Panel(*axes, layers, f"{capitalised(one)} less {other}"))
-    return Figure(
+        axes = ak.Axis("Cost of a needless flag", log=True), ak.Axis("Extra loss, in points", "points")
+        panels.append(ak.Panel(*axes, layers, f"{capitalised(one)} less {other}"))
+    return ak.Figure(
         "trial_systems",
         "Which system loses least",
         "Where the band is wholly above 0, the first system named does worse; wholly below, better. The "
@@ -326,12 +307,12 @@ def _figure(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Figure:
     )
 
 
-def _errors(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Table:
-    return Table(
+def _errors(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> ak.Table:
+    return ak.Table(
         "system_errors",
         "Differences in errors, in points of all [cases]",
         {
-            "systems": text([f"{capitalised(one)} less {other}" for one, other in pairs], "Comparison"),
+            "systems": ak.text([f"{capitalised(one)} less {other}" for one, other in pairs], "Comparison"),
             "fn": interval_column([each.fn for each in pairs.values()], "Missed [events]"),
             "fp": interval_column([each.fp for each in pairs.values()], "Needless flags"),
         },
@@ -342,7 +323,7 @@ def _errors(trial: Trial, pairs: dict[tuple[str, str], ErrorBounds]) -> Table:
     )
 
 
-def _overrides(trial: Trial, recommended: Bools) -> Table:
+def _overrides(trial: Trial, recommended: ak.Bools) -> ak.Table:
     """What followed each pairing of recommendation and decision, where the recommendation was shown."""
     pairings = [(advice, decided) for advice in (False, True) for decided in (advice, not advice)]
     rows = [trial.shown & (recommended == advice) & (trial.flag == decided) for advice, decided in pairings]
@@ -351,17 +332,19 @@ def _overrides(trial: Trial, recommended: Bools) -> Table:
     rates = TrialEstimate.stack(
         [share(trial.everyone, trial.event, trial.everyone.weigh(own)).interval() for own in rows]
     )
-    return Table(
+    return ak.Table(
         "override_outcomes",
         "How overrides fared when the recommendation was shown",
         {
-            "recommended": label(["Flag" if advice else "No flag" for advice, _ in pairings], "Recommended"),
-            "response": label(["Followed" if a == d else "Overridden" for a, d in pairings], "Decision"),
-            "n": count([own.sum() for own in rows], "[Cases]"),
-            "events": count(
+            "recommended": ak.label(
+                ["Flag" if advice else "No flag" for advice, _ in pairings], "Recommended"
+            ),
+            "response": ak.label(["Followed" if a == d else "Overridden" for a, d in pairings], "Decision"),
+            "n": ak.count([own.sum() for own in rows], "[Cases]"),
+            "events": ak.count(
                 np.where(seen, [(own & trial.event).sum() for own in rows], np.nan), "With the [event]"
             ),
-            "event_rate": interval_column(rates.only(seen), "Share", rate),
+            "event_rate": interval_column(rates.only(seen), "Share", ak.rate),
         },
         caption="No rate is given where a flag may have prevented or hidden the [event].",
         annex=True,

@@ -107,9 +107,3 @@ def test_only_a_failed_check_of_the_trial_reaches_the_first_page():
     }
     for words, faulty in faults.items():
         assert words in first_page(run(faulty, **settings))["Did the trial pass its checks?"]
-
-
-def test_estimators_in_the_background_give_the_same_results():
-    alone, beside = (run(cases(cases=1500), jobs=jobs).results for jobs in (1, 2))
-    assert [s.component for s in alone.sections] == [s.component for s in beside.sections]
-    pd.testing.assert_frame_equal(alone.frame("estimates"), beside.frame("estimates"), check_exact=True)

@@ -16,6 +16,7 @@ FOUR = (
     "Did it make decisions fairer?",
     "Who should see it?",
 )
+ANSWERING = ["decisions", "bounds", "principal_fairness", "optimal_provision"]
 MODELS = ["principal_score", "sensitivity"]
 
 
@@ -67,11 +68,11 @@ def test_a_helpful_tool_gets_four_plain_answers(helpful):
 
 
 def test_a_harmful_tool_and_an_idle_one_are_called_so():
-    harmful = list(answers(run(cases(cases=4000).eval("shown = 1 - shown"))).values())
+    harmful = list(answers(run(cases(cases=4000).eval("shown = 1 - shown"), estimator=ANSWERING)).values())
     assert harmful[1].startswith("No,")
     assert harmful[2].startswith("No, a gap widened")
     assert harmful[3].startswith(("Show it for no case", "Show it where"))
-    idle = list(answers(run(cases(uptake=0))).values())
+    idle = list(answers(run(cases(uptake=0), estimator=ANSWERING)).values())
     assert [answer[:11] for answer in idle] == ["Not clearly"] * 3 + ["The trial c"]
 
 
@@ -115,12 +116,14 @@ def test_the_public_edition_keeps_the_answers_and_tells_of_no_single_maker(helpf
     assert list(answers(public)) == ["Did it help?"]
 
 
-def test_row_order_changes_nothing():
+def test_neither_row_order_nor_a_second_thread_changes_anything():
     frame = cases(cases=600)
-    shuffled = frame.sample(frac=1, random_state=0)
-    pd.testing.assert_frame_equal(
-        *(run(f, day="day").table("estimates") for f in (frame, shuffled)), check_exact=True
+    alone, beside = (
+        run(frame, day="day", jobs=1),
+        run(frame.sample(frac=1, random_state=0), day="day", jobs=2),
     )
+    assert [s.component for s in alone.results.sections] == [s.component for s in beside.results.sections]
+    pd.testing.assert_frame_equal(alone.table("estimates"), beside.table("estimates"), check_exact=True)
 
 
 def test_an_empty_arm_is_refused_or_is_a_stated_reason():

@@ -77,17 +77,26 @@ def test_intervals_include_the_cost_of_fitting_the_scores():
     frame = cases(assignment="day", days=60, levels=2)
 
     def estimate(rows):
-        trial = as_trial(rows, cluster="day")
-        found = stratum_effects(principal_scores(trial))
-        keys = [Key("share", trial.protected[0], stratum=1), Key("ace_risky", trial.everyone, stratum=2)]
-        listed, scale = (
-            [found[key] for key in (*keys, Key("prevented", trial.everyone))],
-            [1, 1, 1, len(rows)],
-        )
-        return [np.concatenate([getattr(each, name) for each in listed]) / scale for name in ("value", "se")]
+        """The preventable share in each community, the effect on the risky, and the share prevented."""
+        trial = as_trial(rows)
+        x, theta, flag = trial.design.x, trial.outcome_probit.theta, trial.flag
+        safe, not_risky = ndtr(theta[:2, None] - x @ theta[2:])
+        preventable, community = not_risky - safe, trial.protected[0].labels.codes
 
-    left_out = np.array([estimate(frame[frame["day"] != day])[0] for day in range(1, 61)])
-    assert estimate(frame)[1] == pytest.approx(np.sqrt(59) * left_out.std(axis=0), rel=0.06)
+        def change(weights):
+            return np.diff([np.average(flag[arm], weights=weights[arm]) for arm in trial.sides])[0]
+
+        by_community = [preventable[community == code].mean() for code in (0, 1)]
+        return [*by_community, -change(1 - not_risky), preventable.mean() * change(preventable)]
+
+    trial = as_trial(frame, cluster="day")
+    found = stratum_effects(principal_scores(trial))
+    keys = [Key("share", trial.protected[0], stratum=1), Key("ace_risky", trial.everyone, stratum=2)]
+    listed = [found[key] for key in (*keys, Key("prevented", trial.everyone))]
+    value, se = np.hstack([[each.value, each.se] for each in listed]) / [1, 1, 1, len(frame)]
+    left_out = np.array([estimate(frame[frame["day"] != day]) for day in range(1, 61)])
+    assert value == pytest.approx(estimate(frame))
+    assert se == pytest.approx(np.sqrt(59) * left_out.std(axis=0), rel=0.06)
 
 
 @pytest.mark.parametrize(("link", "cdf"), [("probit", ndtr), ("logit", expit)])
@@ -277,7 +286,7 @@ def test_a_share_that_rests_on_a_few_heavy_cases_has_few_degrees_of_freedom():
 def test_singular_information_is_a_stated_reason():
     flat = LikelihoodTerm(np.arange(3), np.ones((1, 3)), np.array([[0]]), lambda x: (x, [x + 1], [[0 * x]]))
     with pytest.raises(CannotCompute, match="could not be fitted"):
-        maximise([flat], np.zeros(1), ridge=0)
+        maximise([flat], np.zeros(1), ridge=0.0)
 
 
 def test_a_fit_that_starts_from_other_folds_learns_nothing_from_its_own():
