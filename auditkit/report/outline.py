@@ -90,9 +90,8 @@ class ReportOutline:
         for name, chapter in declared.items():
             by_outcome: dict[str, list[Section]] = {"": []}
             for section in (section for section in self.results.sections if section.part == name):
-                by_outcome.setdefault((section.outcome or "") * self.results.several_outcomes, []).append(
-                    section
-                )
+                outcome = (section.outcome or "") * self.results.several_outcomes
+                by_outcome.setdefault(outcome, []).append(section)
             shown = [self._halves(chapter, outcome, own, paper) for outcome, own in by_outcome.items()]
             for number, (title, main, annex) in enumerate(each for each in shown if any(each[1:])):
                 anchor = f"{name}-{number + 1}" if number else name
@@ -121,6 +120,7 @@ class ReportOutline:
             details = _details(section, chapter.annex) if paper else set()
             halves = _parted(section, chapter.annex, later, paper)
             first, second = (self._shown(half, paper, details) for half in halves)
+            # A mere reference is not worth a turn to the annex.
             if first and not replace(second, elsewhere=[]):
                 first.elsewhere, second.elsewhere = first.elsewhere + second.elsewhere, []
             main += [first] if first else []
@@ -141,9 +141,8 @@ class ReportOutline:
     def _shown(self, section: Section, paper: bool, details: set[str]) -> ShownSection:
         findings = [f for f in section.findings if section.repeat_answers or not f.question]
         sentences = [(self.cells.sentence(f.text, f.values), f.rests_on) for f in findings]
-        shown = ShownSection(
-            section, heading_of(replace(section, outcome=None), self.results), sentences, [], []
-        )
+        heading = heading_of(replace(section, outcome=None), self.results)
+        shown = ShownSection(section, heading, sentences, [], [])
         file_of = self.cells.links.numbers.file_of
         for figure in _figures(section):
             if paper and figure.illustration:
@@ -153,7 +152,7 @@ class ReportOutline:
                 self._drawn[key] = (drawing := Drawing(figure), drawing.panels())
             shown.figures.append(self._drawn[key])
         for table in _tables(section):
-            rows = [] if table.name in details else _rows_on_paper(table) if paper else _rows(table)
+            rows = [] if table.name in details else _rows(table, paper)
             if rows:
                 shown.grids.append(self.cells.grid(table, rows, len(table)))
             if not rows or (paper and table.scope == "group" and len(_with_findings(table)) > len(rows)):
@@ -185,13 +184,8 @@ def _details(section: Section, in_annex: bool) -> set[str]:
     """The annex's tables that only give the numbers behind a figure, and judge or name nobody."""
     if all(figure.illustration for figure in _figures(section)):
         return set()
-    return {
-        table.name
-        for table in section.tables
-        if (in_annex or section.annex or table.annex)
-        and not table.essential
-        and not any(c.shown and (c.statuses or c.kind is Kind.MAKER) for c in table.columns.values())
-    }
+    tables = (table for table in section.tables if in_annex or section.annex or table.annex)
+    return {table.name for table in tables if not (table.essential or _about_someone(table))}
 
 
 def _parted(
@@ -249,22 +243,21 @@ def _with_findings(table: Table) -> list[int]:
     return [*order[found[order]].tolist()]
 
 
-def _rows(table: Table) -> range:
-    """A table that is only a little too long, or that is not exported, is shown whole."""
-    little_too_long = len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS
-    # The rows of the institutions are the only way to their reports.
-    return range(len(table) if little_too_long or table.name == "institutions" else TABLE_ROWS)
+def _rows(table: Table, paper: bool) -> Sequence[int]:
+    """Those that a page shows. A table that is only a little too long, or is not exported, is shown whole.
 
-
-def _rows_on_paper(table: Table) -> Sequence[int]:
-    """None of a long breakdown by group or period, and of any other that must be cut, those with a finding.
-
-    A mere sample of a CSV file is no use.
+    Paper has no use for a sample of a CSV file, or for a long breakdown by group or period.
     """
-    rows, judged = _rows(table), bool(table.status and table.status.shown)
-    breakdown = table.scope == "group" or "period" in table.columns
-    if breakdown and table.exported and not judged and len(table) > MAIN_ROWS:
-        return []
-    if len(rows) == len(table) or not (table.exported or judged):
-        return rows
-    return _with_findings(table)[:PAPER_ROWS]
+    if table.name == "institutions" and not paper:
+        return range(len(table))  # Its rows are the only way to their reports.
+    whole = len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS
+    if paper and table.exported and len(table) > MAIN_ROWS and not _about_someone(table):
+        return range(len(table) * (whole and table.scope != "group" and "period" not in table.columns))
+    if paper and not whole and (found := _with_findings(table)):
+        return found[:PAPER_ROWS]
+    return range(len(table) if whole else TABLE_ROWS)
+
+
+def _about_someone(table: Table) -> bool:
+    """Whether it gives a status or names a maker."""
+    return any(c.shown and (c.statuses or c.kind is Kind.MAKER) for c in table.columns.values())

@@ -26,7 +26,7 @@ from ..errors import InputError
 from ..printable import printable
 from ..results.figures import Axis, Figure, Layer, Panel
 from .layout import LETTER, Layout, grid_of, legend_of, letters, wrapped
-from .marks import BIN_ABOVE
+from .marks import BIN_ABOVE, CROWD
 from .scales import tick_label
 from .tones import AXIS, GRID, INK, SOFT_INK, STYLES, cell_opacities, opacity_of, stroke_of
 
@@ -41,6 +41,8 @@ _MARKERS = {
     "diamond": ("D", 6),
     "star": ("*", 12),
 }
+_OTHER_LETTERS = re.compile(r"[^\x00-\u04ff\u2000-\u22ff]")
+"""Any but Latin, Greek and Cyrillic ones, punctuation and mathematical signs."""
 _OTHER_SCRIPTS = (
     *(f"Noto Sans {script}" for script in ("CJK SC", "Arabic", "Devanagari", "Bengali", "Tamil", "Thai")),
     *("Noto Sans Ethiopic", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS"),
@@ -90,9 +92,11 @@ def plot(figure: Figure, caption: bool = True) -> Plot:
         _panel(drawn.add_subplot(grid[number]), layout, heights[number // across])
     left = 8 / width
     if title:
-        drawn.suptitle(_text(title), x=left, y=1 - 7 / total, ha="left", weight="bold", **_font(14, INK))
+        drawn.suptitle(
+            _text(title), x=left, y=1 - 7 / total, ha="left", weight="bold", **_font(title, 14, INK)
+        )
     if note:
-        drawn.text(left, 7 / total, _text(note), va="bottom", linespacing=1.3, **_font(10.5))
+        drawn.text(left, 7 / total, _text(note), va="bottom", linespacing=1.3, **_font(note, 10.5))
     if keys:
         place = {"loc": "upper left", "bbox_to_anchor": (left, 1 - above_legend / total), "borderaxespad": 0}
         _legend(drawn, keys, width, 11.5, ncols=columns, frameon=False, borderpad=0.2, **place)
@@ -150,15 +154,16 @@ def _panel(ax: Axes, layout: Layout, height: float) -> None:
         (ax.xaxis, panel.x, layout.x_ticks(), layout.x_label),
         (ax.yaxis, panel.y, layout.y_ticks(height), layout.y_label),
     ):
-        drawn.set_ticks([tick for tick, _ in ticks], [_text(name) for _, name in ticks], **_font())
-        drawn.set_label_text(_text(label), **_font(colour=INK))
+        names = [_text(name) for _, name in ticks]
+        drawn.set_ticks([tick for tick, _ in ticks], names, **_font(names))
+        drawn.set_label_text(_text(label), **_font(label, colour=INK))
         drawn.grid(False)
         if not axis.categories:
             drawn.set_major_formatter(partial(_tick_label, axis))
             drawn.grid(True, color=GRID, linewidth=_POINT, linestyle="-")
     ax.set_xlim(layout.x.low, layout.x.high)
     ax.set_ylim(*sorted((layout.y.low, layout.y.high), reverse=layout.sideways))
-    ax.set_title(_text(_title(layout)), weight="bold", **_font(colour=INK))
+    ax.set_title(_text(title := _title(layout)), weight="bold", **_font(title, colour=INK))
     for number, layer in enumerate(panel.layers):
         for artist in _marks(ax, layout, number, layer):
             # Layers cover one another in their order, and a crowd would make a vector file huge.
@@ -202,12 +207,8 @@ def _marks(ax: Axes, layout: Layout, number: int, layer: Layer) -> list[Artist]:
     offset, align = ((0, 0), "center") if layer.mark == "cells" else ((4, 7), "left")
     for text, a, b in zip(layer.text, x, y, strict=True) if layer.text is not None else ():
         if isinstance(text, str) and np.isfinite(a + b):
-            style: dict[str, Any] = _font(colour=INK) | {
-                "textcoords": "offset points",
-                "ha": align,
-                "va": "center",
-            }
-            ax.annotate(_text([text]), (a, b), offset, **style).set_in_layout(False)
+            style = {"textcoords": "offset points", "ha": align, "va": "center", "in_layout": False}
+            ax.annotate(_text([text]), (a, b), offset, **_font([text], colour=INK) | style)
     return drawn
 
 
@@ -221,15 +222,8 @@ def _stroke(layer: Layer) -> dict[str, Any]:
 def _marker(layer: Layer, in_legend: bool = False) -> dict[str, Any]:
     style = STYLES[layer.tone]
     marker, size = _MARKERS[style.marker]
-    size *= (
-        1
-        if in_legend
-        else 0.7
-        if len(layer) > 150 or layer.tone == "muted"
-        else 1.25
-        if len(layer) == 1
-        else 1
-    )
+    if not in_legend:
+        size *= 0.7 if len(layer) > CROWD or layer.tone == "muted" else 1.25 if len(layer) == 1 else 1
     return {"color": style.colour, "marker": marker, "markersize": size * _POINT, "mew": 0.6, "linestyle": ""}
 
 
@@ -260,7 +254,7 @@ def _legend(holder: Axes | Plot, keys: dict[str, Layer], width: int, size: float
     }
     legend = holder.legend(list(map(sample, keys.values())), names, **spacing, **place)
     for text in legend.get_texts():
-        text.set(**_font(size, INK))
+        text.set(**_font(names, size, INK))
 
 
 def _text(lines: list[str]) -> str:
@@ -268,10 +262,12 @@ def _text(lines: list[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _font(size: float = 11.5, colour: str = SOFT_INK) -> dict[str, Any]:
+def _font(lines: list[str], size: float = 11.5, colour: str = SOFT_INK) -> dict[str, Any]:
     """Users' text is never read as mathematics or as TeX."""
+    # matplotlib looks up every family each time that it measures a text, so few texts get the long list.
+    others = _other_fonts() if _OTHER_LETTERS.search("".join(lines)) else []
     return {
-        "fontfamily": _families(),
+        "fontfamily": ["DejaVu Sans", *others, "sans-serif"],
         "fontsize": size * _POINT,
         "color": colour,
         "parse_math": False,
@@ -280,7 +276,7 @@ def _font(size: float = 11.5, colour: str = SOFT_INK) -> dict[str, Any]:
 
 
 @cache
-def _families() -> list[str]:
+def _other_fonts() -> list[str]:
     # matplotlib takes each letter from the first font that has it, and complains of any that is absent.
     installed = set(fontManager.get_font_names())
-    return ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed), "sans-serif"]
+    return [name for name in _OTHER_SCRIPTS if name in installed]

@@ -3,8 +3,6 @@ import http.server
 import io
 import os
 import re
-import subprocess
-import sys
 import threading
 import unicodedata
 
@@ -12,6 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 import auditkit
+from auditkit.cli.main import main
 from auditkit.folder.pdf_text import read_pdf_pages
 from auditkit.report.drawing import Drawing
 from auditkit.report.pages import Pages
@@ -28,8 +27,20 @@ def pdf(pango, awkward):
     return PdfReader(awkward / "report.pdf")
 
 
+@pytest.fixture(scope="module")
+def sheets(pango, awkward):
+    return read_pdf_pages(awkward / "report.pdf")
+
+
 def text_of(page):
     return " ".join(page.extract_text().split())
+
+
+def printed_part(audit, pattern):
+    """The pages of one part of the report. The rest would take most of the time."""
+    pages = Pages(audit.results)
+    part = re.search(f"(?s){pattern}", pages.report(paper=True))[0]
+    return PdfReader(io.BytesIO(print_page(pages.style, f'<body class="report">{part}'))).pages
 
 
 def structure(node):
@@ -51,17 +62,18 @@ def test_the_first_page_is_the_whole_summary(pdf, awkward):
     assert text_of(pdf.pages[1]).startswith("Contents") and "on trust" not in text_of(pdf.pages[1])
 
 
-def test_the_public_editions_note_stays_on_the_first_page(clinic, tmp_path, pango):
+def test_the_public_editions_note_stays_on_the_first_page(clinic, pango):
     answers = [auditkit.Finding("A full line. " * 10, question=f"Is it {n}?", support=99) for n in "abcdefgh"]
     section = auditkit.Section("S", findings=answers)
     wordy = auditkit.Analysis(name="wordy", description="D.", run=lambda *_: [section])
-    settings = ROLES | QUICK | {"analysis": "wordy", "edition": "public", "pdf": True}
-    folder = auditkit.audit(clinic, **settings, plugins=[wordy]).write(tmp_path / "out")
-    assert "could give such a figure away" in text_of(PdfReader(folder / "report.pdf").pages[0])
+    audit = auditkit.audit(clinic, **ROLES | QUICK | {"analysis": "wordy"}, edition="public", plugins=[wordy])
+    assert "could give such a figure away" in text_of(printed_part(audit, "<header.*</header>")[0])
 
 
-def test_pages_are_numbered_bookmarked_and_tagged(pdf):
-    assert all(f"Page {number}" in text_of(page) for number, page in enumerate(pdf.pages, 1))
+def test_pages_are_numbered_bookmarked_and_tagged(pdf, sheets):
+    assert [sheet.margins.rpartition("Page ")[2] for sheet in sheets] == [
+        f"{n + 1}" for n in range(len(pdf.pages))
+    ]
     bookmarks = [entry.title for entry in pdf.outline[1] if not isinstance(entry, list)]
     assert {"Findings", "Fairness", "Data quality", "Glossary", "Sign-off"} <= set(bookmarks)
     figures = [
@@ -69,20 +81,18 @@ def test_pages_are_numbered_bookmarked_and_tagged(pdf):
     ]
     assert all(figure.get("/Alt") for figure in figures)
     assert any("Each mark is one decision maker" in figure["/Alt"] for figure in figures)
-    assert not any(page.images for page in pdf.pages)
+    assert not pdf.pages[0].images and len({page.raw_get("/Resources").idnum for page in pdf.pages}) == 1
 
 
-def test_a_table_that_crosses_pages_repeats_its_head(tmp_path, pango):
+def test_a_table_that_crosses_pages_repeats_its_head(pango):
     cases = simulate(World(makers=45, cases=20, prevalence=0.3)).cases
-    folder = auditkit.audit(cases, **ROLES | QUICK | {"pdf": True}).write(tmp_path / "out")
-    listing = [text for text in map(text_of, PdfReader(folder / "report.pdf").pages) if " D-" in text]
+    annex = printed_part(auditkit.audit(cases, **ROLES | QUICK), '<p id="annex".*<h2 id="data"')
+    listing = [text for text in map(text_of, annex) if " D-" in text]
     assert len(listing) >= 2 and all("Cases Flagged Events Caught" in text for text in listing)
 
 
-def test_names_in_any_script_are_shown_as_text(pdf):
-    text = unicodedata.normalize("NFKC", "".join(page.extract_text() for page in pdf.pages)).replace(
-        "\n", " "
-    )
+def test_names_in_any_script_are_shown_as_text(pdf, sheets):
+    text = unicodedata.normalize("NFKC", "".join(sheet.body for sheet in sheets))
     assert "<script>alert(1)" in text.replace(" ", "") and "Ångström" in text
     fonts = str([font.get_object()["/BaseFont"] for font in pdf.pages[0]["/Resources"]["/Font"].values()])
     if not os.environ.get("CI") and "CJK" not in fonts:
@@ -117,23 +127,11 @@ def test_dossier_pdfs_go_to_those_with_a_verdict(clinic, tmp_path, pango):
     assert printed == set(audit.makers.query("verdict.str.endswith('_better')")["maker"]) != set()
 
 
-def test_without_pango_the_html_is_still_written(clinic_file, tmp_path):
+def test_without_pango_the_html_is_still_written(clinic_file, tmp_path, monkeypatch, capsys):
     (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
-    command = [
-        sys.executable,
-        "-m",
-        "auditkit",
-        "run",
-        clinic_file,
-        *FLAGS,
-        "--analysis=verdicts",
-        "--out",
-        tmp_path / "out",
-    ]
-    run = subprocess.run(
-        command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
-    )
-    assert run.returncode == 0 and "brew install pango" in run.stderr and "ucrt-x86_64-pango" in run.stderr
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))  # For the printer's process.
+    assert main(["run", str(clinic_file), *FLAGS, "--analysis=verdicts", "--out", str(tmp_path / "out")]) == 0
+    assert "brew install pango" in (said := capsys.readouterr().err) and "ucrt-x86_64-pango" in said
     assert (tmp_path / "out/index.html").exists() and not (tmp_path / "out/report.pdf").exists()
     assert auditkit.verify(tmp_path / "out", clinic_file) and faults(tmp_path / "out") == []
 
@@ -176,8 +174,9 @@ def test_a_long_table_that_gives_groups_no_status_is_left_to_the_html():
     keys = {"grouping": auditkit.label(["site"] * 20), "group": auditkit.group_id([*map(str, range(20))])}
     judged = keys | {"verdict": auditkit.verdict(["inconclusive"] * 20)}
     tables = [auditkit.Table(n, n, c, scope="group") for n, c in (("plain", keys), ("judged", judged))]
-    page, rows = on_paper(*tables)
-    assert [*map(len, rows)] == [20] and "“plain” (tables/plain.csv)" in page
+    people = {"maker": auditkit.maker_id([*map(str, range(20))]), "period": auditkit.label(["Q1"] * 20)}
+    page, rows = on_paper(*tables, auditkit.Table("people", "people", people))
+    assert [*map(len, rows)] == [20, 20] and "“plain” (tables/plain.csv)" in page
 
 
 def test_the_annex_leaves_out_only_illustrations_and_the_numbers_behind_a_figure():
