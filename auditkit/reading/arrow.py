@@ -142,7 +142,10 @@ def as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         largest = EXACT_WHOLE_SINGLE - 1 if pa.types.is_float32(kind) else EXACT_WHOLE
         if (missing | ((numbers == np.rint(numbers)) & (np.abs(numbers) <= largest))).all():
             return as_text(pa.array(np.where(missing, 0, numbers).astype(np.int64), mask=missing))
-        return _cell_texts(list(numbers))
+        # Arrow and Python write a number alike unless one of them would use an exponent.
+        extreme = ~((np.abs(numbers) > 1e-4) & (np.abs(numbers) < 1e6))
+        texts = pa.array(numbers).cast(pa.large_string())
+        return pc.replace_with_mask(texts, extreme, _cell_texts(list(numbers[extreme])))
     if pa.types.is_boolean(kind):
         return pc.if_else(values, "True", "False").cast(pa.large_string())
     if pa.types.is_timestamp(kind):

@@ -5,10 +5,15 @@ import pandas as pd
 import pytest
 
 import auditkit
+from auditkit import Settings
 from auditkit.cli.main import main
 from auditkit.engine.checks.clusters import outcome_correlation
+from auditkit.engine.checks.thresholds import find_blocks
+from auditkit.engine.runner import load_checked
 from auditkit.reading import profile
 from tests.conftest import QUICK, ROLES
+from tests.plugins.adapters.formats import write
+from tests.reading.loading import registry
 from tests.worlds.records import (
     BROKEN,
     DATED,
@@ -46,20 +51,34 @@ STOPS = {
 @pytest.mark.parametrize("name", STOPS)
 def test_a_stop_names_a_setting_with_which_the_audit_runs(name):
     (world, settings), (advice, remedy) = BROKEN[name], STOPS[name]
-    assert advice in outcome_of(world(0), settings)
+    assert advice in outcome_of(rows := world(0), settings)
     if remedy:
-        assert not isinstance(outcome_of(world(0), settings | remedy), str)
+        quick = {"scorer": "logistic"} if "features" in settings else {}
+        assert not isinstance(outcome_of(rows, settings | remedy | quick), str)
 
 
 @pytest.mark.parametrize("name", [name for name in BROKEN if name.startswith("flag rate")])
 def test_a_moving_threshold_accuses_nobody(name):
     world, settings = BROKEN[name]
-    result, blind = outcome_of(world(0), settings), outcome_of(world(0), SCORED)
+    result, blind = outcome_of(rows := world(0), settings), outcome_of(rows, SCORED)
     z = [each.makers["gain"].sum() / np.linalg.norm(each.makers["gain_se"]) for each in (result, blind)]
     assert z[0] < 2 and z[1] > 3
     assert "machine_better" not in set(result.makers["verdict"])
     assert "matched inside each part" in first_page(result)["How sure is it?"]
     assert "no dates were named" in first_page(blind)["What was taken on trust?"]
+
+
+def test_makers_who_flag_nothing_have_no_threshold_to_move():
+    rows = clinic(0, makers=3, cases=200).assign(decision=lambda r: 0 * r["decision"])
+    cases = load_checked(rows, Settings(**ROLES, date="date"), registry()).cases
+    assert find_blocks(cases, cases.scores["outcome"]) is None
+
+
+def test_rows_that_differ_only_in_the_advice_are_no_copies():
+    rows = pd.concat([clinic(0, makers=3, cases=50).assign(advice=advice) for advice in (0, 1)])
+    with pytest.raises(auditkit.InputError, match="stands 2 times"):
+        load_checked(rows, Settings(**ROLES), registry())
+    assert len(load_checked(rows, Settings(**ROLES, recommendation="advice"), registry()).cases) == 300
 
 
 def test_poor_makers_are_still_found_under_a_moving_threshold():
@@ -106,18 +125,10 @@ def test_rows_that_were_kept_together_are_not_said_to_stand_alone():
 @pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl", "dta", "sqlite", "xlsx"])
 def test_an_id_is_found_from_the_first_rows_and_used_on_all(ending, tmp_path, monkeypatch):
     monkeypatch.setattr(profile, "_ROWS", 1000)
-    rows, path = panel(1, makers=9, levels=8).sample(frac=1, random_state=0), tmp_path / f"cases.{ending}"
-    write = {
-        "csv": lambda: rows.to_csv(path, index=False),
-        "parquet": lambda: rows.to_parquet(path, index=False),
-        "jsonl": lambda: rows.to_json(path, orient="records", lines=True),
-        "dta": lambda: rows.to_stata(path, write_index=False),
-        "sqlite": lambda: rows.to_sql("cases", f"sqlite:///{path}", index=False),
-        "xlsx": lambda: rows.to_excel(path, index=False),
-    }
-    write[ending]()
-    expected = outcome_of(rows, REGIONS | {"case": "film"}).table("groups")
-    pd.testing.assert_frame_equal(outcome_of(path, REGIONS).table("groups"), expected)
+    rows = panel(1, makers=9, levels=8).sample(frac=1, random_state=0, ignore_index=True)
+    cases = load_checked(write(rows, tmp_path, ending), Settings(**ROLES), registry()).cases
+    film = rows["film"].to_numpy()[cases.row - cases.row.min()]
+    assert len(cases.unit) == len(set(film)) == len(set(zip(film, cases.unit.codes, strict=True)))
 
 
 def test_the_correlation_is_that_of_a_beta_binomial_and_none_for_a_measurement():

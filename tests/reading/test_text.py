@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from auditkit.reading.arrow import as_text, cell_text
 from auditkit.reading.sorting import natural_order, sort_order
 from auditkit.reading.text import has_match
 
@@ -39,3 +40,13 @@ def test_the_bytes_that_a_match_needs_change_no_answer():
 def test_names_are_in_the_order_that_people_expect(ordered):
     texts = pa.array(ordered[::-1], pa.large_string())
     assert texts.take(natural_order(texts)).to_pylist() == ordered
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_column_of_numbers_is_written_as_its_cells_are(precision):
+    rng = np.random.default_rng(0)
+    spread = rng.normal(size=2000) * 10.0 ** rng.integers(-9, 20, 2000)
+    numbers = np.r_[spread, spread.round(), spread.round(2), 1e-4, 1e6, -0.0, np.inf, np.nan].astype(
+        precision
+    )
+    assert as_text(pa.array(numbers)).to_pylist() == [cell_text(number) for number in numbers]

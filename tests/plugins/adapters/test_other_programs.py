@@ -53,19 +53,20 @@ def from_libreoffice(tmp_path_factory):
             if name == "stray":
                 sheet.write("T1048576", "x")
     office = [program("soffice"), f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
-    for ending in ("ods", "xls", "xlsx", "xlsm", "csv"):
+    # Each start takes over a second, and an .xlsm is an .xlsx that may hold macros.
+    for ending in ("ods", "xls", "xlsm"):
         files = ["cases.xlsx", "merged.xlsx", *["stray.xlsx"] * (ending == "ods")]
         command = [*office, "--convert-to", ending, "--outdir", "saved", *files]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder / "saved"
 
 
-@pytest.mark.parametrize("ending", ["ods", "xls", "xlsx", "xlsm", "csv"])
+@pytest.mark.parametrize("ending", ["ods", "xls", "xlsm"])
 def test_files_from_libreoffice(from_libreoffice, ending):
     assert plain(cases_of(from_libreoffice / f"cases.{ending}", **ROLES)) == plain(cases_of(FRAME, **ROLES))
 
 
-@pytest.mark.parametrize("ending", ["ods", "xls", "xlsx"])
+@pytest.mark.parametrize("ending", ["ods", "xls", "xlsm"])
 def test_merged_cells_from_libreoffice(from_libreoffice, ending):
     assert names(cases_of(from_libreoffice / f"merged.{ending}").maker) == ["A", "A", "B"]
 
