@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..model.arrays import Ints, Rows
-from ..model.ordering import Bits, stable_order
+from ..model.ordering import stable_order
 from .text import try_cast
 
 _FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * size) for size in range(9)], np.uint64)
