@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from ..model.arrays import Floats, Ints, ratio
 from ..model.partitions import summed
 from .cluster_sums import ClusterSums
-from .estimate import Estimate, normal_critical_value
+from .estimate import Estimate, mover_difference, normal_critical_value
 from .grouping import group_sum
 
 
@@ -64,11 +64,11 @@ def newcombe_interval(
     >>> np.round(newcombe_interval(56, 70, 48, 80), 3)
     array([0.052, 0.334])
     """
-    p1, p2 = ratio(x1, n1), ratio(x2, n2)
-    (low1, high1), (low2, high2) = (
-        wilson_interval(x, n, confidence_level=confidence_level) for x, n in ((x1, n1), (x2, n2))
+    first, second = (
+        Estimate.point(ratio(x, n), *wilson_interval(x, n, confidence_level=confidence_level))
+        for x, n in ((x1, n1), (x2, n2))
     )
-    return p1 - p2 - np.hypot(p1 - low1, high2 - p2), p1 - p2 + np.hypot(high1 - p1, p2 - low2)
+    return mover_difference(first, second).ends[2:]
 
 
 def fisher_mid_pvalue(x1: ArrayLike, x2: ArrayLike, n: ArrayLike, n2: ArrayLike | None = None) -> Floats:

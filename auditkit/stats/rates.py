@@ -17,8 +17,6 @@ from .grouping import cross_codes, group_sum
 from .intervals import design_effect, few_cluster_correction, wilson_estimate
 from .runs import Runs
 
-_CHUNK = 1 << 22
-
 
 @dataclass(frozen=True)
 class ProportionSums:
@@ -112,11 +110,8 @@ class ClusteredSample:
 
     def tally(self, weight: Floats | Bools | None = None) -> Floats:
         """The weight in each block, as three rows: unknown outcomes, non-events and events."""
-        sums = np.zeros(3 * (self.levels if self.level is None else len(self.level)))
-        for start in range(0, len(self.key), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            sums += np.bincount(self.key[part], None if weight is None else weight[part], len(sums))
-        return np.ascontiguousarray(sums.reshape(-1, 3).T)
+        blocks = self.levels if self.level is None else len(self.level)
+        return np.ascontiguousarray(group_sum(self.key, weight, 3 * blocks).reshape(-1, 3).T)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -138,10 +133,6 @@ class ClusteredSample:
             return ProportionSums(hits, trials, ClusterSums(hits, hits, trials, trials))
         squares = ClusterSums.of_totals(self.level, self.levels, self.cluster, hits, trials)
         return ProportionSums(self.total(hits), self.total(trials), squares)
-
-    def proportion(self, hits: Floats, misses: Floats, *, confidence_level: float = 0.95) -> Estimate:
-        """hits / (hits + misses), with its interval."""
-        return self.sums(hits, misses).estimate(confidence_level=confidence_level)
 
 
 @dataclass(frozen=True)

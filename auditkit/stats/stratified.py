@@ -176,17 +176,13 @@ class StratifiedSample:
         """Each case's hit and, if not every case counts once, its trials. They need not be whole."""
         return StratifiedCounts(*(group_sum(self.cell, each, len(self.stratum)) for each in (hits, trials)))
 
-    def compare(self, counts: StratifiedCounts, first: int, second: int) -> StandardisedRates:
-        """Two categories, inside the strata that have both."""
-        return self.sums(counts, first, second).standardised()
-
     def weights(self, counts: StratifiedCounts, first: int, second: int) -> Floats:
         """For each stratum, n1 n2 / (n1 + n2)."""
         n1, n2 = (self._by_stratum(counts.trials, category) for category in (first, second))
         return n1 * n2 / np.maximum(n1 + n2, 1e-300)
 
     def sums(self, counts: StratifiedCounts, first: int, second: int) -> StratifiedSums:
-        """What `compare` needs. They can be added to those of cases in other strata."""
+        """Of two categories, inside the strata that have both. Those of other strata can be added."""
         x1, x2, n1, n2 = (self._by_stratum(values, k) for values in counts for k in (first, second))
         both = np.flatnonzero(n1 * n2 > 0)
         level, x1, x2, n1, n2 = self.level[both], x1[both], x2[both], n1[both], n2[both]

@@ -101,7 +101,7 @@ def test_bounds_are_the_extremes_over_every_filling():
 
 def test_gap_is_newcombes_and_quotient_is_near_the_score_interval():
     first, second = (
-        ClusteredSample.of(np.zeros(1, dtype=np.int8)).proportion(np.array([x]), np.array([n - x]))
+        ClusteredSample.of(np.zeros(1, dtype=np.int8)).sums(np.array([x]), np.array([n - x])).estimate()
         for x, n in ((56.0, 170), (48.0, 280))
     )
     difference, ratio = mover_difference(first, second), mover_ratio(first, second)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditkit.stats import StratifiedSample, disparity, mover_ratio
+from auditkit.stats import Cells, StratifiedSample, disparity, mover_ratio
 
 
 def test_simpsons_paradox_is_reversed_inside_makers():
@@ -22,11 +22,38 @@ def test_the_difference_is_that_of_a_regression_on_strata_and_the_ratio_is_mante
     hit = (rng.random(900) < 0.1 + maker / 10 + category / 10).astype(int)
     terms = np.column_stack([category, pd.get_dummies(maker * 2 + ward)]).astype(float)
     sample = StratifiedSample.of(category, 2, [maker, ward])
-    found = sample.compare(sample.tally(hit), 1, 0)
+    found = sample.sums(sample.tally(hit), 1, 0).standardised()
     assert found.difference().value == pytest.approx(np.linalg.lstsq(terms, hit)[0][0])
     tables = np.zeros((2, 2, 12))
     np.add.at(tables, (1 - category, 1 - hit, maker * 2 + ward), 1)
     assert mover_ratio(*found.rates()).value == pytest.approx(StratifiedTable(tables).riskratio_pooled)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_cells_of_like_cases_stand_for_them(clustered):
+    rng = np.random.default_rng(4)
+    maker, category, outcome = (
+        rng.integers(40, size=900),
+        rng.integers(3, size=900),
+        rng.integers(-1, 2, size=900),
+    )
+    hit, cluster = rng.random(900) < 0.3, maker // 2 * 3 + rng.integers(3, size=900) if clustered else None
+    cells = Cells.of(maker, category, outcome, cluster)
+    own = cells.example
+    assert (
+        len(own)
+        == len(pd.DataFrame({"m": maker, "c": category, "o": outcome, "u": cluster}).drop_duplicates())
+        < 700
+    )
+    merged = disparity(
+        cells.total(hit),
+        category[own],
+        [maker[own]],
+        cluster=cluster[own] if clustered else None,
+        size=cells.size,
+    )
+    whole = disparity(hit, category, [maker], cluster=cluster)
+    np.testing.assert_allclose([merged.raw.ends, merged.within.ends], [whole.raw.ends, whole.within.ends])
 
 
 def test_one_stratum_gives_the_raw_gap_and_separate_strata_give_none():
@@ -60,7 +87,7 @@ def test_intervals_cover(makers, people, rows, crossed, base, gap):
     hit = draw < base * (0.5 + 2.5 * maker / makers) + gap * category
     cluster = person if rows > 1 else None
     sample = StratifiedSample.of(category, 2, [maker], cluster=cluster, level=person // people, levels=audits)
-    found = sample.compare(sample.tally(hit), 1, 0).difference()
+    found = sample.sums(sample.tally(hit), 1, 0).standardised().difference()
     assert 0.93 <= ((found.lower <= gap) & (gap <= found.upper)).mean() <= 0.99
 
 
@@ -70,5 +97,5 @@ def test_the_standard_error_is_right_where_clusters_cross_tiny_strata():
     category, hit = ((rng.random(audits * people) < 0.35)[person].astype(int) for _ in range(2))
     maker = rng.integers(400, size=len(person))
     sample = StratifiedSample.of(category, 2, [maker], cluster=person, level=person // people, levels=audits)
-    found = sample.compare(sample.tally(hit), 1, 0).difference()
+    found = sample.sums(sample.tally(hit), 1, 0).standardised().difference()
     assert np.mean(found.upper - found.lower) / (2 * 1.96 * found.value.std()) == pytest.approx(1, abs=0.06)

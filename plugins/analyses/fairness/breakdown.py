@@ -9,7 +9,7 @@ from auditkit import UNKNOWN, Behind, Bools, Evidence, Floats, Ints, Labels, Row
 from auditkit.stats import Estimate, RateSums, group_sum
 
 from .categories import UNKNOWN_CATEGORY, MergedCases
-from .disparities import BASIS, MEASURES, Disparities, PairwiseGap, disparities, largest_pairwise_gap
+from .disparities import BASIS, MEASURES, Disparities, PairwiseGap, disparities, fewest, largest_pairwise_gap
 from .within import CategoryStrata, Disagreement, StratifiedRate, disagreements
 
 FEWEST_CLUSTERS = 5
@@ -210,9 +210,7 @@ def _select(
     owner = place if owners is None else owners[place]
 
     def base(measure: str, other: Ints | int) -> Behind:
-        total, part = (found.counts[name][place * width + other] for name in BASIS[measure])
-        fewest = np.minimum(part, total if measure == "precision" else total - part)
-        return behind[owner * width + other].support(fewest)
+        return behind[owner * width + other].support(fewest(found.counts, measure)[place * width + other])
 
     compared = {f"{name}_gap": base(name, attribute.reference) for name in MEASURES}
     compared |= {name: base("flag_rate", highest[place]) for name, highest in found.highest.items()}

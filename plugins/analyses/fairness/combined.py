@@ -59,11 +59,14 @@ def _pair_sums(
     pairs = list(combinations(sorted(largest, key=lambda each: str(labels.names[each]).lower()), 2))
     rows = [(measure, *pair) for measure in within for pair in pairs]
     if rows:
-        each = [ak.sums_table(name, {}, within[measure].sums(a, b)).columns for measure, a, b in rows]
+        # Each row's sums have one level, which takes that row's place among them all.
+        sums = ak.add_sums(
+            ak.sums_at(within[measure].sums(*pair), place)
+            for (measure, *pair), place in zip(rows, np.eye(len(rows), dtype=int) - 1, strict=True)
+        )
         measures, first, second = map(list, zip(*rows, strict=True))
         keys = {"attribute": [attribute] * len(rows), "measure": measures}
         keys |= {"first": labels.names[first].tolist(), "second": labels.names[second].tolist()}
-        sums = {path: np.concatenate([columns[path].values for columns in each]) for path in each[0]}
         yield ak.sums_table(name, {key: ak.label(values) for key, values in keys.items()}, sums)
 
 

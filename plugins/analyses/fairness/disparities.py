@@ -1,5 +1,6 @@
 """Rates by protected category, and the gaps between categories, as plain functions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +50,12 @@ class PairwiseGap:
         return bool(self.size.lower[0] > 0)
 
 
+def fewest(counts: Mapping[str, Floats], measure: str) -> Floats:
+    """The smaller of a measure's hits and misses."""
+    one, other = (counts[name] for name in BASIS[measure])
+    return np.minimum(other, one if measure == "precision" else one - other)
+
+
 def simultaneous_level(intervals: int) -> float:
     """Bonferroni's confidence level, at which that many intervals all hold with 95% confidence."""
     return 1 - 0.05 / max(intervals, 1)
@@ -64,10 +71,8 @@ def disparities(rates: RateSums, comparable: Bools, reference: int) -> Dispariti
         estimates[f"{name}_gap"] = Estimate(
             *(np.where(base == np.arange(len(base)), end * 0, end) for end in ends)
         )
-    flagged, simultaneous = (
-        estimates["flag_rate"],
-        rates.measure("flag_rate", confidence_level=simultaneous_level(categories)),
-    )
+    flagged = estimates["flag_rate"]
+    simultaneous = rates.measure("flag_rate", confidence_level=simultaneous_level(categories))
     estimates["impact_ratio"] = impact_ratio(flagged, simultaneous, comparable)
     estimates["impact_ratio_unflagged"] = impact_ratio(
         _complement(flagged), _complement(simultaneous), comparable
@@ -120,16 +125,11 @@ def largest_pairwise_gap(
     gaps = mover_difference(simultaneous[first], simultaneous[second])
     best = np.where(gaps.least + gaps.most >= -1e-12, gaps.lower, -np.inf).argmax(axis=0, keepdims=True)
     pair = np.concatenate([first[best], second[best]])
-    fewest = int(min(rates.counts[name][pair].min() for name in BASIS[measure]))
-    return PairwiseGap(
-        int(pair[0]),
-        int(pair[1]),
+    least, own = (
+        int(min(rates.counts[name][pair].min() for name in BASIS[measure])),
         rates.measure(measure)[pair],
-        gaps[best],
-        float(gaps.upper.max()),
-        fewest,
-        level,
     )
+    return PairwiseGap(int(pair[0]), int(pair[1]), own, gaps[best], float(gaps.upper.max()), least, level)
 
 
 def _complement(share: Estimate) -> Estimate:

@@ -1,7 +1,8 @@
 """The fairness of the decisions as a section of the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -28,9 +29,8 @@ from auditkit import (
 
 from .breakdown import PolicyGaps, RatesByCategory
 from .categories import left_out
-from .disparities import BASIS, MEASURES, PairwiseGap
+from .disparities import MEASURES, PairwiseGap, fewest
 from .tables import HEADINGS, POLICIES, gap_tables, has_unknown, overall_table, policy_table
-from .within import Disagreement
 
 TITLE = "Fairness of the decisions"
 QUESTION = "Do the decisions fall differently on protected groups?"
@@ -40,6 +40,8 @@ _NAMES = {
     "flag_rate": "share of [cases] flagged",
 }
 _MOST_DRAWN = 12
+_Gap = tuple[PolicyGaps, str, PairwiseGap]
+"""With its measure."""
 _CAUTION = (
     "These measures are easily misused. A gap is not proof of discrimination, and no gap is not proof of "
     "fairness: they do not say why a gap arose, or whether people who are alike were treated alike. Read the "
@@ -89,20 +91,10 @@ def describe(
                 support=everyone,
             )
         )
-    if handover is None:
-        remark = Finding(
-            "Nothing can be said of fairness after a handover. {why}", {"why": text([no_handover])}
-        )
-    elif not changed:
-        remark = Finding(
-            "No [maker] would be handed over, so a handover would leave these figures as they are."
-        )
-    else:
-        remark = Finding(
-            "The handover is measured on held-out [cases] only, so compare it with the decisions on those."
-            + " They come from the paper's split, which flatters the handover." * handover.by_cell
-        )
-    findings += [replace(remark, support=everyone), Finding(_CAUTION, support=everyone)]
+    findings += [
+        replace(_handover_remark(handover, no_handover), support=everyone),
+        Finding(_CAUTION, support=everyone),
+    ]
     findings += left_out(too_many_categories, everyone)
 
     def of(policy: str) -> list[RatesByCategory]:
@@ -123,30 +115,42 @@ def describe(
     ]
     if changed:
         tables.append(policy_table(of("handover"), "After the handover", "On the held-out [cases] only."))
-    pairs = [
-        pair
-        for pair in zip(of("humans"), of("machine"), strict=True)
-        if not pair[0].attribute.is_intersection
-    ]
+    pairs = zip(of("humans"), of("machine"), strict=True)
+    drawn = [pair for pair in pairs if not pair[0].attribute.is_intersection]
     return Section(
         TITLE,
         part="fairness",
         findings=findings,
-        figures=[replace(_figure(n, *pair), annex=n > 1) for n, pair in enumerate(pairs, 1)],
+        figures=[replace(_figure(n, *pair), annex=n > 1) for n, pair in enumerate(drawn, 1)],
         tables=[*(replace(table, annex=True) for table in tables), overall_table(parts), *by_owner],
         repeat_answers=False,
         assumptions=_LIMITATIONS,
     )
 
 
-def _significant(found: PolicyGaps, measures: Sequence[str]) -> list[tuple[PolicyGaps, str, PairwiseGap]]:
+def _handover_remark(handover: Handover | None, why_none: str) -> Finding:
+    if handover is None:
+        return Finding("Nothing can be said of fairness after a handover. {why}", {"why": text([why_none])})
+    if not handover.handed.any():
+        return Finding(
+            "No [maker] would be handed over, so a handover would leave these figures as they are."
+        )
+    return Finding(
+        "The handover is measured on held-out [cases] only, so compare it with the decisions on those."
+        + " They come from the paper's split, which flatters the handover." * handover.by_cell
+    )
+
+
+def _significant(found: PolicyGaps, measures: Iterable[str]) -> list[_Gap]:
     return [(found, name, gap) for name in measures if (gap := found.measures[name]) and gap.significant]
 
 
-def _clearest(humans: Sequence[PolicyGaps]) -> tuple[PolicyGaps, str, PairwiseGap] | None:
-    """Of single attributes. A gap in errors comes before one in flags."""
-    single = [found for found in humans if not found.attribute.is_intersection]
-    for measures in (("fpr", "tpr"), ("flag_rate",)):
+def _clearest(
+    gaps: Sequence[PolicyGaps], ranks: Iterable[Iterable[str]] = (("fpr", "tpr"), ("flag_rate",))
+) -> _Gap | None:
+    """Of single attributes, in the first rank of measures that has one. Errors come before flags."""
+    single = [found for found in gaps if not found.attribute.is_intersection]
+    for measures in ranks:
         if clear := [each for found in single for each in _significant(found, measures)]:
             return max(clear, key=lambda each: each[2].size.lower[0])
     return None
@@ -184,43 +188,34 @@ def _second_gap(humans: Sequence[PolicyGaps]) -> list[Finding]:
 
 def _machines_gap(results: Sequence[tuple[RatesByCategory, PolicyGaps]]) -> list[Finding]:
     """The machine's clearest gap, in errors if it has one, beside the makers' in the same two categories."""
-    single = [
-        found for _, found in results if found.policy == "machine" and not found.attribute.is_intersection
-    ]
-    for measure in _NAMES:
-        if clear := [each for found in single for each in _significant(found, [measure])]:
-            found, _, gap = max(clear, key=lambda each: each[2].size.lower[0])
-            own = next(p for p, _ in results if p.policy == "humans" and p.attribute is found.attribute)
-            places = np.searchsorted(own.category, [gap.higher, gap.lower])
-            finding, (high, low) = _gap(found, measure, gap), own.estimates[measure].value[places]
-            finding = replace(finding, question=QUESTION)
-            if np.isnan(high - low):
-                return [finding]
-            sentence = finding.text[:-1] + ", against {makers} for the [makers]."
-            return [replace(finding, text=sentence, values={**finding.values, "makers": points(high - low)})]
-    return []
+    machine = [found for _, found in results if found.policy == "machine"]
+    if not (lead := _clearest(machine, ([measure] for measure in _NAMES))):
+        return []
+    (found, measure, gap), finding = lead, replace(_gap(*lead), question=QUESTION)
+    own = next(part for part, _ in results if part.policy == "humans" and part.attribute is found.attribute)
+    high, low = own.estimates[measure].value[np.searchsorted(own.category, [gap.higher, gap.lower])]
+    if np.isnan(high - low):
+        return [finding]
+    sentence = finding.text[:-1] + ", against {makers} for the [makers]."
+    return [replace(finding, text=sentence, values={**finding.values, "makers": points(high - low)})]
 
 
 def _disagreement(humans: Sequence[PolicyGaps], where: str) -> list[Finding]:
     """The first page has the one that most concerns its headline, and the section one for each attribute."""
-    lead = _clearest(humans)
-
-    def priority(found: PolicyGaps, measure: str, each: Disagreement) -> tuple[bool, float]:
-        same = lead is not None and lead[0] is found and lead[1] == measure
-        return same and lead is not None and (lead[2].higher, lead[2].lower) == (
-            each.first,
-            each.second,
-        ), each.size
-
-    chosen = [
-        max(each, key=lambda one: priority(*one))
-        for found in humans
-        if (each := [(found, name, one) for name, one in found.disagreements if name in _NAMES])
-    ]
-    chosen.sort(key=lambda one: priority(*one), reverse=True)
+    lead, chosen = _clearest(humans), []
+    for found in humans:
+        headline = (lead[1], lead[2].higher, lead[2].lower) if lead and lead[0] is found else None
+        ranked = [
+            ((name, one.first, one.second) == headline, one.size, found.attribute, name, one)
+            for name, one in found.disagreements
+            if name in _NAMES
+        ]
+        chosen += [max(ranked, key=itemgetter(0, 1))] if ranked else []
     return [
-        one.finding(found.attribute.name, found.attribute.labels, _NAMES[name], where, QUESTION * (rank == 0))
-        for rank, (found, name, one) in enumerate(chosen)
+        one.finding(attribute.name, attribute.labels, _NAMES[name], where, QUESTION * (rank == 0))
+        for rank, (_, _, attribute, name, one) in enumerate(
+            sorted(chosen, key=itemgetter(0, 1), reverse=True)
+        )
     ]
 
 
@@ -262,7 +257,7 @@ def _details(
     }
     for found in gaps:
         if found.attribute is humans.attribute and found.policy in shown and found.policy in subjects:
-            *first, last = [f"the {_NAMES[name]}" for _, name, _ in _significant(found, list(_NAMES))] or [""]
+            *first, last = [f"the {_NAMES[name]}" for _, name, _ in _significant(found, _NAMES)] or [""]
             listed = " and ".join(filter(None, [", ".join(first), last]))
             said = f"a clear gap in {listed}." if last else "no clear gap."
             clauses[found.policy] = f"{subjects[found.policy]} {said}"
@@ -285,14 +280,11 @@ def _figure(position: int, humans: RatesByCategory, machine: RatesByCategory) ->
     sides: tuple[tuple[RatesByCategory, Tone], ...] = ((humans, "human"), (machine, "machine"))
 
     def layer(part: RatesByCategory, tone: Tone, measure: str) -> Layer:
-        share = part.estimates[measure][drawn]
-        places = np.arange(len(drawn))
-        total, some = (part.counts[name][drawn] for name in BASIS[measure])
-        behind = part.behind[drawn].support(
-            np.minimum(some, total if measure == "precision" else total - some)
+        share, behind = (
+            part.estimates[measure][drawn],
+            part.behind[drawn].support(fewest(part.counts, measure)[drawn]),
         )
-        name = POLICIES[part.policy]
-        return estimate_layer(share, places, name, tone, behind=behind)
+        return estimate_layer(share, np.arange(len(drawn)), POLICIES[part.policy], tone, behind=behind)
 
     return Figure(
         f"fairness_{position}",

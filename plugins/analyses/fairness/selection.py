@@ -1,7 +1,8 @@
 """Selection rates, scoring rates and their impact ratios, by protected category."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 
@@ -92,6 +93,11 @@ class SelectionRates:
                     else mover_ratio(*found.within.rates(own, bar))[entries // width].ends
                 )
         return Estimate(*ends)
+
+
+def level_for_pairs(parts: Iterable[SelectionRates]) -> float:
+    """The confidence level at which the intervals of all pairs of compared categories hold at once."""
+    return simultaneous_level(sum(comb(int(part.compared.sum()), 2) for part in parts))
 
 
 def selection_rates(

@@ -1,7 +1,7 @@
 """The `selection_rates` analysis, which needs no maker and no outcome."""
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
@@ -10,9 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from auditkit import (
-    SMALL_COUNT,
     Analysis,
-    Behind,
     CannotCompute,
     Cases,
     ComparisonOptions,
@@ -20,21 +18,15 @@ from auditkit import (
     Finding,
     Floats,
     Pool,
-    Results,
     ScoreScale,
     Section,
     Table,
-    count,
-    estimate_column,
     label,
     number,
-    rate,
 )
-from auditkit.stats import mover_difference
 
-from .categories import UNKNOWN_CATEGORY, MergedCases, attributes_of, left_out
+from .categories import MergedCases, attributes_of, left_out
 from .combined import pooled_selection_rates, selection_sums
-from .disparities import simultaneous_level
 from .selection import (
     ABOVE,
     BELOW,
@@ -45,12 +37,12 @@ from .selection import (
     favourable_selections,
     selection_rates,
 )
-from .selection_tables import FOUR_FIFTHS, by_owner, exported, for_page, ratio_figure, stacked
+from .selection_findings import SMALL_SHARE, largest_disagreement, not_compared, shortfalls
+from .selection_tables import by_owner, exported, for_page, ratio_figure, stacked
 from .selection_trend import of_saved_audits, trend
-from .within import disagreements, strata_phrase
+from .within import strata_phrase
 
 TITLE = "Selection rates"
-SMALL_SHARE = 0.02
 FEWEST_FOR_A_MAKER = 20
 _QUESTION = "Are protected groups selected at different rates?"
 _PARTICULARS = {
@@ -104,18 +96,15 @@ def run(context: Context, options: SelectionOptions) -> list[Section]:
 
     # Error rates and a trial say more than selection rates do, so they keep the first page.
     leads = not (settings.audits_makers or settings.treatment) or "selection_rates" in settings.analysis
-    answers = [*_meaning(context, options), *_answers(parts, shown, options, internal)]
+    answers = [*_meaning(context, options), *shortfalls(parts, shown, options.favourable, internal)]
     findings = [replace(finding, question=_QUESTION * leads) for finding in answers]
     # Beside verdicts, `fairness` says so on the first page.
     asked = _QUESTION * (leads or not settings.audits_makers)
     for kind in ({FLAGGED, PASSED}, {ABOVE, BELOW}):
-        disagreeing = _disagreement(single, [s for s in shown if s in kind], where)
+        disagreeing = largest_disagreement(single, [s for s in shown if s in kind], where)
         findings += [replace(finding, question=asked) for finding in disagreeing]
     findings += [*_particulars(options, len(cases)), *remarks]
-    findings += [finding for part in parts for finding in _not_compared(part, shown, options)]
-    whole = stacked("selection_rates", parts, within_is_published=True)
-    tables = [*(for_page(whole, selection, where) for selection in shown), exported(whole)]
-    tables += _classifications(cases, merged, parts, options)
+    tables = _classifications(cases, merged, parts, options)
     tables += selection_sums(parts, len(single)) if internal and settings.decision else []
     stratify = bool(where) and internal
     for name, group in cases.groups.items():
@@ -125,25 +114,39 @@ def run(context: Context, options: SelectionOptions) -> list[Section]:
         own = partial(measure, owner=cases.maker, min_cases=FEWEST_FOR_A_MAKER)
         each = [own(p.attribute, p.labels, stratify=cases.within is not None) for p in single]
         tables += filter(len, [by_owner(each, cases.maker, "maker", shown)])
-    figures = [ratio_figure(n, part, shown) for n, part in enumerate(single, 1) if part.compared.any()]
-    sections = [
-        Section(
-            TITLE,
-            part="fairness",
-            findings=findings + left_out(too_many_categories, len(cases)),
-            figures=[replace(figure, annex=True) for figure in figures],
-            tables=tables,
-            assumptions=_LIMITATIONS,
-            terms=_TERMS,
-            annex=not leads,
-        )
-    ]
+    section = _section(parts, single, shown, where, options, leads, within_is_published=True)
+    section.findings = [*findings, *section.findings, *left_out(too_many_categories, len(cases))]
+    section.figures = [replace(figure, annex=True) for figure in section.figures]
+    section.tables += tables
+    sections = [section]
     if (period := cases.period) is not None:
         each = [measure(p.attribute, p.labels, owner=period, stratify=stratify) for p in parts]
         names = period.names[np.unique(merged.codes(period))].tolist()
         over_time = trend(by_owner(each, period, "period", shown), names, shown, leads)
         sections.append(replace(over_time, annex=not leads))
     return sections
+
+
+def _section(
+    parts: Sequence[SelectionRates],
+    single: Sequence[SelectionRates],
+    shown: Sequence[Selection],
+    where: str,
+    options: SelectionOptions,
+    leads: bool,
+    within_is_published: bool,
+) -> Section:
+    whole = stacked("selection_rates", parts, within_is_published)
+    return Section(
+        TITLE,
+        part="fairness",
+        findings=[finding for part in parts for finding in not_compared(part, shown, options.justification)],
+        figures=[ratio_figure(n, part, shown) for n, part in enumerate(single, 1) if part.compared.any()],
+        tables=[*(for_page(whole, selection, where) for selection in shown), exported(whole)],
+        assumptions=_LIMITATIONS,
+        terms=_TERMS,
+        annex=not leads,
+    )
 
 
 def _selected(context: Context, merged: MergedCases) -> tuple[dict[Selection, Floats], list[Finding]]:
@@ -173,99 +176,6 @@ def _meaning(context: Context, options: SelectionOptions) -> list[Finding]:
     return [Finding(f"A flag means {{flags}} in the column {{column}}{side}.", values, support=len(cases))]
 
 
-def _answers(
-    parts: Sequence[SelectionRates], shown: Sequence[Selection], options: SelectionOptions, internal: bool
-) -> Iterator[Finding]:
-    """With no word on which side is favourable, both sides of the decision, or else of the score."""
-    everyone = int(parts[0].n.sum())
-    pairs = sum(int(k * (k - 1) / 2) for k in (part.compared.sum() for part in parts))
-    doubted = False
-    for selection in shown[:2]:
-        lead = "" if options.favourable else f"If being {selection.words} is favourable: "
-        candidates = []
-        for part in parts:
-            found = part.selections[selection]
-            usable = ~np.isnan(found.ratio.value) & (np.arange(len(part.n)) != found.highest)
-            if not internal:
-                usable &= np.minimum(found.fewest, found.fewest[found.highest]) > SMALL_COUNT
-            candidates += [
-                (found.ratio.upper[k], found.ratio.value[k], k, part) for k in np.flatnonzero(usable)
-            ]
-        if not candidates:
-            sentence = (
-                f"No two recorded categories have enough [cases] {selection.words} to give an impact ratio."
-            )
-            yield Finding(sentence, support=everyone)
-            continue
-        *_, own, part = min(candidates, key=lambda each: each[:2])
-        found = part.selections[selection]
-        pair = np.array([own, found.highest[own]])
-        rates = found.rates_at(simultaneous_level(pairs))
-        clear = mover_difference(rates[pair[1:]], rates[pair[:1]]).lower[0] > 0
-        values = {
-            "attribute": label([part.attribute]),
-            "category": label(part.labels.names[pair[:1]]),
-            "highest": label(part.labels.names[pair[1:]]),
-            "low": rate(found.rate.value[own]),
-            "high": rate(found.rate.value[pair[1]]),
-            "ratio": estimate_column(number, found.ratio[pair[:1]]),
-            "under": number(sum(value < FOUR_FIFTHS - 1e-12 for _, value, _, _ in candidates)),
-            "ratios": number(len(candidates)),
-        }
-        yield Finding(
-            f"{lead}{'by' if lead else 'By'} {{attribute}}, {{low}} of {{category}} were {selection.words} "
-            "against {high} of {highest}, an impact ratio of {ratio}. "
-            + ("That is the clearest shortfall" if clear else "That shortfall, the clearest, could be chance")
-            + ", but {highest} has under 2% of the [cases]" * bool(part.n[pair[1]] < SMALL_SHARE * everyone)
-            + ". Ratios under four fifths: {under} of {ratios}"
-            + ("." if internal else " that rest on enough [cases]."),
-            values,
-            behind=part.ratio_behind(selection)[[own]],
-        )
-        doubted |= not clear
-    if doubted:
-        yield from _largest_two(parts, shown[0], simultaneous_level(pairs))
-
-
-def _largest_two(parts: Sequence[SelectionRates], selection: Selection, level: float) -> Iterator[Finding]:
-    """A small category can set the bar and leave every ratio in doubt, though large ones clearly differ."""
-    for part in parts:
-        found, compared = part.selections[selection], np.flatnonzero(part.compared)
-        pair = compared[np.argsort(-part.n[compared], kind="stable")[:2]]
-        pair, rates = pair[np.argsort(found.rate.value[pair])], found.rates_at(level)
-        if len(pair) == 2 and mover_difference(rates[pair[1:]], rates[pair[:1]]).lower[0] > 0:
-            values = {"attribute": label([part.attribute])}
-            for side, at in zip(("low", "high"), pair, strict=True):
-                values |= {side: rate(found.rate.value[at]), f"{side}er": label([part.labels.names[at]])}
-            yield Finding(
-                "By {attribute}, the two largest categories do differ beyond chance: {high} of {higher} were "
-                f"{selection.words}, against {{low}} of {{lower}}.",
-                values,
-                behind=part.behind.support(found.fewest)[pair],
-            )
-            return
-
-
-def _disagreement(single: Sequence[SelectionRates], shown: Sequence[Selection], where: str) -> list[Finding]:
-    """The largest, if any."""
-    level = simultaneous_level(sum(int(k * (k - 1) / 2) for k in (part.compared.sum() for part in single)))
-    found = [
-        (one.size, one.finding(part.attribute, part.labels, f"share {selection.words}", where, ""))
-        for part in single
-        for selection in shown[:2]
-        if (own := part.selections[selection]).within
-        for one in disagreements(
-            own.rates_at(level),
-            own.within,
-            np.flatnonzero(part.compared),
-            part.n,
-            part.behind.support(own.fewest),
-            level,
-        )
-    ]
-    return [max(found, key=lambda each: round(each[0], 9))[1]] if found else []
-
-
 def _particulars(options: SelectionOptions, cases: int) -> list[Finding]:
     """What only the auditor can state. Once one is given, the report shows which are not."""
     given = {words: getattr(options, name) for name, words in _PARTICULARS.items()}
@@ -278,33 +188,6 @@ def _particulars(options: SelectionOptions, cases: int) -> list[Finding]:
         for words, value in given.items()
         if any(given.values())
     ]
-
-
-def _not_compared(
-    part: SelectionRates, shown: Sequence[Selection], options: SelectionOptions
-) -> Iterator[Finding]:
-    everyone, values = int(part.n.sum()), {"attribute": label([part.attribute])}
-    yield Finding(
-        "By {attribute}, the category is unknown for {unknown} of {n:[case]|[cases]}.",
-        values
-        | {"unknown": count(part.n[part.labels.names == UNKNOWN_CATEGORY].sum()), "n": count(everyone)},
-        behind=Behind.stack([]),
-    )
-    if part.excluded.any():
-        names, why = "; ".join(part.labels.names[part.excluded]), options.justification.rstrip(". ")
-        yield Finding(
-            "By {attribute}, the impact ratios leave out {names}. The auditor's reason: {why}.",
-            values | {"names": label([f"“{names}”"]), "why": label([why])},
-            support=everyone,
-        )
-    bars = [part.selections[selection].highest[0] for selection in shown]
-    if (part.compared[bars] & (part.n[bars] < SMALL_SHARE * everyone)).any():
-        yield Finding(
-            "By {attribute}, the highest rate is that of a category with under 2% of the [cases], so the "
-            "ratios are unsteady. The option selection_rates.exclude_below leaves such categories out.",
-            values,
-            support=everyone,
-        )
 
 
 def _classifications(
@@ -329,21 +212,13 @@ def _combined(pool: Pool, options: SelectionOptions) -> list[Section]:
     shown = [s for s in favourable_selections(options.favourable, "higher") if s in (FLAGGED, PASSED)]
     leads = not pool.settings.audits_makers
     answers = [
-        *_answers(parts, shown, options, not pool.public),
-        *_disagreement(single, shown, where),
+        *shortfalls(parts, shown, options.favourable, not pool.public),
+        *largest_disagreement(single, shown, where),
         *remarks,
     ]
-    findings = [replace(finding, question=_QUESTION * leads) for finding in answers]
-    findings += [finding for part in parts for finding in _not_compared(part, shown, options)]
-    whole = stacked("selection_rates", parts)
-    figures = [ratio_figure(n, part, shown) for n, part in enumerate(single, 1) if part.compared.any()]
-    tables = [*(for_page(whole, selection, where) for selection in shown), exported(whole)]
-    section = Section(TITLE, part="fairness", findings=findings, figures=figures, tables=tables)
-    return [replace(section, assumptions=_LIMITATIONS, terms=_TERMS, annex=not leads)]
-
-
-def _standalone(saved: Sequence[Results], options: SelectionOptions) -> list[Section]:
-    return of_saved_audits(saved, options.names_of(saved))
+    section = _section(parts, single, shown, where, options, leads, within_is_published=False)
+    section.findings[:0] = [replace(finding, question=_QUESTION * leads) for finding in answers]
+    return [section]
 
 
 SELECTION_RATES = Analysis(
@@ -353,7 +228,7 @@ SELECTION_RATES = Analysis(
     description="Selection rates, scoring rates and impact ratios by protected category.",
     options=SelectionOptions,
     run=run,
-    standalone=_standalone,
+    standalone=of_saved_audits,
     combined=_combined,
     title=TITLE,
     part="fairness",

@@ -10,6 +10,7 @@ from auditkit import (
     SMALL_COUNT,
     Behind,
     Column,
+    ComparisonOptions,
     Finding,
     Floats,
     Results,
@@ -53,10 +54,10 @@ def _change(table: Table, before: str, after: str, shown: Sequence[Selection]) -
     frame = table.to_frame().reset_index(names="row")
     earlier, later = (frame[frame["period"] == name] for name in (before, after))
     pairs = pd.merge(earlier, later, on=["attribute", "category"])
-    rows = [pairs[side].to_numpy() for side in ("row_x", "row_y")]
+    rows = pairs[["row_x", "row_y"]].to_numpy().T
     ratios = [table.columns[selection.ratio] for selection in shown]
     old, new = (Estimate.stack([estimate_of(c)[r] for c in ratios]) for r in rows)
-    fewest = np.concatenate([np.minimum(*(_fewest(frame, s)[r] for r in rows)) for s in shown])
+    fewest = np.concatenate([_fewest(frame, s)[rows].min(axis=0) for s in shown])
     change = mover_difference(new, old)
     margin = np.where(change.value > 0, change.value - change.lower, change.upper - change.value)
     z = np.abs(change.value) / np.where((margin > 0) & (fewest > SMALL_COUNT), margin / Z95, np.nan)
@@ -75,16 +76,16 @@ def _change(table: Table, before: str, after: str, shown: Sequence[Selection]) -
         + f" from {{before}} to {{after}} is by {{attribute}}, for {{category}}: the impact ratio for being "
         f"{shown[which].words} went from {{old}} to {{new}}.",
         values,
-        behind=behind[[side[pair] for side in rows]],
+        behind=behind[rows[:, pair]],
     )
 
 
-def of_saved_audits(saved: Sequence[Results], names: Sequence[str]) -> list[Section]:
+def of_saved_audits(saved: Sequence[Results], given: ComparisonOptions) -> list[Section]:
     """Nothing unless every audit has selection rates of one kind."""
     if len(saved) < 2 or not all("selection_rates" in results.exported() for results in saved):
         return []
     frames = [results.frame("selection_rates") for results in saved]
-    settings = saved[-1].settings
+    settings, names = saved[-1].settings, given.names_of(saved)
     options = next(used.options for used in saved[-1].components if used.name == "selection_rates")
     wanted = favourable_selections(options["favourable"], settings["score_direction"])
     if not (shown := [s for s in wanted if all(s.count in frame for frame in frames)]):

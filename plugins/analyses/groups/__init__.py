@@ -34,6 +34,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
     yield Analysis(
         name="jensen",
+        background=True,
         partitioned=True,
         description="Show that makers who are all on the machine's curve fall below it when pooled.",
         run=jensen.jensen,

@@ -133,6 +133,7 @@ def between_audits(saved: Sequence[ak.Results], options: ak.ComparisonOptions) -
 def auditkit_analyses() -> Iterator[ak.Analysis]:
     yield ak.Analysis(
         name="interrater",
+        background=True,
         description="Krippendorff's alpha of the makers' decisions and ratings on shared cases.",
         options=ak.ComparisonOptions,
         run=interrater,

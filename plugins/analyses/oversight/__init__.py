@@ -14,6 +14,7 @@ from .section import TITLE, oversight_sections
 def auditkit_analyses() -> Iterator[Analysis]:
     yield Analysis(
         name="oversight",
+        background=True,
         partitioned=True,
         description="Who overrides the machine's advice, which way and for whom, and whether that helps.",
         options=OversightOptions,

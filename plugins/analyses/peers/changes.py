@@ -28,7 +28,7 @@ from auditkit.stats import adjust_pvalues
 from .comparison import PeerComparison
 from .funnel import ALARMS
 from .options import PeerOptions
-from .tables import dispersion_columns, peers_table, statuses
+from .tables import dispersion_table, peers_table, statuses
 
 TITLE, QUESTION = "[Makers] against their colleagues, over time", "Who changed against their colleagues?"
 MOST_PERIODS, FALSE_DISCOVERY = 120, 0.05
@@ -54,7 +54,7 @@ def between_periods(comparison: PeerComparison) -> Section:
         kept.append(code)
         periods[labels.names[code]] = (
             peers_table(funnel, comparison.maker, brief=False).to_frame(),
-            dispersion_columns(funnel),
+            dispersion_table(funnel).columns,
         )
     if len(periods) < 2:
         return Section(TITLE, part="peers", reason="Fewer than two periods have [makers] to compare.")

@@ -110,7 +110,7 @@ def _profile(
         mode -= step * information / curvature
         likelihood = makers @ (peak + np.log(total / np.sqrt(variance * curvature)))
         deviance = np.log(precision) - 2 * likelihood - score * step
-        # The step's gain is allowed for, but not what it does to log(precision), which counts with few makers.
+        # The step's gain is allowed for, but not its effect on the precision, which few makers feel.
         if abs(score * step) + 100 * abs(step) < max(0.02, (deviance - least) / 10):
             break
     return float(deviance), float(centre)

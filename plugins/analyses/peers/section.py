@@ -7,7 +7,7 @@ from auditkit import Finding, Section, Table, Texts, count, label, maker_id, rat
 from .comparison import PeerComparison
 from .figures import funnel_figures
 from .funnel import ALARMS, ALERTS, Funnel
-from .tables import alarms_table, behind_spread, dispersion_columns, group_tables, peers_table, tally_table
+from .tables import alarms_table, dispersion_table, group_tables, peers_table, tally_table
 
 TITLE = "[Makers] against their colleagues"
 SPREAD, UNUSUAL = "How much does it matter who decides?", "Who is unusual?"
@@ -31,7 +31,8 @@ TERMS = {
 
 def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> Section:
     """`brief` is for an audit whose first page and dossiers belong to verdicts or to a trial."""
-    findings = [_spread(funnel), *_case_mix(comparison), *_unusual(funnel)]
+    dispersion = dispersion_table(funnel)
+    findings = [_spread(funnel, dispersion), *_case_mix(comparison), *_unusual(funnel)]
     settings = comparison.context.settings
     # With an outcome, `standards` names the extreme rates.
     if (len(funnel.n) < FEWEST_FOR_ALARM or not settings.outcome) and settings.edition == "internal":
@@ -40,26 +41,10 @@ def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> Se
     for finding in findings if brief else ():
         finding.question, finding.in_dossiers = "", False
     peers = peers_table(funnel, comparison.maker, brief)
-    caption = (
-        "One [maker] in ten is more lenient than the lenient one, and one in ten stricter than the strict."
-    )
-    dispersion = dispersion_columns(funnel)
-    tables = [
-        Table(
-            "dispersion",
-            "The spread, net of chance",
-            dispersion,
-            caption=caption,
-            behind=behind_spread(funnel),
-        ),
-        peers,
-        *group_tables(comparison, funnel, brief),
-    ]
+    tables = [dispersion, peers, *group_tables(comparison, funnel, brief)]
     if brief:
         tables.append(alarms_table(peers, funnel))
-    elif (
-        len(funnel.n) >= FEWEST_FOR_ALARM or funnel.having(*ALARMS).any()
-    ) and not comparison.context.settings.outcome:
+    elif not (_too_few(funnel) or settings.outcome):
         tables.append(tally_table(funnel))
     assumptions = [
         "The comparison with colleagues allows only for what the named columns say of each [case], and not "
@@ -80,7 +65,11 @@ def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> Se
     )
 
 
-def _spread(funnel: Funnel) -> Finding:
+def _too_few(funnel: Funnel) -> bool:
+    return len(funnel.n) < FEWEST_FOR_ALARM and not funnel.having(*ALARMS).any()
+
+
+def _spread(funnel: Funnel, dispersion: Table) -> Finding:
     text = (
         "Of the same [cases], a lenient [maker] would flag {lenient_rate} and a strict one {strict_rate}. "
         "The median odds ratio is {median_odds_ratio}: the odds of a flag typically differ by that factor "
@@ -88,8 +77,9 @@ def _spread(funnel: Funnel) -> Finding:
     )
     if funnel.spread.lower == 0:
         text = "The [makers] differ no more than chance could explain. " + text
-    values = dispersion_columns(funnel)
-    return Finding.using(text, values, question=SPREAD, in_dossiers=True, behind=behind_spread(funnel))
+    return Finding.using(
+        text, dispersion.columns, question=SPREAD, in_dossiers=True, behind=dispersion.behind
+    )
 
 
 def _range(funnel: Funnel, ids: Texts) -> list[Finding]:
@@ -139,9 +129,8 @@ def _case_mix(comparison: PeerComparison) -> list[Finding]:
 
 
 def _unusual(funnel: Funnel) -> list[Finding]:
-    tested, skipped = (
-        int(mask.sum()) for mask in (~funnel.having("insufficient"), funnel.having("insufficient"))
-    )
+    skipped = int(funnel.having("insufficient").sum())
+    tested = len(funnel.n) - skipped
     values = {
         "makers": count(tested),
         "high": count(funnel.having("alarm_high").sum()),
@@ -149,7 +138,7 @@ def _unusual(funnel: Funnel) -> list[Finding]:
         "alerts": count(funnel.having(*ALERTS).sum()),
         "skipped": count(skipped),
     }
-    too_few = len(funnel.n) < FEWEST_FOR_ALARM and not funnel.having(*ALARMS).any()
+    too_few = _too_few(funnel)
     if not tested:
         text = "No [maker] has enough [cases] to be compared with the others."
     elif too_few:

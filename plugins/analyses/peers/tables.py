@@ -41,7 +41,7 @@ def statuses(makers: int) -> tuple[Status, ...]:
     )
 
 
-def behind_spread(funnel: Funnel) -> Behind:
+def _behind_spread(funnel: Funnel) -> Behind:
     """A spread is a figure of makers, each counted by how well their effect is known.
 
     Where one or two of them make up most of it, it would give back their flag rates.
@@ -53,10 +53,10 @@ def behind_spread(funnel: Funnel) -> Behind:
     )
 
 
-def dispersion_columns(funnel: Funnel) -> dict[str, Column]:
+def dispersion_table(funnel: Funnel) -> Table:
     """The spread of the makers, as one row."""
     reach = ndtri(0.9) * funnel.spread.ends
-    lenient, strict = funnel.rate_at(-reach), funnel.rate_at(reach)
+    lenient, strict = funnel.rate_at(np.array([-reach, reach]))
     odds, sd = funnel.spread.median_odds_ratio, funnel.spread.ends
     columns = {
         "makers": count(len(funnel.n), "[Makers]"),
@@ -69,7 +69,12 @@ def dispersion_columns(funnel: Funnel) -> dict[str, Column]:
     }
     if classic := funnel.overdispersion:
         columns |= {"phi": number(classic.phi, "φ"), "tau2": number(classic.tau2, "τ²")}
-    return columns
+    caption = (
+        "One [maker] in ten is more lenient than the lenient one, and one in ten stricter than the strict."
+    )
+    return Table(
+        "dispersion", "The spread, net of chance", columns, caption=caption, behind=_behind_spread(funnel)
+    )
 
 
 def _ratio_column(flags: Floats, n: Floats, expected: Floats, design_effect: Floats) -> Column:

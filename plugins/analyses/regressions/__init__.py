@@ -50,9 +50,9 @@ def regressions(context: Context, options: RegressionOptions) -> list[Section]:
         name: GroupMembership.of(evidence.maker, caseload, group.codes).main_group(len(caseload))
         for name, group in cases.groups.items()
     }
-    verdicts = {context.criteria[0].name: context.verdicts()}
+    judged = evidence, context.criteria[0].name, context.verdicts()
     try:
-        section = _study(context.settings, options, evidence, verdicts, cases.attributes, groupings, context)
+        section = _study(context.settings, options, *judged, cases.attributes, groupings, context)
     except CannotCompute as reason:
         # What does not vary in one institution may vary between them.
         section = Section(TITLE, part="regressions", reason=str(reason))
@@ -64,14 +64,13 @@ def combined_regressions(pool: Pool, options: RegressionOptions) -> list[Section
     """On the verdicts that allow for everyone. An attribute of institutions is clustered by institution."""
     if pool.public:
         raise CannotCompute("It is withheld, since the institutions' own could be subtracted from it.")
-    evidence, verdicts = pool.product(Evidence), {pool.criterion: pool.product(Verdicts)}
+    evidence, verdicts = pool.product(Evidence), pool.product(Verdicts)
     attributes, groupings = pooled_attributes(pool, evidence.makers)
-    section = _study(pool.settings, options, evidence, verdicts, attributes, groupings, None)
+    section = _study(pool.settings, options, evidence, pool.criterion, verdicts, attributes, groupings, None)
     if lacking := int(attributes.isna().all(axis=1).sum()):
         text = "It leaves out {lacking:[maker]|[makers]} of whom no attribute was saved."
-        section.findings.insert(
-            1, Finding(text, {"lacking": count(lacking)}, question=section.findings[0].question)
-        )
+        question = section.findings[0].question
+        section.findings.insert(1, Finding(text, {"lacking": count(lacking)}, question=question))
     return [section]
 
 
@@ -79,7 +78,8 @@ def _study(
     settings: Settings,
     options: RegressionOptions,
     evidence: Evidence,
-    by_criterion: dict[str, Verdicts],
+    criterion: str,
+    verdicts: Verdicts,
     attributes: pd.DataFrame | None,
     groupings: dict[str, Ints],
     context: Context | None,
@@ -88,11 +88,7 @@ def _study(
 
     Being insufficient depends on skill, so leaving those makers out would select on the response.
     """
-    [(main, verdicts)], entered, as_printed = (
-        by_criterion.items(),
-        evidence.eligible,
-        settings.preset == "paper",
-    )
+    entered, as_printed = evidence.eligible, settings.preset == "paper"
     if not verdicts.judged.any():
         raise CannotCompute("No [maker] could be judged, so there are no verdicts to explain.")
     if entered.sum() < 3:
@@ -114,7 +110,7 @@ def _study(
     comparison = evidence.comparison
     gain = comparison.against_machine.gain[entered]
     gain_known = (gain == comparison.against_human.gain[entered]).all()
-    panels = {main: _panel(designs, verdicts.machine_wins[entered])}
+    panels = {criterion: _panel(designs, verdicts.machine_wins[entered])}
     others = (_PAPER_PANEL_B if as_printed else ()) if options.panels is None else options.panels
     for name in (others,) if isinstance(others, str) else others:
         try:
@@ -125,7 +121,7 @@ def _study(
             left_out[name] = str(reason)
     gains = [regress_gain(d, gain, makers.caseload) for d in designs if gain_known]
     declared = Declarations(
-        evidence.cases if context is None else context.cases, entered, makers, panels[main]
+        evidence.cases if context is None else context.cases, entered, makers, panels[criterion]
     )
     return describe(Study(makers, panels, gains, left_out, control, clustered, declared))
 
@@ -159,6 +155,7 @@ def _panel(designs: Sequence[Specification], machine_better: Bools) -> list[Regr
 def auditkit_analyses() -> Iterator[Analysis]:
     yield Analysis(
         name="regressions",
+        background=True,
         partitioned=True,
         description="Regress the verdicts and the gain on the makers' attributes, by OLS and logit.",
         options=RegressionOptions,

@@ -137,10 +137,9 @@ def regress_verdict(design: Specification, machine_better: Bools) -> list[Regres
         return [Regression("machine_better", model, design, None, note) for model in ("ols", "logit")]
     linear = least_squares(design.x, y.astype(float), cluster=design.cluster)
     fit: RegressionFit | None = None
-    thin = rarer < RARER_PER_TERM * len(design.tested)
-    note = "Too few [makers] have the rarer of the two results for so many terms to be relied on." * bool(
-        thin
-    )
+    note = ""
+    if rarer < RARER_PER_TERM * len(design.tested):
+        note = "Too few [makers] have the rarer of the two results for so many terms to be relied on."
     try:
         fit = logit(design.x, y, cluster=design.cluster)
     except SeparationError:

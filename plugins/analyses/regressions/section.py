@@ -66,9 +66,8 @@ def describe(study: Study) -> Section:
     # A separated attribute may be the strongest link of all, so "none was found" must not speak for it.
     headline = separated.pop(0) if separated and not found else _headline(study, tried, fewest, controlled)
     findings = [replace(headline, question=QUESTION)]
-    findings += [_link(link, beaten, declared) for link in found[:_MOST_FINDINGS]] + separated[
-        :_MOST_FINDINGS
-    ]
+    findings += [_link(link, beaten, declared) for link in found[:_MOST_FINDINGS]]
+    findings += separated[:_MOST_FINDINGS]
     if not controlled:
         findings.append(
             Finding(

@@ -77,10 +77,8 @@ def layout(name: str, title: str, caption: str, regressions: Sequence[Regression
 
 def _coefficient(estimate: float, t: float) -> str:
     """Three digits with no exponent, and the t statistic."""
-    digits = np.format_float_positional(round(estimate, 12) + 0.0, 3, unique=False, fractional=False).rstrip(
-        "."
-    )
-    return (digits + (f" ({t:z.2f})" if np.isfinite(t) else "")).replace("-", "−")
+    digits = np.format_float_positional(round(estimate, 12) + 0.0, 3, unique=False, fractional=False)
+    return (digits.rstrip(".") + (f" ({t:z.2f})" if np.isfinite(t) else "")).replace("-", "−")
 
 
 def _cells(regression: Regression) -> dict[str, str]:

@@ -17,10 +17,9 @@ _FINDINGS = ("outside", "far")
 def between_audits(saved: Sequence[ak.Results], options: Standards) -> list[ak.Section]:
     names = options.names_of(saved)
     tables = [{(s.outcome, t.name): t for s, t in r.tables() if s.component == "standards"} for r in saved]
-    outcomes = [o for o, name in tables[-1] if name == "indicators" and all((o, name) in t for t in tables)]
     declared = [next(used.options for used in r.components if used.name == "standards") for r in saved]
     sections = []
-    for outcome in outcomes:
+    for outcome in ak.common_tables(saved, "indicators"):
         own = [{name: t.to_frame() for (o, name), t in each.items() if o == outcome} for each in tables]
         makers = pd.concat([_by_maker(each).assign(audit=n) for n, each in zip(names, own, strict=True)])
         findings = [_lasting(makers, names[-2], names[-1], declared[-2] != declared[-1])]

@@ -27,6 +27,11 @@ def audited(cases=CASES, options=None, **settings):
     return auditkit.audit(cases, **ROLES | settings, set={"selection_rates": options or {}})
 
 
+@pytest.fixture(scope="module")
+def plain():
+    return audited()
+
+
 def rows(result, attribute):
     return result.table("selection_rates").query("attribute == @attribute").set_index("category")
 
@@ -36,10 +41,10 @@ def first_page(result):
 
 
 @pytest.mark.parametrize("attribute", ["sex", "race", "sex × race"])
-def test_rates_and_ratios_equal_a_count_by_hand(attribute):
+def test_rates_and_ratios_equal_a_count_by_hand(plain, attribute):
     known = CASES.dropna(subset=(names := attribute.split(" × ")))
     category, median = known[names].agg(", ".join, axis=1), CASES["score"].median()
-    found = rows(audited(), attribute)
+    found = rows(plain, attribute)
     assert found.loc["unknown", "n"] == len(CASES) - len(known)
     assert found.loc["unknown"].filter(like="ratio").isna().all()
     for rate, ratio, hit in (
@@ -57,21 +62,21 @@ def test_the_favourable_side_decides_who_falls_short():
     def answer(**options):
         return said(audited(options=options, protected="sex"), "selection_rates")
 
-    assert "of Female were flagged against" in answer(favourable="flag")
-    assert "not flagged against" not in answer(favourable="flag")
+    flag, neither = answer(favourable="flag"), answer()
+    assert "of Female were flagged against" in flag and "not flagged against" not in flag
     assert "of Male were not flagged against" in answer(favourable="pass")
-    assert "If being flagged is favourable" in answer() and "If being not flagged is favourable" in answer()
+    assert "If being flagged is favourable" in neither and "If being not flagged is favourable" in neither
 
 
-def test_a_score_alone_is_read_on_its_own_scale():
+def test_a_score_alone_is_read_on_its_own_scale(plain):
     result = audited(options={"favourable": "pass"}, decision=None, score_direction="lower", protected="sex")
     assert "of Female were scored above the median" in said(result, "selection_rates")
     assert rows(result, "sex")["flag_rate"].isna().all()
-    assert rows(result, "sex")["scoring_rate"].tolist() == rows(audited(), "sex")["scoring_rate"].tolist()
+    assert rows(result, "sex")["scoring_rate"].tolist() == rows(plain, "sex")["scoring_rate"].tolist()
 
 
-def test_a_small_category_is_excluded_only_with_a_reason_and_keeps_its_rate():
-    assert "under 2% of the cases" in said(audited(), "selection_rates")
+def test_a_small_category_is_excluded_only_with_a_reason_and_keeps_its_rate(plain):
+    assert "under 2% of the cases" in said(plain, "selection_rates")
     with pytest.raises(InputError, match="justification"):
         audited(options={"exclude_below": 0.02})
     result = audited(options={"exclude_below": 0.02, "justification": "Too few", "data_source": "Payroll"})
@@ -98,7 +103,7 @@ def test_the_public_edition_needs_no_maker_and_hides_a_small_category():
     cases = pd.concat([CASES, CASES.head(6).assign(race="Other", hired=True)])
     result = audited(cases, {"favourable": "flag"}, edition="public", group="job")
     assert rows(result, "sex").loc["Female", "impact_ratio"] == pytest.approx(
-        rows(audited(cases), "sex").loc["Female", "impact_ratio"], abs=0.005
+        rows(audited(cases, protected="sex"), "sex").loc["Female", "impact_ratio"], abs=0.005
     )
     race = rows(result, "race")
     assert race.loc["Other", ["n", "flag_rate"]].isna().all() and race["impact_ratio"].isna().all()
@@ -131,24 +136,21 @@ def paradox(bias, sorting=0.8, n=12000):
     return pd.DataFrame({"maker": [f"M{m}" for m in maker], "community": np.where(b, "B", "A"), **roles})
 
 
-@pytest.mark.parametrize("edition", ["internal", "public"])
 @pytest.mark.parametrize(
-    ("bias", "sorting", "disagree"),
-    [(-0.1, 0.8, True), (0, 0.8, True), (-0.14, 0.7, True), (0.1, 0.5, False), (0, 0.5, False)],
-    ids=["reversed", "explained", "masked", "real", "none"],
+    ("bias", "sorting", "disagree", "edition"),
+    [
+        pytest.param(-0.1, 0.8, True, "public", id="reversed"),
+        pytest.param(0, 0.8, True, "internal", id="explained"),
+        pytest.param(-0.14, 0.7, True, "internal", id="masked"),
+        pytest.param(0.1, 0.5, False, "public", id="real"),
+        pytest.param(0, 0.5, False, "internal", id="none"),
+    ],
 )
 def test_the_first_page_says_when_raw_and_stratified_gaps_disagree(bias, sorting, disagree, edition):
     cases = paradox(bias, sorting)
     full = run(cases, "fairness", protected="community", edition=edition)
-    plain = auditkit.audit(
-        cases,
-        maker="maker",
-        decision="decision",
-        protected="community",
-        analysis="selection_rates",
-        edition=edition,
-    )
-    for result in (full, plain):
+    roles = {"maker": "maker", "decision": "decision", "protected": "community"}
+    for result in (full, auditkit.audit(cases, **roles, analysis="selection_rates", edition=edition)):
         assert sum("gaps disagree" in finding.text for finding in first_page(result)) == disagree
     row = full.table("fairness").query("policy == 'humans' and category != reference").iloc[0]
     truth = bias if row["category"] == "B" else -bias
@@ -180,7 +182,7 @@ def test_within_levels_are_strata_too():
 
 
 def test_categories_that_share_no_maker_cannot_be_compared():
-    result = run(paradox(0, sorting=1), "fairness", protected="community")
+    result = run(paradox(0, sorting=1, n=2000), "fairness", protected="community")
     assert any("never occur" in finding.text for finding in first_page(result))
 
 

@@ -10,7 +10,13 @@ from auditkit_plugins.analyses.peers import case_mix
 from auditkit_plugins.analyses.peers.binomials import Binomials, binomials
 from auditkit_plugins.analyses.peers.case_mix import fit_case_mix
 from auditkit_plugins.analyses.peers.changes import change_pvalues
-from auditkit_plugins.analyses.peers.random_intercept import Spread, fit_spread, mid_pvalues, rate_limits
+from auditkit_plugins.analyses.peers.random_intercept import (
+    Spread,
+    _profile,
+    fit_spread,
+    mid_pvalues,
+    rate_limits,
+)
 from tests.worlds.peers import Colleagues
 
 Z = np.linspace(-9, 9, 6001)
@@ -54,6 +60,20 @@ def test_the_spread_is_that_of_the_likelihood_with_the_centre_integrated_out():
     assert [deviance(end) - best.fun for end in found.ends[1:]] == pytest.approx([3.84, 3.84], abs=0.15)
     pairs = np.abs(np.diff(rng.normal(0, found.sd, (2, 200_000)), axis=0))
     assert found.median_odds_ratio[0] == pytest.approx(np.exp(np.median(pairs)), rel=0.01)
+
+
+def test_makers_with_the_same_record_count_as_often_as_they_occur():
+    y, n = np.repeat([[2, 30], [9, 30], [15, 30], [1, 4]], [20, 3, 5, 9], axis=0).T
+    apart = y + 1e-9 * np.arange(len(y))
+    spread = fit_spread(counts(y, n))
+    assert spread.ends == pytest.approx(fit_spread(counts(apart, n)).ends, rel=1e-6)
+    assert mid_pvalues(counts(y, n), spread)[0] == pytest.approx(mid_pvalues(counts(apart, n), spread)[0])
+
+
+def test_the_centre_settles_with_hardly_any_flags():
+    records = counts([2] + [0] * 29, [3] * 30)
+    centres = [_profile(records, np.ones(30), 3.5, start, np.inf)[1] for start in (-3, -5.5, -9)]
+    assert np.ptp(centres) < 0.01
 
 
 def test_the_drawn_limits_are_where_the_p_value_is_at_its_level():

@@ -47,12 +47,12 @@ def test_a_maker_and_a_decision_are_enough(tmp_path):
     assert "Alarm: flags more" in dossier and "not being wrong" in dossier and "M-01" not in dossier
 
 
-@pytest.mark.parametrize("role", ["score", "features", "covariates", "within"])
+@pytest.mark.parametrize("role", [None, "score", "features", "covariates", "within"])
 def test_hard_cases_raise_no_alarm_once_they_are_named(role):
     cases = drawn(slope=1, hard=3.5, cases=400)
     cases["x"] = cases["x"].round().clip(-2, 3) if role == "within" else cases["x"]
-    assert peers(auditkit.audit(cases, **BARE))["status"]["M-39"] == "alarm_high"
-    assert "alarm" not in peers(auditkit.audit(cases, **BARE, **{role: "x"}))["status"]["M-39"]
+    status = peers(auditkit.audit(cases, **BARE, **({role: "x"} if role else {})))["status"]["M-39"]
+    assert "alarm" not in status if role else status == "alarm_high"
 
 
 def test_a_fact_about_the_makers_cannot_explain_them_away():
@@ -101,11 +101,11 @@ def test_beside_verdicts_it_stays_off_the_first_page(clinic):
     assert peers(audit)["status"].eq("insufficient").sum() == 2
 
 
-def test_the_public_edition_gives_the_spread_of_many_makers_and_not_of_few():
+def test_the_public_edition_gives_no_caseload_and_the_spread_of_many_makers_only():
     for makers in (40, 6):
         audit = auditkit.audit(drawn(makers=makers), **BARE, edition="public")
         assert ("median odds ratio is" in first_page(audit)) == (makers == 40)
-        assert "peers" not in audit.results.exported()
+        assert "peers" not in audit.results.exported() and not audit.figures
 
 
 def test_periods_and_saved_audits_show_the_same_change(cli, tmp_path):
@@ -144,10 +144,7 @@ def test_a_groups_interval_counts_a_case_once_however_many_makers_decide_it():
     assert width.to_numpy() == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 200), rel=0.05)
 
 
-def test_the_public_edition_gives_back_neither_a_caseload_nor_a_lone_outliers_rate():
-    cases = drawn(sd=0.3)
-    public = auditkit.audit(cases, **BARE, edition="public")
-    assert "median odds ratio" in first_page(public) and not public.figures
+def test_the_public_edition_does_not_give_back_a_lone_outliers_rate():
     cases = drawn(sd=0)
     cases.loc[cases.index[:150], "decision"] = 1
     public = auditkit.audit(cases, **BARE, edition="public")

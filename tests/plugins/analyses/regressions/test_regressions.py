@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +21,7 @@ def with_verdicts(beaten, **attributes):
     )
 
 
+@cache
 def study(township_skill=0.0, township_cases=120, makers=300):
     rng = np.random.default_rng(0)
     township = rng.random(makers) < 0.5
