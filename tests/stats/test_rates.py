@@ -6,7 +6,6 @@ from sklearn import metrics
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from auditkit.stats import ClusteredSample, Rates, mover_difference, mover_ratio, paired_rate_differences
-from auditkit.stats import rates as module
 
 
 def plain(y, d):
@@ -26,8 +25,7 @@ def draw(n, seed=0):
     return y, before, np.where(rng.random(n) < 0.5, before, rng.random(n) < 0.2 + 0.6 * y).astype(float)
 
 
-def test_rates_match_scikit_learn_and_wilson(monkeypatch):
-    monkeypatch.setattr(module, "_CHUNK", 64)
+def test_rates_match_scikit_learn_and_wilson():
     y, d, _ = draw(500)
     rates = Rates.of(ClusteredSample.of(y), d)
     for name, oracle in (

@@ -125,15 +125,15 @@ def test_the_reference_can_be_chosen(cases):
 
 
 def test_compas_counts_each_defendant_once(shared):
-    source, protected = shared / "data" / "compas.csv", ["race", "sex"]
+    frame = pd.read_csv(shared / "data" / "compas.csv")
     rows = [
-        run(source, "fairness", protected=protected, **unit)
-        .table("fairness")
-        .query("policy == 'humans'")
-        .set_index("category")
-        for unit in ({"case": "case"}, {"cluster": "none"})
+        run(frame, "fairness", **roles).table("fairness").query("policy == 'humans'").set_index("category")
+        for roles in (
+            {"case": "case", "protected": ["race", "sex"]},
+            {"cluster": "none", "protected": "race"},
+        )
     ]
-    expected = by_hand(frame := pd.read_csv(source), frame["decision"], ["race"])
+    expected = by_hand(frame, frame["decision"], ["race"])
     assert rows[0].loc[expected.index, "flag_rate"].tolist() == pytest.approx(expected["flag_rate"].tolist())
     assert {"Black, Female", "White, Male"} < set(rows[0].index)
     clustered, naive = (r.loc["Black", "fpr_upper"] - r.loc["Black", "fpr_lower"] for r in rows)

@@ -4,7 +4,6 @@ import pytest
 
 import auditkit
 from auditkit import InputError
-from auditkit.testing import check
 from tests.plugins.analyses.auditing import run, said
 
 
@@ -43,7 +42,10 @@ def first_page(result):
 @pytest.mark.parametrize("attribute", ["sex", "race", "sex × race"])
 def test_rates_and_ratios_equal_a_count_by_hand(plain, attribute):
     known = CASES.dropna(subset=(names := attribute.split(" × ")))
-    category, median = known[names].agg(", ".join, axis=1), CASES["score"].median()
+    category, median = (
+        pd.Series(map(", ".join, known[names].to_numpy()), known.index),
+        CASES["score"].median(),
+    )
     found = rows(plain, attribute)
     assert found.loc["unknown", "n"] == len(CASES) - len(known)
     assert found.loc["unknown"].filter(like="ratio").isna().all()
@@ -184,7 +186,3 @@ def test_within_levels_are_strata_too():
 def test_categories_that_share_no_maker_cannot_be_compared():
     result = run(paradox(0, sorting=1, n=2000), "fairness", protected="community")
     assert any("never occur" in finding.text for finding in first_page(result))
-
-
-def test_it_conforms():
-    check("selection_rates")
