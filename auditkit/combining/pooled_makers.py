@@ -46,7 +46,7 @@ class PooledMakers:
     def least_pvalue(self, p: "pd.Series[float]") -> Floats:
         """Bonferroni's p over each maker's rows. A NaN is no test."""
         each = p.groupby(self.place)
-        return np.minimum(each.min() * each.count(), 1).to_numpy(float)
+        return np.asarray(np.minimum(each.min() * each.count(), 1), float)
 
     def mean(self, name: str, weight: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """The weighted mean of a column, and the ends of its interval from the rows' own, by MOVER."""
