@@ -26,7 +26,7 @@ from .atomic import own_file
 from .formats import RESULTS, Manifest
 from .pdf_text import first_difference, read_pdf_pages
 from .verification import Verification
-from .writing import derived_files, environment, installed_version, pages_to_print, versions_of
+from .writing import REPORT, derived_files, environment, installed_version, versions_of
 
 
 def rerun(
@@ -127,7 +127,9 @@ def _underived_files(folder: Path, manifest: Manifest, pages: Pages, workers: Wo
         if hashlib.sha256(content).hexdigest() != manifest.outputs.get(name):
             path = own_file(folder, name)
             yield differences.between_files(name, b"" if path is None else path.read_bytes(), content)
-    printed = {} if manifest.no_printer else pages_to_print(pages)
+    printed = {} if manifest.no_printer else dict(pages.dossiers_to_print())
+    if pages.results.settings.get("pdf", True) and not manifest.no_printer:
+        printed = {REPORT: pages.report(paper=True)} | printed
     jobs = [(own_file(folder, name), page) for name, page in printed.items()]
     problems = workers.map(
         partial(_pdf_difference, pages.style), jobs, "Reading PDFs", "processes" if len(jobs) > 8 else "light"

@@ -34,8 +34,13 @@ def write_folder(
     pages = Pages(results, templates)
     outputs: dict[str, str] = {}
     with ExitStack() as stack:
-        draft = stack.enter_context(staged(folder, overwrite))
         stack.enter_context(workers.step("Writing the report"))
+        printing, no_printer = None, False
+        if results.settings.get("pdf", True):  # First, since it takes longer than all the rest.
+            printing = (printer or stack.enter_context(Printer())).start(
+                pages.report(paper=True), pages.style
+            )
+        draft = stack.enter_context(staged(folder, overwrite))
 
         @cache
         def made(below: str) -> Path:
@@ -47,12 +52,10 @@ def write_folder(
             (made(below) / file).write_bytes(content)
             outputs[name] = hashlib.sha256(content).hexdigest()
 
-        to_print, printing, no_printer = pages_to_print(pages), None, False
-        if report := to_print.pop(REPORT, None):
-            printing = (printer or stack.enter_context(Printer())).start(report, pages.style)
         write(RESULTS, results_json(results))
         for name, content in derived_files(results, pages):
             write(name, content)
+        to_print = dict(pages.dossiers_to_print())
         try:
             if printing:
                 write(REPORT, printing.result())
@@ -87,12 +90,6 @@ def derived_files(results: Results, pages: Pages) -> Iterator[tuple[str, bytes]]
         yield name, csv_bytes(table)
     yield "index.html", pages.report().encode()
     yield from pages.dossiers()
-
-
-def pages_to_print(pages: Pages) -> dict[str, str]:
-    """The page behind each PDF that the settings ask for."""
-    report = {REPORT: pages.report(paper=True)} if pages.results.settings.get("pdf", True) else {}
-    return report | dict(pages.dossiers_to_print())
 
 
 def installed_version() -> str:

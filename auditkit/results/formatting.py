@@ -92,7 +92,7 @@ def _rounded_count(value: float, has_interval: bool) -> str:
 
 def fractional(column: Column, rows: Ints) -> list[bool]:
     """Which of these counts are not whole, as where tied scores share a flag."""
-    return [1e-9 < value % 1 < 1 - 1e-9 for value in column.values[rows].tolist()]
+    return [1e-6 < value % 1 < 1 - 1e-6 for value in column.values[rows].tolist()]
 
 
 def can_be_said(text: str, values: Mapping[str, Column], rows: Ints) -> Bools:

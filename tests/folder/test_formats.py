@@ -101,3 +101,22 @@ def test_tables_of_one_name_are_stacked_whatever_their_columns_hold():
     assert written == ["outcome,n,case,note,ok", "x,1,a,,", "y,1.5,2.5,,true"]
     frame = auditkit.Audit(results).table("t")
     assert frame["ok"].tolist() == [pd.NA, True] and frame["note"].dtype == "str"
+
+
+def test_a_folder_of_format_2_opens_whole(cli, tmp_path):
+    """format-2.zip is a simulated audit, in which arrays of over 20 values were packed.
+
+    It must never be regenerated once that format is released.
+    """
+    zipfile.ZipFile(HERE / "format-2.zip").extractall(old := tmp_path / "old")
+    assert auditkit.verify(old) and b'"planes"' in (old / "results.json").read_bytes()
+    again = auditkit.open_audit(old).write(tmp_path / "new")
+    tables = list((old / "tables").iterdir())
+    assert {"makers", "groups", "peers", "indicators"} <= {table.stem for table in tables}
+    for table in tables:
+        pd.testing.assert_frame_equal(pd.read_csv(again / "tables" / table.name), pd.read_csv(table))
+    before, after = (
+        re.findall(r'<div class="finding.*\n.*', unlinked(f / "makers/D-1.html")) for f in (old, again)
+    )
+    assert before == after != []
+    assert cli("compare", old, again, "--no-pdf", "--out", tmp_path / "compared")[0] == 0
