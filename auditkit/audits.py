@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from .folder.verification import Verification
+    from .folder.differences import Verification
 
 
 class Audit:

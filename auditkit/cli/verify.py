@@ -7,7 +7,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from ..errors import InputError, PluginError
-from ..folder.verification import Verification, check
+from ..folder.differences import Verification
+from ..folder.verification import check
 from ..settings.model import Local, Settings
 from . import console
 from .arguments import add_repeat_flags

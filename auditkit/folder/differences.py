@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -20,6 +20,40 @@ LAST_DIGITS = {"rtol": 1e-10, "atol": 1e-12}
 """Another processor rounds a sum differently. That may tip a printed digit, as at exactly 12.25%."""
 FITTED = {"rtol": 1e-5, "atol": 1e-7}
 """An iterative fit magnifies such rounding. This much passes only if the report prints both values alike."""
+
+
+@dataclass
+class Verification:
+    """True when nothing differs."""
+
+    differences: list[str] = field(default_factory=list)
+    """Each begins with what differs: output, input, setting, version or result."""
+    notes: list[str] = field(default_factory=list)
+    """What was and was not checked."""
+    rerun: bool = False
+    """Whether the results were compared with a rerun by the same versions."""
+
+    def __bool__(self) -> bool:
+        return not self.differences
+
+    @property
+    def status(self) -> str:
+        """`verified`, `hashes_match`, `other_version` or `differs`."""
+        if self:
+            return "verified" if self.rerun else "hashes_match"
+        return "other_version" if all(line.startswith("version:") for line in self.differences) else "differs"
+
+    @property
+    def summary(self) -> str:
+        """The status as a sentence."""
+        many = len(self.differences)
+        return {
+            "verified": "Verified.",
+            "hashes_match": "The hashes match. The audit was not rerun.",
+            "other_version": "The hashes match, but the version differs, so the results could not be "
+            "checked.",
+            "differs": f"NOT verified: {many} {'difference' if many == 1 else 'differences'}.",
+        }[self.status]
 
 
 def between_settings(saved: dict[str, Any], other: dict[str, Any], where: str) -> Iterator[str]:

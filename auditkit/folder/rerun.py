@@ -23,9 +23,9 @@ from ..settings.reading import PATHS
 from ..settings.saving import restored
 from . import differences
 from .atomic import own_file
+from .differences import Verification
 from .formats import RESULTS, Manifest
 from .pdf_text import first_difference, read_pdf_pages
-from .verification import Verification
 from .writing import REPORT, derived_files, environment, installed_version, versions_of
 
 

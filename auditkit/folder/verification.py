@@ -1,7 +1,6 @@
 """Checks a saved audit. It never runs code from the folder, or opens what the user did not name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,42 +12,9 @@ from ..report.replies import holds_reply
 from ..settings.model import Local
 from ..settings.protocol import departures
 from ..settings.toml import read_protocol
+from .differences import Verification
 from .formats import read_manifest, read_results
 from .integrity import changed_files, contradictions
-
-
-@dataclass
-class Verification:
-    """True when nothing differs."""
-
-    differences: list[str] = field(default_factory=list)
-    """Each begins with what differs: output, input, setting, version or result."""
-    notes: list[str] = field(default_factory=list)
-    """What was and was not checked."""
-    rerun: bool = False
-    """Whether the results were compared with a rerun by the same versions."""
-
-    def __bool__(self) -> bool:
-        return not self.differences
-
-    @property
-    def status(self) -> str:
-        """`verified`, `hashes_match`, `other_version` or `differs`."""
-        if self:
-            return "verified" if self.rerun else "hashes_match"
-        return "other_version" if all(line.startswith("version:") for line in self.differences) else "differs"
-
-    @property
-    def summary(self) -> str:
-        """The status as a sentence."""
-        many = len(self.differences)
-        return {
-            "verified": "Verified.",
-            "hashes_match": "The hashes match. The audit was not rerun.",
-            "other_version": "The hashes match, but the version differs, so the results could not be "
-            "checked.",
-            "differs": f"NOT verified: {many} {'difference' if many == 1 else 'differences'}.",
-        }[self.status]
 
 
 def check(
