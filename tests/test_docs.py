@@ -3,6 +3,7 @@
 import re
 import shlex
 import sqlite3
+import tomllib
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -18,8 +19,14 @@ ROOT = Path(__file__).parents[1]
 PATHS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in PATHS}
 README = PAGES["README.md"]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.S | re.M)
+BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.S | re.M)
 BUILT_IN = Registry(providers={"decision-auditkit"})
+EXAMPLE_PROJECT = (ROOT / "examples/plugin/pyproject.toml").read_text(encoding="utf-8")
+
+
+def entry_groups(project):
+    """Those of the example plugin are known to work."""
+    return tomllib.loads(project)["project"]["entry-points"].keys()
 
 
 def write_the_readers_files(page, clinic):
@@ -46,6 +53,12 @@ def test_a_pages_examples_run_in_order(name, cli, clinic, tmp_path, monkeypatch)
         if language == "python":
             exec(code, variables)
             continue
+        if language == "toml":
+            if code.startswith("[project"):
+                assert entry_groups(code) == entry_groups(EXAMPLE_PROJECT)
+                continue
+            Path("shown.toml").write_text(code, encoding="utf-8")
+            code = "auditkit run shown.toml --analysis verdicts --out shown"
         if "<<" in code:
             file, text, code = re.fullmatch(r"cat > (\S+) <<'END'\n(.*\n)END\n(.*)", code, re.S).groups()
             Path(file).write_text(text, encoding="utf-8")
@@ -57,6 +70,18 @@ def test_a_pages_examples_run_in_order(name, cli, clinic, tmp_path, monkeypatch)
             if program != "pytest" and words != ["demo"]:
                 status, _, error = cli(*words, *["--no-pdf"] * (words[0] == "run"))
                 assert (program, status) == ("auditkit", 0), (line, error)
+
+
+@pytest.mark.parametrize("path", ["docs/install.md", "examples/plugin/README.md"])
+def test_what_pip_and_pytest_are_given_exists(path):
+    """pip needs the network, so benchmarks/installs.py runs it."""
+    page = (ROOT / path).read_text(encoding="utf-8")
+    ((folder, rest),) = re.findall(r"^pip install (\S+)(.*)", page, re.M)
+    project = tomllib.loads((ROOT / folder / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    for extras in re.findall(r"\[(.*)\]", rest):
+        assert set(extras.split(",")) <= project["optional-dependencies"].keys()
+    for tests in re.findall(r"^pytest (\S+)", page, re.M):
+        assert any((ROOT / tests).glob("test_*.py"))
 
 
 def test_every_command_is_listed():

@@ -131,7 +131,9 @@ class _Task:
         for number in self.numbers:
             audit = f"{self.scenario.name}/{number}"
             try:
-                evidence, stop = self.scenario.draw(stream(self.seed, audit))[0], ""
+                # One for all the criteria, which then share its curve and its counts.
+                evidence = replace(self.scenario.draw(stream(self.seed, audit))[0], min_cases=self.min_cases)
+                stop = ""
             except InputError as error:
                 stop = f"A check stopped it. {error}"
             for name in self.criteria:
@@ -149,7 +151,7 @@ class _Task:
         self, registry: Registry, name: str, evidence: Evidence, audit: str
     ) -> tuple[dict[str, Any], str]:
         """Masks over makers, and the reason if the criterion could not be applied."""
-        criterion, evidence = registry.get(Criterion, name), replace(evidence, min_cases=self.min_cases)
+        criterion = registry.get(Criterion, name)
         if criterion.unseen_only:
             evidence = replace(evidence, outcome=np.where(evidence.flag, np.int8(UNKNOWN), evidence.outcome))
         options, rng = registry.options(name, self.options), stream(self.seed, f"{audit}/{name}")

@@ -53,11 +53,11 @@ def _late(draw: Draw, rng: np.random.Generator) -> pd.DataFrame:
 
 def _other_years(draw: Draw, rng: np.random.Generator) -> pd.DataFrame:
     """Each maker sits for one of four years, and the risk that no score shows rises from year to year."""
-    year = draw()["maker"].cat.codes % 4
+    rows = draw()
+    year, lenient = rows["maker"].cat.codes % 4, rows["maker"].cat.codes % 20 < 4
     years = [draw(prevalence=rate)["outcome"] for rate in (0.15, 0.2, 0.27, 0.35)]
-    lenient = draw()["maker"].cat.codes % 20 < 4
     decision = np.where(lenient, draw(flag_rate=0.04)["decision"], draw(flag_rate=0.35)["decision"])
-    return draw().assign(outcome=np.choose(year, years), decision=decision, year=2023 + year.astype(int))
+    return rows.assign(outcome=np.choose(year, years), decision=decision, year=2023 + year.astype(int))
 
 
 def _one_sided(draw: Draw, rng: np.random.Generator) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from ..simulation.makers import ROLES
 from . import console
 from .arguments import add_settings, read_settings
 from .flags import add_flags, given
+from .outputs import check_files, write_files
 
 
 class Calibration(Options):
@@ -69,7 +70,7 @@ def main(arguments: argparse.Namespace) -> int:
             workers=workers,
         )
     if out is not None:
-        table.to_csv(out, index=False)
+        write_files({out: table.to_csv(index=False).encode()})
     console.show(sections(table, scenarios))
     if arguments.source is not None:
         console.say(
@@ -93,8 +94,7 @@ def _standard(name: str) -> Scenario:
 def _checked(out: Path, overwrite: bool) -> Path:
     if out.suffix != ".csv" or not out.parent.is_dir():
         raise InputError(f"--out {out} must be a .csv file in a folder that exists.")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
+    check_files([out], overwrite)
     return out
 
 

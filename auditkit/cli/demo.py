@@ -7,9 +7,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..folder.atomic import check_target
+from ..folder.formats import csv_bytes
 from ..settings.toml import resolve
 from ..simulation import TrialWorld, World, simulate, simulate_trial
 from .arguments import add_output
+from .outputs import write_files
 from .run import audit_into
 
 _CLINICS = World(
@@ -103,19 +105,14 @@ def main(arguments: argparse.Namespace) -> int:
     # One reader also recalls whoever has a high x2, so that the funnel has something to show.
     cautious = (programme["maker"].cat.codes == 7) & (programme["x2"] > 0.4)
     programme = programme.drop(columns="score").assign(decision=programme["decision"].mask(cautious, 1))
-    files = {
-        "simulated-programme.csv": programme.to_csv(index=False, float_format="%.4g"),
-        "simulated-audit.csv": cases.to_csv(index=False, float_format="%.6g"),
-        "simulated-trial.csv": simulate_trial(TrialWorld(cases=10_000), seed=1).cases.to_csv(
-            index=False, float_format="%.6g"
-        ),
-    } | {f"{name}.toml": text for name, text in _SETTINGS.items()}
-    for name, text in files.items():
-        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
-            raise InputError(f"{folder / name} exists and is not the demo's own. Choose another --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        (folder / name).write_bytes(text.encode())
+    trial = simulate_trial(TrialWorld(cases=10_000), seed=1).cases
+    records = {"audit": cases.round(6), "programme": programme.round(4), "trial": trial.round(6)}
+    files = {folder / f"simulated-{name}.csv": csv_bytes(rows) for name, rows in records.items()}
+    files |= {folder / f"{name}.toml": text.encode() for name, text in _SETTINGS.items()}
+    for path, content in files.items():
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(f"{path} exists and is not the demo's own. Choose another --out.")
+    write_files(files)
     for name in _SETTINGS:
         print(f"\n== A simulated {name}: auditkit run {folder / name}.toml --out {folder / name}\n")
         audit_into(folder / name, *resolve(folder / f"{name}.toml", {}), overwrite=arguments.overwrite)

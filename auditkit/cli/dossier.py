@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean
-from ..folder.atomic import listed_outputs
 from ..folder.disagreements import disagreements
 from ..folder.formats import csv_bytes, read_results
 from ..folder.pdf_text import read_pdf_pages
@@ -18,6 +17,7 @@ from ..results.record import Results
 from ..settings.model import Presentation, Settings
 from .arguments import add_repeat_flags
 from .flags import add_flags, given
+from .outputs import check_files, write_files
 
 _REPLY = ("reply_to", "reply_by")
 
@@ -52,11 +52,6 @@ def main(arguments: argparse.Namespace) -> int:
     as_pdf = arguments.pdf or out.suffix.lower() == ".pdf"
     named = out.suffix.lower() in (".html", ".pdf", ".csv")
     stem = out.with_suffix("") if named else out / file_stems(pages.owners("maker"))[maker]
-    if any(map(listed_outputs, stem.resolve().parents)):
-        raise InputError(
-            "A file added to an audit's folder would make it fail `verify`. Choose another --out."
-        )
-
     page = pages.dossier("maker", maker, paper=as_pdf, alone=True)
     files = {f"{stem}.pdf": print_page(pages.style, page)} if as_pdf else {f"{stem}.html": page.encode()}
     if arguments.cases:
@@ -67,14 +62,9 @@ def main(arguments: argparse.Namespace) -> int:
         }
         listed = csv_bytes(disagreements(results, maker, arguments.source, settings))
         files[str(out) if out.suffix.lower() == ".csv" else f"{stem}-cases.csv"] = listed
-    for path in filter(Path.exists, map(Path, files)):
-        if reason := _why_keep(path, results, arguments):
-            raise InputError(f"{path} {reason}, so it is left alone. Choose another --out.")
-        if not arguments.overwrite:
-            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        Path(name).write_bytes(content)
+    check_files(map(Path, files), arguments.overwrite, lambda path: _why_keep(path, results, arguments))
+    write_files({Path(name): content for name, content in files.items()})
+    for name in files:
         print(f"Wrote {name}")
     return 0
 

@@ -1,18 +1,16 @@
 """auditkit figures"""
 
 import argparse
-import os
 from pathlib import Path
 
 from ..errors import InputError
-from ..folder.atomic import listed_outputs
 from ..folder.formats import csv_bytes, read_results
 from ..hashing import digest_of
 from ..report.gallery import Gallery
 from ..report.ownership import file_stems
 from ..results.figures import Figure
-from ..results.record import Results
 from .console import plain
+from .outputs import check_files, write_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +31,10 @@ def main(arguments: argparse.Namespace) -> int:
     if not figures:
         raise InputError(f"{arguments.folder} holds no such figure, so nothing was written.")
     paths = [out / f"{stem}.{suffix}" for stem in figures for suffix in (kind, "csv")]
-    _check_free(out, paths, results, arguments.overwrite)
+    inputs = {read.sha256 for read in results.inputs}
+    check_files(
+        paths, arguments.overwrite, lambda path: "is an input of the audit" * (digest_of(path) in inputs)
+    )
 
     from ..report.plotting import file_bytes, plot
 
@@ -43,13 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
         if results.public:
             numbers["public_edition"] = "Values are rounded, and marks that rest on few cases are withheld."
         contents += [file_bytes(plot(figure, not arguments.no_caption), kind), csv_bytes(numbers)]
-    out.mkdir(parents=True, exist_ok=True)
-    for path, content in zip(paths, contents, strict=True):
-        if arguments.overwrite:
-            # A link is replaced, not written through.
-            path.unlink(missing_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+    write_files(dict(zip(paths, contents, strict=True)))
     print(plain(f"Wrote to {out}, each as {kind.upper()} and CSV: {', '.join(figures)}"))
     return 0
 
@@ -65,18 +60,3 @@ def _by_file_stem(gallery: Gallery, maker: str | None, group: str | None) -> dic
                 name += "_"
             figures[name] = gallery.describe([entry], scope, owner)
     return {stem: figures[name] for name, stem in file_stems(figures).items()}
-
-
-def _check_free(out: Path, paths: list[Path], results: Results, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and --out takes a folder.")
-    if any(map(listed_outputs, [out.resolve(), *out.resolve().parents])):
-        raise InputError(
-            "A file added to an audit's folder would make it fail `verify`. Choose another --out."
-        )
-    inputs = {read.sha256 for read in results.inputs}
-    for path in filter(os.path.lexists, paths):
-        if path.is_dir() or (path.is_file() and digest_of(path) in inputs):
-            raise InputError(f"{path} is a folder or an input of the audit. Choose another --out.")
-        if not overwrite:
-            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")

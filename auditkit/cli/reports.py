@@ -12,8 +12,10 @@ from ..errors import CannotCompute, InputError
 from ..folder.atomic import check_target
 from ..folder.formats import RESULTS
 from ..hashing import digest_of
+from ..results.cells import CrossTables
 from ..results.public import public_edition
 from ..results.record import Input, Results
+from ..results.rulings import Disclosure
 from ..results.sections import Section
 from ..results.words import Words
 from ..settings.fields import Options
@@ -85,9 +87,22 @@ def write_report(
         chapters=[replace(chapter, terms=terms | chapter.terms) for chapter in registry.chapters(sections)],
         sections=sections,
     )
-    results = public_edition(results) if results.public else results
+    if results.public:
+        results = public_edition(results, rule=Disclosure(None, _secret_counts(saved)))
     report = Audit(Words(results.settings).throughout(results).labelled())
     console.summarise(report.results, report.write(out, overwrite=arguments.overwrite))
+
+
+def _secret_counts(saved: Sequence[Results]) -> frozenset[float]:
+    """Those that the audits' own public editions would withhold, of all the cases or of a category."""
+    found: set[float] = set()
+    for audit in saved:
+        for own in (
+            table.to_frame() for _, table in audit.tables() if table.name in ("cells", "set_caseloads")
+        ):
+            rows = own[own["grouping"].isin(audit.settings["protected"])] if "grouping" in own else own
+            found.update(*CrossTables.read(rows).secret_counts())
+    return frozenset(found)
 
 
 def _standalone(

@@ -152,15 +152,8 @@ class _Unpublishable(Exception):
 class _SumsDisclosure(Disclosure):
     """With no case at hand, only the whole and what the pool has decided may be published."""
 
-    def __init__(self, total: Ruling) -> None:
-        super().__init__(None)
-        self._total = total
-
-    def of_whole(self) -> Ruling:
-        return self._total
-
     def of_cases(self, cases: Any, rows: Any, makers: Any, by: Any, flags: Any) -> Ruling:
-        return self._total & Ruling.of([rows is None and makers is None and not by])
+        return self.of_whole() & Ruling.of([rows is None and makers is None and not by])
 
     def of_model(self, *model: Any, **named: Any) -> Bools:
         """The institutions' own models could be subtracted from it."""
@@ -213,7 +206,7 @@ def _results(
     )
     if results.public:
         try:
-            results = public_edition(results, rule=_SumsDisclosure(whole.on_total))
+            results = public_edition(results, rule=_SumsDisclosure(None, whole.secret_counts))
             results = guarded(results, set(whole.caseloads.get("local_id", ())))
         except InputError as error:
             raise _Unpublishable(error) from None

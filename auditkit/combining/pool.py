@@ -210,8 +210,8 @@ class Pool:
         return Ruling(allowed, CrossTables.read(self._totals).secret_counts())
 
     @cached_property
-    def on_total(self) -> Ruling:
-        return Ruling(np.ones(1, bool), self._pooled(self._totals).secret_counts())
+    def secret_counts(self) -> frozenset[float]:
+        return frozenset(self._pooled(self._totals).secret_counts()[0])
 
     def _pooled(self, parts: pd.DataFrame, level: Ints | None = None, levels: int = 1) -> CrossTables:
         level = np.zeros(len(parts), np.intp) if level is None else level

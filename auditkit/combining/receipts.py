@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..results.behind import Behind
 from ..results.columns import Column, Status, count, group_id, label, number, text, verdict, yes_no
+from ..results.questions import LEFT_OUT, TRUST, WHO
 from ..results.sections import Finding, Section, Table
 from ..settings.model import Protocol
 from ..settings.protocol import Departure
@@ -24,6 +25,7 @@ _STATUSES = (
     Status("pooled", "Pooled"),
 )
 _MOST_NAMED = 3
+_PROTOCOL = "Which protocol was followed?"
 _NOBODY = Behind.stack([])
 """What is said of folders rests on no case."""
 
@@ -67,7 +69,7 @@ def _who(pool: Pool) -> Finding:
         )
     for table in _dates(pool):
         said, values = said + " from {first} to {last}", values | table.columns
-    return Finding(f"{said}.", values, question="Who was audited?", behind=Behind(pool.cases()))
+    return Finding(f"{said}.", values, question=WHO, behind=Behind(pool.cases()))
 
 
 def _dates(pool: Pool) -> list[Table]:
@@ -93,7 +95,7 @@ def _left_out(submissions: Sequence[Submission]) -> list[Finding]:
     why = "The table “Folders that were left out” says why, and what to ask for." * bool(clauses)
     if not clauses:
         said = "Nothing: {folders:folder was|folders were} handed in, intact and with none twice."
-    return [Finding(said, values, question="What was left out?", behind=_NOBODY, internal=why)]
+    return [Finding(said, values, question=LEFT_OUT, behind=_NOBODY, internal=why)]
 
 
 def _compliance(pool: Pool, protocol: Protocol | None) -> list[Finding]:
@@ -111,12 +113,12 @@ def _compliance(pool: Pool, protocol: Protocol | None) -> list[Finding]:
         said += " {differing:pooled audit differs|pooled audits differ} from the usual in {others}: {whose}."
         others = _settings([one for each in differing for one in each.differences])
         values |= {"differing": number(len(differing)), "others": others, "whose": _named(differing)}
-    findings = [Finding(said, values, question="Which protocol was followed?", behind=_NOBODY)]
+    findings = [Finding(said, values, question=_PROTOCOL, behind=_NOBODY)]
     spans = pool.frame("dates", "first", "last")
     if len(spans) and spans["first"].max() > spans["last"].min():
         said = "The audits are not all of one time: one ends on {ends}, and another starts on {starts}."
         values = {"ends": label([spans["last"].min()]), "starts": label([spans["first"].max()])}
-        findings.append(Finding(said, values, question="Which protocol was followed?", behind=_NOBODY))
+        findings.append(Finding(said, values, question=_PROTOCOL, behind=_NOBODY))
     return findings
 
 
@@ -136,7 +138,7 @@ def _trusted(pool: Pool) -> Finding:
         trusted.append(one)
     trusted.append("no [case] is in two audits, and a flag, an [event] and each label mean the same in all")
     said = f"That {'; that '.join(trusted)}. Each audit's own first page lists the rest."
-    return Finding(said, question="What was taken on trust?", in_dossiers=True, behind=_NOBODY)
+    return Finding(said, question=TRUST, in_dossiers=True, behind=_NOBODY)
 
 
 def _listed(found: Sequence[Departure], public: bool) -> str | None:

@@ -35,17 +35,22 @@ def check_publishable(cases: Cases) -> None:
 
 
 class Disclosure:
-    """Answers each declaration, in the light of all that it has allowed before."""
+    """Answers each declaration, in the light of all that it has allowed before.
 
-    def __init__(self, cases: Cases | None) -> None:
-        self._cases = cases
+    A report of saved audits has no cases, and gives the counts that they keep `secret`.
+    """
+
+    def __init__(self, cases: Cases | None, secret: frozenset[float] = frozenset()) -> None:
+        self._cases, self._secret = cases, secret
         self._published: dict[int, PublishedSets] = {}
         self._decisions: dict[tuple[int, ...], tuple[Any, object]] = {}
         self._models: dict[str, Floats] = {}
         """For each response, a basis of the terms that it has been regressed on."""
 
     def of_whole(self) -> Ruling:
-        return Ruling.of([True]) if self._cases is None else self.of_cases(self._cases, None, None, (), None)
+        if self._cases is None:
+            return Ruling(np.ones(1, bool), np.full(1, self._secret))
+        return self.of_cases(self._cases, None, None, (), None)
 
     def of_cases(
         self, cases: Cases, rows: Rows | None, makers: Bools | Labels | None, by: Sequence[Labels], flags: Any

@@ -108,6 +108,15 @@ def test_simulate_never_replaces_a_file_unasked(cli, tmp_path):
     assert len(pd.read_csv(tmp_path / "cases.csv")) == 30
 
 
+def test_simulate_keeps_a_seed_that_comes_before_the_kind_and_the_cases_apart_from_the_truth(cli, tmp_path):
+    before, after, plain = (tmp_path / f"{name}.csv" for name in ("before", "after", "plain"))
+    cli("simulate", "--seed=3", "trial", "--cases=50", "--out", before)
+    cli("simulate", "trial", "--seed=3", "--cases=50", "--out", after)
+    cli("simulate", "trial", "--cases=50", "--out", plain)
+    assert before.read_bytes() == after.read_bytes() != plain.read_bytes()
+    assert cli("simulate", "--out", tmp_path / "both.csv", "--truth", tmp_path / "both.csv")[0] == 2
+
+
 def test_progress_is_shown_only_in_a_terminal(cli, clinic_file, tmp_path, monkeypatch):
     arguments = ["run", clinic_file, *FLAGS, *QUICK_FLAGS, "--out", tmp_path / "out", "--overwrite"]
     assert cli(*arguments)[2] == ""

@@ -118,6 +118,16 @@ def test_unknown_outcomes_are_not_counted_where_they_are_one_makers(own):
     assert (5760 - 120 in counts_in(audit)) == (not own) and 5760 in counts_in(audit)
 
 
+@pytest.mark.parametrize(("cases", "published"), [(10, False), (11, True)])
+def test_a_comparison_counts_distinct_cases(cases, published, cli, tmp_path):
+    later = readings(1, 100)
+    later["decision"] = later["decision"].mask(later["outcome"] == 1, (later["case"] < 2 * cases) * 1)
+    later["decision"] *= later["outcome"]
+    folders = folders_of([readings(0, 100), later], tmp_path, **ROLES, **QUICK, case="case")
+    assert cli("compare", *folders, "--out", tmp_path / "out", "--no-pdf", "--edition", "public")[0] == 0
+    assert pd.read_csv(tmp_path / "out/tables/periods.csv")["flags"].notna().tolist() == [True, published]
+
+
 def combined(parts, folder, **settings):
     return auditkit.combine(folders_of(parts, folder, **READ | settings), edition="public")
 
