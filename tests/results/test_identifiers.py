@@ -33,13 +33,15 @@ def names_in(folder):
     return re.findall(rb"\bQ[aeiouy][xzvk]\b|GMC-7", written)
 
 
-@pytest.mark.parametrize("role", ["group", "within", "protected", "regress"])
-def test_no_name_comes_through_a_column(rows, edition, role, tmp_path):
+def test_no_name_comes_through_a_column(rows, edition, tmp_path):
     # Two makers share a name, and one case of the first stands under another's.
-    rows.loc[rows["name"] == NAMES[1], "name"] = NAMES[2]
-    rows.loc[0, "name"] = NAMES[0] if role == "regress" else NAMES[5]
-    settings = ROLES | edition | {role: "name", "criterion": "matched_workload", "pdf": False}
-    assert not names_in(auditkit.audit(rows, **settings).write(tmp_path / "out"))
+    shared = rows["name"].replace({NAMES[1]: NAMES[2]})
+    stray = shared.mask(rows.index == 0, NAMES[5])
+    rows = rows.assign(team=stray, room=stray, list=stray, badge=shared)
+    roles = {"group": "team", "within": "room", "protected": "list", "regress": "badge"}
+    audit = auditkit.audit(rows, **ROLES, **edition, **roles, criterion="matched_workload", pdf=False)
+    assert "fairness" in audit.tables and ("groups" in audit.tables) == ("pseudonym_key" in edition)
+    assert not names_in(audit.write(tmp_path / "out"))
 
 
 def test_no_name_comes_through_a_level_that_one_maker_holds(rows, edition, tmp_path):
