@@ -19,7 +19,8 @@ def risk_given(signal: Floats, rho: Floats | float, margin: Floats) -> Floats:
 
 def numbered(prefix: str, many: int) -> pd.Index:
     """Names from 1 that sort as their numbers do."""
-    return prefix + pd.RangeIndex(1, many + 1).astype(str).str.zfill(len(str(many)))
+    width = len(str(many))
+    return pd.Index([prefix + str(number).zfill(width) for number in range(1, many + 1)])
 
 
 def correlation_for(auc: float, prevalence: float) -> float:

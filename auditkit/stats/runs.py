@@ -8,8 +8,8 @@ import numpy as np
 from ..model.arrays import Bools, Floats, Ints
 from .grouping import group_sum
 
-_LONG_RUN = 256
-"""A dense product for one run costs about what this many terms of a sparse product do."""
+_LONG_RUN, _SETUP = 256, 8192
+"""The fixed costs of a dense product for one run and of a sparse one, counted in cases of the latter."""
 
 
 class Runs:
@@ -49,7 +49,7 @@ class Runs:
     def products(self, left: Floats | Sequence[Floats], right: Floats) -> Floats:
         """left @ right over each code's cases, as [code, row of left, column of right]."""
         cases, left = len(self.codes), np.asarray(left)
-        if len(self._starts) * _LONG_RUN > cases * len(left) and self.size > 1:
+        if len(self._starts) * _LONG_RUN > (cases + _SETUP) * len(left) and self.size > 1:
             from scipy.sparse import csc_array
 
             by_code, right = (self.codes, np.arange(cases + 1)), np.ascontiguousarray(right)

@@ -96,7 +96,7 @@ def _redrawn(
     arms = np.bincount(unit, trial.shown[rows]) / np.bincount(unit)
     if ((arms > 0) & (arms < 1)).any():
         # Clusters that hold both arms were not what was randomised.
-        unit, arms = np.arange(len(rows)), trial.shown[rows].astype(float)
+        unit, arms = np.arange(len(rows)), trial.shown[rows].astype(np.float64)
     own = np.empty(len(arms), np.intp)
     own[unit] = pair
     alone = np.where(group_sum(unit, pair != own[unit]) > 0, pairs + np.arange(len(arms)), own)

@@ -44,9 +44,8 @@ def principal_fairness(context: ak.Context, options: PrincipalFairnessOptions) -
     fewest = min(
         stratum_support(strata, grouping, levels=each.compared) for (grouping, _), each in found.items()
     )
-    behind = ak.Behind.stack(
-        [ak.Behind(trial.cases, by=g.labels)[each.compared] for (g, _), each in found.items()]
-    ).all()
+    groups = {g: ak.Behind(context.cases, by=context.cases.protected[g.name]) for g in trial.protected}
+    behind = ak.Behind.stack([groups[g][each.compared] for (g, _), each in found.items()]).all()
     standing = () if reason_to_doubt(strata) else _standing_gaps(strata, found, fewest)
     findings = [replace(each, behind=behind) for each in (_answer(strata, found, fewest), *standing)]
     if left_out := _left_out(strata, found):

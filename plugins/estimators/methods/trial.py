@@ -1,6 +1,6 @@
 """The cases of a trial, for one outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,10 @@ FOLDS = 5
 
 @dataclass
 class Trial:
-    """Decisions are numbered 0 to k among the levels that were used, and strata 0 (safe) to k + 1 (risky)."""
+    """Decisions are numbered 0 to k among the levels that were used, and strata 0 (safe) to k + 1 (risky).
+
+    It holds the cases in an order of its own. Estimators share it between threads, and never change it.
+    """
 
     cases: Cases
     outcome: str
@@ -38,7 +41,7 @@ class Trial:
         protected = (labels.codes for labels in given.protected.values())
         self.position: Ints = np.lexsort([given.outcomes[self.outcome], *protected, given.decision, shown])
         """Where each case stood in the order in which they were given."""
-        self.cases = cases = given.take(self.position)
+        self.cases = cases = replace(given, features=None, scores={}).take(self.position)
         self.shown: Bools = shown[self.position]
         self.sides: tuple[Bools, Bools] = (~self.shown, self.shown)
         recorded = cases.outcomes[self.outcome]
