@@ -59,9 +59,10 @@ def _pdf_pages(pdf: Path | BinaryIO) -> list[PdfPage]:
     reader = PdfReader(pdf)
     marked: dict[int, dict[int | None, str]] = {}
     for page in reader.pages:
-        assert page.indirect_reference
+        content = page.get_contents()
+        assert page.indirect_reference and content is not None
         texts = marked[page.indirect_reference.idnum] = defaultdict(str)
-        for mark, text in _drawn_strings(page.get_contents().get_data(), page["/Resources"], [None]):
+        for mark, text in _drawn_strings(content.get_data(), page["/Resources"], [None]):
             texts[mark] += text
         if not all(_says_nothing(note.get_object()) for note in page.annotations or ()):
             return []

@@ -78,7 +78,7 @@ def fitted(grid: Grid) -> FittedTable:
 
 def fitted_facts(grid: Grid) -> Markup:
     """The first row, with each cell on a line of its own beside its heading."""
-    lines = zip(grid.linked, grid.headings, _on_one_line(grid.cells[0]), strict=True)
+    lines = zip(grid.linked, grid.headings, _on_one_line([*grid.cells[0]]), strict=True)
     line = '<tr><th scope="row">{}</th>{}</tr>\n'
     return Markup("".join(line.format(heading, _cell(kind, cell)) for heading, (_, kind), cell in lines))
 

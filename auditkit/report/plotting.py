@@ -163,7 +163,8 @@ def _panel(ax: Axes, layout: Layout, height: float) -> None:
             drawn.grid(True, color=GRID, linewidth=_POINT, linestyle="-")
     ax.set_xlim(layout.x.low, layout.x.high)
     ax.set_ylim(*sorted((layout.y.low, layout.y.high), reverse=layout.sideways))
-    ax.set_title(_text(title := _title(layout)), weight="bold", **_font(title, colour=INK))
+    title = _title(layout)
+    ax.set_title(_text(title), weight="bold", **_font(title, colour=INK))
     for number, layer in enumerate(panel.layers):
         for artist in _marks(ax, layout, number, layer):
             # Layers cover one another in their order, and a crowd would make a vector file huge.
@@ -207,8 +208,9 @@ def _marks(ax: Axes, layout: Layout, number: int, layer: Layer) -> list[Artist]:
     offset, align = ((0, 0), "center") if layer.mark == "cells" else ((4, 7), "left")
     for text, a, b in zip(layer.text, x, y, strict=True) if layer.text is not None else ():
         if isinstance(text, str) and np.isfinite(a + b):
-            style = {"textcoords": "offset points", "ha": align, "va": "center", "in_layout": False}
-            ax.annotate(_text([text]), (a, b), offset, **_font([text], colour=INK) | style)
+            style: dict[str, Any] = _font([text], colour=INK)
+            style |= {"ha": align, "va": "center", "in_layout": False}
+            ax.annotate(_text([text]), (a, b), offset, textcoords="offset points", **style)
     return drawn
 
 

@@ -155,6 +155,9 @@ class Printer:
 
 if __name__ == "__main__":
     gc.disable()
+    if sys.platform == "linux":
+        # WeasyPrint tries other systems' names for its libraries first, and each try would run gcc and ld.
+        os.environ["PATH"] = ""
     try:
         sheets = (files("auditkit_templates") / name for name in PAPER_SHEETS)
         print_page("".join(sheet.read_text("utf-8") for sheet in sheets), _WARM_UP)
