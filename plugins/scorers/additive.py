@@ -6,17 +6,15 @@ from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc, expit, logit
 
 from auditkit import Floats, Ints
 
-from .classic import ridge_logistic
 from .encoding import FEW_LEVELS
 
 _KNOTS = (0.002, 0.1, 0.35, 0.65, 0.9, 0.998)
 """As quantiles. Each line is flat beyond the outer two, so an outlier has no leverage."""
-_SAMPLE = 25_000
-"""The rows that place the knots, and that give the fit its start."""
+_KNOT_SAMPLE = 25_000
 _PENALTY = 10
 """Enough to keep columns that repeat each other solvable in single precision."""
 _PAIR_PVALUE = 1e-5
@@ -24,7 +22,7 @@ _PAIR_PVALUE = 1e-5
 
 @dataclass(frozen=True)
 class LinearSplines:
-    """The terms of the model, each between 0 and 1."""
+    """The terms of the model, each between 0 and 1. The first is the constant."""
 
     knots: list[Floats]
     has_missing: list[bool]
@@ -33,7 +31,7 @@ class LinearSplines:
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
-        sample = matrix[:: 1 + len(matrix) // _SAMPLE].T.astype(np.float32)
+        sample = matrix[:: 1 + len(matrix) // _KNOT_SAMPLE].T.astype(np.float32)
         known = [np.sort(column[~np.isnan(column)]) for column in sample]
         knots = [np.unique(np.quantile(v, _KNOTS, method="lower")) if len(v) else v for v in known]
         distinct = map(np.unique, known)
@@ -41,9 +39,10 @@ class LinearSplines:
         return cls(knots, [0 < len(v) < sample.shape[1] for v in known], cuts)
 
     def __len__(self) -> int:
-        return sum(len(knots[1:]) for knots in self.knots) + sum(self.has_missing)
+        return 1 + sum(len(knots[1:]) for knots in self.knots) + sum(self.has_missing)
 
     def terms(self, matrix: Floats) -> Iterator[Floats]:
+        yield np.ones(len(matrix), np.float32)
         for column, knots, has_missing in zip(matrix.T, self.knots, self.has_missing, strict=True):
             values = column.astype(np.float32)
             if (missing := np.isnan(values)).any() and len(knots):
@@ -64,41 +63,50 @@ class AdditiveModel:
     """Its log odds are the sum of `main_effects` and `interactions`."""
 
     splines: LinearSplines
-    intercept: float
-    slopes: Floats
+    coefficients: Floats
     tables: dict[tuple[int, int], Floats]
 
     @classmethod
-    def fit(
-        cls,
-        splines: LinearSplines,
-        matrix: Floats,
-        outcome: Ints,
-        rng: np.random.Generator,
-        repeats: float = 1,
-    ) -> Self:
+    def fit(cls, splines: LinearSplines, matrix: Floats, outcome: Ints, repeats: float = 1) -> Self:
         """`repeats` rows count as one independent case."""
-        from sklearn.linear_model import LogisticRegression
-
         design = np.fromiter(splines.terms(matrix), (np.float32, len(matrix)), len(splines)).T
-        model = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
-        # From a sample's estimate, a step or two on all the rows is enough.
-        for rows in (rng.random(len(matrix)) < _SAMPLE / len(matrix), slice(None)):
-            ridge_logistic(model, design[rows], outcome[rows], _PENALTY)
+        coefficients = _ridge_logit(design, outcome)
         cells = [splines.cells(matrix, column) for column in range(matrix.shape[1])]
         sizes = [len(cuts) + 2 for cuts in splines.cuts]
-        tables = _interactions(cells, sizes, outcome, model.decision_function(design), repeats)
-        return cls(splines, float(model.intercept_[0]), model.coef_[0], dict(tables))
+        return cls(
+            splines, coefficients, dict(_interactions(cells, sizes, outcome, design @ coefficients, repeats))
+        )
 
     def main_effects(self, matrix: Floats) -> Floats:
-        lines = sum(map(np.multiply, self.slopes, self.splines.terms(matrix)))
-        return np.asarray(lines, float) + self.intercept
+        return np.asarray(sum(map(np.multiply, self.coefficients, self.splines.terms(matrix))), float)
 
     def interactions(self, matrix: Floats) -> Floats:
         total = np.zeros(len(matrix))
         for pair, table in self.tables.items():
             total += table[tuple(self.splines.cells(matrix, column) for column in pair)]
         return total
+
+
+def _ridge_logit(design: Floats, outcome: Ints) -> Floats:
+    """By L-BFGS, on axes in which the information at the start is the identity, so that few steps are needed.
+
+    scikit-learn's Newton steps take three times as long, and a second copy of the design.
+    """
+    from scipy.optimize import minimize
+
+    (n, terms), rate, sign = design.shape, outcome.mean(), 2 * outcome.astype(np.float32) - 1
+    start, penalty = np.r_[logit(rate), np.zeros(terms - 1)], np.r_[0, np.full(terms - 1, _PENALTY)]
+    axes = np.linalg.inv(np.linalg.cholesky((rate * (1 - rate) * (design.T @ design) + np.diag(penalty)) / n))
+
+    def loss(position: Floats) -> tuple[float, Floats]:
+        beta = start + position @ axes
+        right = expit(sign * (design @ beta.astype(np.float32)))
+        value = penalty @ beta**2 / 2 - np.log(right + 1e-37).sum(dtype=float)
+        return value / n, axes @ (penalty * beta - (sign * (1 - right)) @ design) / n
+
+    # It stops within a third of a standard error on every axis.
+    found = minimize(loss, np.zeros(terms), jac=True, method="L-BFGS-B", options={"gtol": n**-0.5 / 3})
+    return np.asarray(start + found.x @ axes, np.float32)
 
 
 def _interactions(

@@ -61,7 +61,7 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
     model = HistGradientBoostingClassifier(
         max_iter=options.rounds,
         learning_rate=options.learning_rate,
-        max_leaf_nodes=options.leaves or int(np.clip(np.sqrt(np.bincount(outcome).min()) / 5, 4, 31)),
+        max_leaf_nodes=options.leaves or int(np.clip(np.sqrt(_sizes(outcome).min()) / 5, 4, 31)),
         min_samples_leaf=int(np.clip(len(outcome) // 20, 2, 50)),
         l2_regularization=10,
         early_stopping=True,
@@ -86,7 +86,7 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
 
 
 def _can_stop_early(*outcomes: Ints) -> bool:
-    return all(np.bincount(part, minlength=2).min() >= _MIN_TO_STOP_ON for part in outcomes)
+    return all(_sizes(part).min() >= _MIN_TO_STOP_ON for part in outcomes)
 
 
 def _with_head_start(
@@ -100,19 +100,21 @@ def _with_head_start(
     from sklearn.base import clone
 
     outcome, splines, rng = task.outcome, LinearSplines.of(train), np.random.default_rng([task.seed, 2])
-    rarer = outcome == np.bincount(outcome).argmin()
+    rarer = outcome == _sizes(outcome).argmin()
     independent = rarer.sum() if task.unit is None else len(np.unique(task.unit.codes[rarer]))
-    if not len(splines) or independent < max(_FEWEST_RARER, _CASES_PER_TERM * len(splines)):
+    if independent < max(_FEWEST_RARER, _CASES_PER_TERM * len(splines)):
         return None
     rows = rng.random(len(outcome)) < _MOST_ADDITIVE_ROWS / len(outcome)
     model = AdditiveModel.fit(
-        splines, train.T.compress(rows, axis=1).T, outcome[rows], rng, rarer.sum() / independent
+        splines, train.T.compress(rows, axis=1).T, outcome[rows], rarer.sum() / independent
     )
     main_effects = model.main_effects(train)
     additive = main_effects + model.interactions(train)
 
+    sign = np.where(outcome[held], 1, -1)
+
     def log_likelihood(log_odds: Floats | float) -> float:
-        return float(log_expit(np.where(outcome[held], 1, -1) * log_odds).mean())
+        return float(log_expit(sign * log_odds).mean())
 
     null = log_likelihood(logit(outcome[held].mean()))
     by_lines, by_tables = (log_likelihood(log_odds[held]) - null for log_odds in (main_effects, additive))
@@ -135,16 +137,19 @@ def _with_head_start(
 
 def _undersampled(task: ScoringTask, ratio: float, rng: np.random.Generator) -> tuple[ScoringTask, float]:
     """A case-control sample, and what must be added to its log odds: ± log(the share that was kept)."""
-    sizes = np.bincount(task.outcome)
+    sizes = _sizes(task.outcome)
     common, kept = int(sizes.argmax()), max(int(ratio * sizes.min()), _MIN_KEPT)
     if not ratio or kept >= sizes.max():
         return task, 0.0
-    rows = task.outcome != common
-    rows[rng.choice(np.flatnonzero(~rows), kept, replace=False)] = True
-    sample = replace(
-        task,
-        train=task.train[rows],
-        outcome=task.outcome[rows],
-        unit=None if task.unit is None else task.unit[rows],
-    )
+    chosen = task.outcome != common
+    chosen[rng.choice(np.flatnonzero(~chosen), kept, replace=False)] = True
+    rows = np.flatnonzero(chosen)
+    unit = None if task.unit is None else task.unit[rows]
+    sample = replace(task, train=task.train.take(rows), outcome=task.outcome[rows], unit=unit)
     return sample, (1 - 2 * common) * float(np.log(kept / sizes.max()))
+
+
+def _sizes(outcome: Ints) -> Ints:
+    """The cases without the event, and those with it."""
+    events = np.count_nonzero(outcome)
+    return np.array([len(outcome) - events, events])

@@ -1,11 +1,9 @@
 """The paper's random forest, and logistic regression."""
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
-from auditkit import Floats, Ints, Options, ScoringTask
+from auditkit import Floats, Options, ScoringTask
 
 from .encoding import encode
 
@@ -47,12 +45,8 @@ def logistic(task: ScoringTask, options: LogisticOptions) -> Floats:
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
-    train, test, _ = encode(task, for_trees=False)
-    scaler, model = StandardScaler(copy=False), LogisticRegression(max_iter=1000)
-    ridge_logistic(model, scaler.fit_transform(train), task.outcome, options.penalty)
+    (train, test, _), scaler = encode(task, for_trees=False), StandardScaler(copy=False)
+    # Weights set the penalty, whose parameter has another name from scikit-learn 1.10.
+    weights = np.full(len(train), 1 / options.penalty)
+    model = LogisticRegression(max_iter=1000).fit(scaler.fit_transform(train), task.outcome, weights)
     return np.asarray(model.predict_proba(scaler.transform(test))[:, 1])
-
-
-def ridge_logistic(model: Any, design: Floats, outcome: Ints, penalty: float) -> None:
-    """Fit a `LogisticRegression`. Weights set its penalty, whose parameter scikit-learn 1.10 renames."""
-    model.fit(design, outcome, np.full(len(outcome), 1 / penalty))

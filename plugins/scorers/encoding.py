@@ -60,28 +60,28 @@ def _number(name: str, task: ScoringTask, for_trees: bool) -> Iterator[Encoded]:
 
 def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator[Encoded]:
     train, test = (frame[name].cat.codes.to_numpy(np.intp) + 1 for frame in (task.train, task.test))
-    categories = task.train[name].cat.categories
-    levels = len(categories) + 1
-    cases, events = np.bincount(train, minlength=levels), np.bincount(train, task.outcome, levels)
+    categories, cell = task.train[name].cat.categories, train * _INNER_FOLDS + fold
+    cases, events = (
+        np.bincount(rows, minlength=(len(categories) + 1) * _INNER_FOLDS).reshape(-1, _INNER_FOLDS)
+        for rows in (cell, cell.compress(task.outcome))
+    )
+    rate = events.sum() / cases.sum()
 
-    def log_odds(events: Floats | Ints, cases: Ints) -> Floats:
-        return np.asarray(logit((events + _PRIOR_CASES * task.outcome.mean()) / (cases + _PRIOR_CASES)))
+    def log_odds(events: Ints, cases: Ints) -> Floats:
+        return np.asarray(logit((events + _PRIOR_CASES * rate) / (cases + _PRIOR_CASES)))
 
-    overall = log_odds(events, cases)
-    if np.count_nonzero(cases) > FEW_LEVELS:
+    overall, levels = log_odds(events.sum(axis=1), cases.sum(axis=1)), np.flatnonzero(cases.any(axis=1))
+    if len(levels) > FEW_LEVELS:
         # A rate that held the case's own outcome would teach the model to trust a rare value or an id.
-        cell = train * _INNER_FOLDS + fold
-        others = log_odds(
-            events[train] - np.bincount(cell, task.outcome)[cell], cases[train] - np.bincount(cell)[cell]
-        )
+        others = log_odds(*(each.sum(axis=1, keepdims=True) - each for each in (events, cases))).ravel()
         # Left exact, a rate would tell a tree its value and fold, and so the outcomes that it leaves out.
-        yield name, np.round(others * 4) / 4, np.round(overall[test] * 4) / 4
+        yield name, (np.round(others * 4) / 4)[cell], (np.round(overall * 4) / 4)[test]
     elif for_trees:
         # Ranks, since two values with equal rates may still differ beside another feature.
         rank = np.argsort(np.argsort(overall, kind="stable")).astype(float)
         yield name, rank[train], rank[test]
     else:
-        for level in np.flatnonzero(cases):
+        for level in levels:
             heading = f"{name} = {categories[int(level) - 1]}" if level else f"{name} is missing"
             yield heading, (train == level).astype(np.float32), (test == level).astype(np.float32)
 

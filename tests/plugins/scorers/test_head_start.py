@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sklearn.ensemble  # noqa: F401 (only a loaded library can be held to one thread)
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from auditkit import Labels
@@ -57,11 +58,24 @@ def test_a_users_own_trees_and_few_clusters_get_the_plain_fit():
     assert np.array_equal(*with_and_without(replace(task, unit=Labels.of(np.arange(4000) % 100))))
 
 
+def test_the_lines_are_those_of_scikit_learns_ridge_logit():
+    rng = np.random.default_rng(2)
+    matrix = rng.normal(size=(3000, 3))
+    splines, outcome = (
+        LinearSplines.of(matrix),
+        rng.logistic(size=3000) < 3 * matrix[:, 0] - abs(matrix[:, 1]),
+    )
+    design = np.array([*splines.terms(matrix)], float)[1:].T
+    oracle = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(design, outcome, np.full(3000, 0.1))
+    found = AdditiveModel.fit(splines, matrix, outcome).main_effects(matrix)
+    assert abs(found - oracle.decision_function(design)).mean() < 0.03
+
+
 def test_a_pure_interaction_gets_a_table_unless_it_rests_on_few_independent_cases():
     rng = np.random.default_rng(1)
     matrix = rng.integers(2, size=(20_000, 4)).astype(float)
     truth = 0.4 * (matrix[:, 1] == matrix[:, 3]) - 0.2
-    data = LinearSplines.of(matrix), matrix, rng.logistic(size=len(truth)) < truth, rng
+    data = LinearSplines.of(matrix), matrix, rng.logistic(size=len(truth)) < truth
     model = AdditiveModel.fit(*data)
     left = truth - model.main_effects(matrix)
     assert abs(left - model.interactions(matrix)).mean() < 0.05 < 0.19 < abs(left).mean()
@@ -75,5 +89,5 @@ def test_the_additive_model_finds_a_bend_and_a_missing_values_risk_among_awkward
     truth = np.maximum(x, 0.385) - missing  # The bend is at a knot, the 65th percentile.
     awkward = [x, 2 * x, np.full(len(x), np.nan), rng.choice([-1e30, 0, 1e30], len(x))]
     matrix = np.column_stack([x, np.where(missing, np.nan, 1), *awkward])
-    model = AdditiveModel.fit(LinearSplines.of(matrix), matrix, rng.logistic(size=len(x)) < truth, rng)
+    model = AdditiveModel.fit(LinearSplines.of(matrix), matrix, rng.logistic(size=len(x)) < truth)
     assert abs(model.main_effects(matrix) + model.interactions(matrix) - truth).mean() < 0.04
