@@ -154,7 +154,7 @@ class CrossTables:
 
 def _filled(level: Ints, unit: Ints, cell: Ints, shape: Sequence[int]) -> tuple[Ints, Ints, Floats]:
     """For each unit's part of each cell or margin: its place among all sets', the unit, and its rows."""
-    pairs, inner = cross_codes(level, unit, sort=False), prod(shape)
+    pairs, inner = cross_codes(level, unit), prod(shape)
     tables = group_sum(
         pairs.cell.astype(np.int64, copy=False) * inner + cell, groups=len(pairs.first) * inner
     )

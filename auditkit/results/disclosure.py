@@ -64,7 +64,7 @@ class Contributions(NamedTuple):
     @classmethod
     def of(cls, level: Ints, levels: int, maker: Ints) -> Self:
         """From an entry for each case."""
-        pairs = cross_codes(level, maker, sort=False)
+        pairs = cross_codes(level, maker)
         return cls.of_sums(pairs.first, levels, group_sum(pairs.cell))
 
     @classmethod

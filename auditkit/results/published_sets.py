@@ -46,7 +46,7 @@ class PublishedSets:
         """The rule for each set on its own. A record of level -1 is in none."""
         passed = self._sizes(level, levels) > SMALL_COUNT
         if self._maker is not None:
-            pairs = cross_codes(level + 1, self._maker, sort=False)
+            pairs = cross_codes(level + 1, self._maker)
             cases, *events = (
                 Contributions.of_sums(pairs.first, levels + 1, group_sum(pairs.cell, each))
                 for each in (self._weight, *self._events)
@@ -89,7 +89,7 @@ class PublishedSets:
         if not shown.any():
             return
         width, first = len(size) + 1, int(self._sets.max()) + 1
-        atom, parent, own = cross_codes(self._atom, level + 1, sort=False)
+        atom, parent, own = cross_codes(self._atom, level + 1)
         self._atom, self._sets = kept(atom), self._sets[:, parent]
         while len(new := np.flatnonzero(shown)):
             numbers = np.full(width, -1, np.int32)

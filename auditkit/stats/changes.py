@@ -38,7 +38,7 @@ def rate_change(
     total = partial(group_sum, code, groups=levels)
     counted = outcome == {"tpr": 1, "fpr": 0, "flag_rate": outcome}[measure]
     doubtful = (outcome < 0) & ~counted
-    pairs = None if cluster is None else cross_codes(code, cluster, sort=False)
+    pairs = None if cluster is None else cross_codes(code, cluster)
     fills = []
     for side in (-1, 1) if doubtful.any() else (0,):
         inside = counted

@@ -45,7 +45,7 @@ class ClusterSums(Unsettled):
         """From an entry for each case. With no `cluster`, each stands alone."""
         if cluster is None:
             return cls._squared(level, levels, x, y)
-        pairs = cross_codes(level, cluster, sort=False)
+        pairs = cross_codes(level, cluster)
         x, y = group_sum(pairs.cell, x), group_sum(pairs.cell, y)
         return cls.of_totals(pairs.first, levels, pairs.second, x, y)
 
@@ -70,7 +70,7 @@ class ClusterSums(Unsettled):
         if not self.unfinished:
             return self
         level, cluster, x, y = map(np.concatenate, zip(*self.unfinished, strict=True))
-        pairs = cross_codes(level, cluster, sort=False)
+        pairs = cross_codes(level, cluster)
         rest = self._squared(pairs.first, len(self.xx), group_sum(pairs.cell, x), group_sum(pairs.cell, y))
         return add_sums([ClusterSums(self.xx, self.xy, self.yy, self.clusters), rest])
 

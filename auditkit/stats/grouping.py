@@ -36,10 +36,10 @@ def group_sum(group: ArrayLike, values: ArrayLike | None = None, groups: int = 0
     return np.asarray(np.bincount(group, values, groups), dtype=float)
 
 
-def cross_codes(first: ArrayLike, second: ArrayLike, *, sort: bool = True) -> Crossing:
+def cross_codes(first: ArrayLike, second: ArrayLike) -> Crossing:
     """Number the pairs of codes that occur, such as each maker in each stratum.
 
-    Pairs ascend by `first` and then by `second`. With `sort=False` their order is not promised.
+    Pairs ascend by `first` and then by `second`.
 
     Examples
     --------
@@ -53,7 +53,7 @@ def cross_codes(first: ArrayLike, second: ArrayLike, *, sort: bool = True) -> Cr
         pairs = np.unique(keys)
         small = len(pairs) and pairs[-1] <= _LARGEST_SENT
         cell = lookup(_places(pairs, np.int32), keys) if small else np.searchsorted(pairs, keys)
-    elif (span := keys.max(initial=0) + 1) <= _SPARSEST * len(keys):
+    elif (span := keys.max(initial=0) + 1) <= _SPARSEST * len(keys) and keys.min() >= 0:
         occurs = np.zeros(span, bool)
         occurs[keys] = True
         cell = _places(pairs := np.flatnonzero(occurs), np.intp)[keys]

@@ -126,17 +126,20 @@ class MatchedComparison:
 
         Its interval is the wider of the normal one and m times Newcombe's, whatever the unknown outcomes.
         """
-        m, z, ends = self.differing, normal_critical_value(confidence_level), []
-        for end, side in enumerate((self.against_machine, self.against_human)):
-            score = (
-                m
-                * newcombe_interval(
-                    side.machine_only, m, side.human_only, m, confidence_level=confidence_level
-                )[end]
+        m, z = self.differing, normal_critical_value(confidence_level)
+
+        def interval(side: MatchedCounts) -> tuple[Floats, Floats]:
+            low, high = newcombe_interval(
+                side.machine_only, m, side.human_only, m, confidence_level=confidence_level
             )
-            normal = side.gain + (2 * end - 1) * z * np.sqrt(side.variance)
-            ends.append((np.fmin, np.fmax)[end](score, normal))
-        return Estimate(self.against_machine.gain, self.against_human.gain, ends[0], ends[1] + self.allowance)
+            half = z * np.sqrt(side.variance)
+            return np.fmin(m * low, side.gain - half), np.fmax(m * high, side.gain + half)
+
+        least, most = self.against_machine, self.against_human
+        lower, upper = interval(least)
+        if most is not least:
+            _, upper = interval(most)
+        return Estimate(least.gain, most.gain, lower, upper + self.allowance)
 
     def can_reach(self, level: float) -> Bools:
         """Whether the most lopsided split of round(a + b) would be significant."""
@@ -219,13 +222,12 @@ def _match(
     above, below, concavity = _beside_the_cut(ranked, outcome[ranked.order], differing)
 
     # Each cell is three stretches: above the cut, on it, and below it.
-    lengths = np.column_stack([first - start, last - first, end - last])
+    lengths = np.column_stack([first - start, last - first, end - last]).ravel()
     weights = np.column_stack([np.ones(len(share)), share, np.zeros(len(share))]).ravel()
-    stretch = np.repeat(np.arange(lengths.size, dtype=np.int32), lengths.ravel())
     # A weight between 0 and 1 is coded 2, so that it differs from every flag.
     coded = np.select([weights == 0, weights == 1], [0, 1], 2).astype(np.int8)
-    apart = np.flatnonzero(np.repeat(coded, lengths.ravel()) != ranked.flag)
-    lead = weights[stretch[apart]] - ranked.flag[apart]
+    apart = np.flatnonzero(coded.repeat(lengths) != ranked.flag)
+    lead = weights[np.arange(len(weights), dtype=np.int32).repeat(lengths)[apart]] - ranked.flag[apart]
     rows = apart if isinstance(ranked.order, slice) else ranked.order[apart]
     return Matching(
         ranked.cell, ranked.maker, ranked.cut, share, differing, above, below, concavity, rows, lead, few

@@ -78,7 +78,7 @@ def _like_for_like(
     trial, maker, within = strata.trial, strata.trial.cases.maker, strata.trial.cases.within
     parts = [each.codes for each in (maker, within) if each is not None]
     cell = 2 * reduce(lambda one, other: cross_codes(one, other).cell, parts).astype(np.intp) + trial.shown
-    pairs = {grouping: cross_codes(cell, grouping.labels.codes, sort=False) for grouping in trial.protected}
+    pairs = {grouping: cross_codes(cell, grouping.labels.codes) for grouping in trial.protected}
     same = " and ".join(["[maker]"] * (maker is not None) + ["--within level"] * (within is not None))
     among, found = f"among [cases] with the same {same}", GapsByStratum()
     for (grouping, r), gaps in raw.items():

@@ -7,6 +7,7 @@ from auditkit.stats import (
     adjust_pvalues,
     auc_standard_error,
     cluster_variance,
+    cross_codes,
     effective_sample_size,
     newcombe_interval,
     wilson_interval,
@@ -67,3 +68,12 @@ def test_the_cluster_variance_squares_each_clusters_sum_inside_each_group():
     terms, group, cluster = np.array([1.0, 2, -4, 5]), np.array([0, 0, 0, 2]), np.array([7, 7, 1, 7])
     assert cluster_variance(terms, group, 4, cluster).tolist() == [9 + 16, 0, 25, 0]
     assert cluster_variance(terms, group, 4).tolist() == [1 + 4 + 16, 0, 25, 0]
+
+
+@pytest.mark.parametrize(("cases", "lowest", "levels"), [(0, 0, 3), (200, 0, 5), (200, 0, 900), (200, -1, 5)])
+def test_crossed_codes_number_the_distinct_pairs_in_order(cases, lowest, levels):
+    rng = np.random.default_rng(0)
+    pairs = np.column_stack([rng.integers(lowest, levels, cases), rng.integers(levels, size=cases)])
+    cell, first, second = cross_codes(*pairs.T)
+    distinct = np.column_stack([first, second])
+    assert np.array_equal(distinct, np.unique(pairs, axis=0)) and np.array_equal(distinct[cell], pairs)

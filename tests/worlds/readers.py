@@ -12,7 +12,7 @@ from auditkit_plugins.analyses.reader_study.obuchowski_rockette import by_modali
 def difference(rating, outcome, reader, modality, case):
     """The test of two modalities, from coded arrays."""
     found = placements(rating, outcome, 2 * reader + modality, 2 * (reader.max() + 1))
-    return reader_mean(*by_modality(found, modality, 2, cross_codes(reader, case, sort=False)))
+    return reader_mean(*by_modality(found, modality, 2, cross_codes(reader, case)))
 
 
 def roe_metz(rng, readers, positives, negatives, separation, case_share, reader_variance, blocks=1, effect=0):

@@ -68,7 +68,7 @@ def with_intersections(protected: Mapping[str, Labels]) -> Iterator[tuple[str, L
 
 def intersection(first: Labels, second: Labels) -> Labels:
     """The combinations that occur. A case is unknown here if it is unknown in either."""
-    pairs = cross_codes(first.codes, second.codes, sort=False)
+    pairs = cross_codes(first.codes, second.codes)
     left, right = first.names[pairs.first], second.names[pairs.second]
     named = Labels.of(
         np.where(

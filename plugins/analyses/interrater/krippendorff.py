@@ -31,7 +31,7 @@ def krippendorff_alpha(value: Floats, case: Ints, maker: Ints, cluster: Ints, mo
     ----------
     Krippendorff (2004), Content Analysis, 2nd edition, chapter 11.
     """
-    pairs = cross_codes(pd.factorize(case)[0], maker, sort=False)
+    pairs = cross_codes(pd.factorize(case)[0], maker)
     size = group_sum(pairs.first)
     shared = size[pairs.first] > 1
     owner, scale = np.empty((2, len(shared)), np.intp)

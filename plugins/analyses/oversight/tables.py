@@ -197,8 +197,8 @@ def makers_table(audit: Oversight) -> ak.Table:
 def _expected(audit: Oversight) -> ak.Floats:
     """Each maker's overrides at the others' rates for the same advice and stratum."""
     cases = audit.merged
-    stratum = cross_codes(cases.within, cases.advice, sort=False).cell
-    cells = cross_codes(cases.maker, stratum, sort=False)
+    stratum = cross_codes(cases.within, cases.advice).cell
+    cells = cross_codes(cases.maker, stratum)
     made, n = (
         np.bincount(cells.cell, each) for each in (cases.count(cases.decision != cases.advice), cases.size)
     )

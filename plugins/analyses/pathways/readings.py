@@ -39,7 +39,7 @@ class Readings:
         assert cases.maker is not None
         rows = np.flatnonzero(shared >= 0)
         case, flag = shared[rows], 1.0 * cases.flag[rows]
-        pairs = cross_codes(case, cases.maker.codes[rows], sort=False)
+        pairs = cross_codes(case, cases.maker.codes[rows])
         # A maker who decided a case twice is one reader, who gives either answer with equal chance.
         repeats = group_sum(pairs.cell)[pairs.cell]
         own = group_sum(pairs.cell, flag)[pairs.cell] / repeats
@@ -73,7 +73,7 @@ class Readings:
     def alike(self, labels: Labels, maker: Labels) -> bool:
         """Whether this column describes the case, and not its reader. A few of a case's rows may slip."""
         agreed = np.mean(self.common(labels.codes) >= 0)
-        per_maker = np.bincount(cross_codes(maker.codes, labels.codes, sort=False).first)
+        per_maker = np.bincount(cross_codes(maker.codes, labels.codes).first)
         return bool(agreed == 1 or (agreed > 0.5 and per_maker.max() > 1))
 
     @property

@@ -90,7 +90,7 @@ def _cumulants(p: Floats, maker: Ints, makers: int) -> Floats:
 
 @summed
 def _squared_by_cluster(maker: Ints, makers: int, cluster: Ints, *values: Floats) -> Floats:
-    pairs = cross_codes(maker, cluster, sort=False)
+    pairs = cross_codes(maker, cluster)
     return np.array([group_sum(pairs.first, group_sum(pairs.cell, each) ** 2, makers) for each in values])
 
 

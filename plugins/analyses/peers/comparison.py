@@ -129,6 +129,6 @@ def _numbers(column: Floats | Labels) -> Floats | Ints:
 
 def _works_alone(maker: Ints, level: Ints, makers: int) -> Bools:
     """Whether most of a maker's cases are in levels that no colleague works in."""
-    pairs = cross_codes(maker, level, sort=False)
+    pairs = cross_codes(maker, level)
     lone = (np.bincount(pairs.second) == 1)[pairs.second]
     return group_sum(pairs.first, group_sum(pairs.cell) * np.where(lone, 1, -1), makers) > 0

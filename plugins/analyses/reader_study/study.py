@@ -77,7 +77,7 @@ class ReaderStudy:
     @cached_property
     def aucs(self) -> list[list[ReaderAucs]]:
         """For each of `placed`, by modality."""
-        cells, modality = cross_codes(self._readers[0], self._cluster, sort=False), self.modality[self.rows]
+        cells, modality = cross_codes(self._readers[0], self._cluster), self.modality[self.rows]
         return [by_modality(found, modality.codes, len(modality), cells) for found in self.placed]
 
     @cached_property
