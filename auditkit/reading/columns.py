@@ -21,7 +21,7 @@ from ..settings.reading import Format
 from ..stats.grouping import cross_codes
 from . import limits
 from .arrow import as_text, concatenate, encode, is_text
-from .text import clean, normalize_name
+from .text import EMPTY_DECIMALS, clean, normalize_name
 
 T = TypeVar("T")
 
@@ -205,7 +205,7 @@ class RawColumn:
                 raise self.refuse_text(too_long, problem, self.as_written)
             texts = clean(texts)
         if markers := self.missing_markers:
-            plain = pc.replace_substring_regex(pc.utf8_lower(texts), r"^(-?\d+)[.,]0+$", r"\1")
+            plain = pc.replace_substring_regex(pc.utf8_lower(texts), EMPTY_DECIMALS, r"\1")
             texts = pc.if_else(pc.is_in(plain, pa.array(markers)), None, texts)
         if not texts.null_count and texts.equals(written):
             return CodedText(codes, texts)

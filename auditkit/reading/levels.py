@@ -13,7 +13,7 @@ from ..model.arrays import Ints
 from ..model.cases import UNKNOWN
 from ..model.partitions import lookup
 from .columns import RawColumn, count_codes
-from .text import NA_STRINGS, normalize
+from .text import EMPTY_DECIMALS, NA_STRINGS, normalize
 
 ABSTAINED = -2
 NOT_RECORDED = "not recorded"
@@ -55,7 +55,7 @@ class CodedLevels:
 
 def label_key(label: str) -> str:
     """A label without its case, spaces or empty decimals."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalize(label))
+    return re.sub(EMPTY_DECIMALS, r"\1", normalize(label))
 
 
 def is_yes_or_no(keys: set[str]) -> bool:

@@ -154,3 +154,9 @@ def test_a_minus_beside_a_plus_is_not_dropped_as_missing():
     for unflagged in ((), ""):
         assert "--unflagged -." in refusal(frame, flagged="+", unflagged=unflagged)
     assert cases_of(frame, flagged="+", unflagged="-").flag.tolist() == [True, False, True]
+
+
+def test_one_and_zero_may_be_written_with_an_exponent():
+    cases = cases_of(small(decision=["1.000000e+00", "0.0E+00", "1"]))
+    assert cases.flag.tolist() == [True, False, True]
+    assert "'1e+01' is a third value" in refusal(small(decision=["1", "0", "1e+01"]))

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import json
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from tests.plugins.adapters.formats import WRITERS, write
 from tests.reading.loading import ROLES, cases_of, loaded, names, plain, records, refusal, small
 
 IDS = st.text("0127AaÜé-_., \"';", min_size=1, max_size=5).filter(lambda name: name == name.strip())
+COMPRESSED = ("csv.gz", "csv.bz2", "csv.xz", "csv.zst", "zip")
 RUN = ("--maker", "maker", "--decision", "decision", "--outcome", "outcome", "--score", "score")
 
 
@@ -25,11 +27,22 @@ def test_a_random_audit_gives_the_same_cases_in_every_format(tmp_path_factory, r
     frame, folder = records(rows, seed, makers), tmp_path_factory.mktemp("formats")
     roles = {"case": "case_id", "group": "ward", "date": "day"}
     expected = plain(cases_of(frame, **roles))
-    for shuffle, ending in enumerate(WRITERS):
+    for shuffle, ending in enumerate(ending for ending in WRITERS if ending not in COMPRESSED):
         path = write(frame.sample(frac=1, random_state=shuffle).reset_index(drop=True), folder, ending)
         # Random letters are of no language, so nothing can tell their encoding.
         encoding = "cp1252" if ending == "txt" else None
         assert plain(cases_of(path, **roles, encoding=encoding)) == expected, ending
+
+
+@pytest.mark.parametrize("ending", COMPRESSED)
+def test_compressed_text_gives_the_same_cases(tmp_path, ending):
+    assert plain(cases_of(write(records(), tmp_path, ending))) == plain(cases_of(records()))
+
+
+def test_plain_text_needs_no_library_to_find_its_encoding_or_separator(tmp_path, monkeypatch):
+    for library in ("chardet", "clevercsv"):
+        monkeypatch.setitem(sys.modules, library, None)
+    assert len(cases_of(write(small(), tmp_path, "csv"))) == 6
 
 
 def test_the_verdicts_are_the_same_from_a_frame_a_csv_and_a_workbook(tmp_path):
