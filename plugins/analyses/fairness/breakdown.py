@@ -60,8 +60,8 @@ class PolicySample:
         for flags in self._flags.values():
             within = {"flag_rate": strata.rate(flags, size)}
             if all_known:
-                within["tpr"] = strata.rate(flags * event, size * event)
-                within["fpr"] = strata.rate(flags * ~event, size * ~event)
+                within["tpr"] = strata.rate(flags, size, event)
+                within["fpr"] = strata.rate(flags, size, ~event)
                 within["precision"] = strata.rate(flags * event, flags)
             yield within
 

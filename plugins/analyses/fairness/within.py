@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import combinations
+from operator import call
+from typing import Any
 
 import numpy as np
 
 from auditkit import (
     Behind,
+    Bools,
     Cases,
     Finding,
     Floats,
@@ -87,17 +90,26 @@ class CategoryStrata:
         sort = partial(casewise(StratifiedSample.of), cluster=cases.cluster, level=owner, levels=owners)
         self._sample = kept(sort(cases.codes(labels), len(labels), strata))
         self._cases, self._owners = cases, owners
+        # With clusters a tally is as long as the cases, so only the rate that is in use keeps its own.
+        self._latest: Callable[..., Any] = lru_cache(maxsize=1)(call)
 
-    def rate(self, hits: Floats, trials: Floats) -> StratifiedRate:
-        counts = kept(casewise(StratifiedSample.tally)(self._sample, hits, trials))
-        sums = partial(summed(StratifiedSample.sums), self._sample, counts)
+    def rate(self, hits: Floats, trials: Floats, among: Bools | bool = True) -> StratifiedRate:
+        """Hits out of trials, in the entries `among` the cases."""
+        sample = self._sample
+        counts = partial(
+            self._latest, lambda: kept(casewise(StratifiedSample.tally)(sample, hits * among, trials * among))
+        )
+
+        def sums(first: int, second: int) -> StratifiedSums:
+            return summed(StratifiedSample.sums)(sample, counts(), first, second)
+
         return StratifiedRate(sums, partial(self._makers, counts), self._owners)
 
-    def _makers(self, counts: StratifiedCounts, first: int, second: int) -> Behind:
+    def _makers(self, counts: Callable[[], StratifiedCounts], first: int, second: int) -> Behind:
         if self._cases.maker is None or first == second:
             return Behind.stack([]).all()
         maker = casewise(lambda maker, sample: maker[sample.example])(self._cases.maker, self._sample)
-        weights = casewise(StratifiedSample.weights)(self._sample, counts, first, second)
+        weights = casewise(StratifiedSample.weights)(self._sample, counts(), first, second)
         return Behind.counts(group_sum(maker, weights))
 
 
