@@ -205,7 +205,7 @@ class RawColumn:
                 raise self.refuse_text(too_long, problem, self.as_written)
             texts = clean(texts)
         if markers := self.missing_markers:
-            plain = pc.replace_substring_regex(pc.utf8_lower(texts), EMPTY_DECIMALS, r"\1")
+            plain = pc.replace_substring_regex(pc.utf8_lower(texts), EMPTY_DECIMALS, r"\1\2")
             texts = pc.if_else(pc.is_in(plain, pa.array(markers)), None, texts)
         if not texts.null_count and texts.equals(written):
             return CodedText(codes, texts)

@@ -55,7 +55,7 @@ class CodedLevels:
 
 def label_key(label: str) -> str:
     """A label without its case, spaces or empty decimals."""
-    return re.sub(EMPTY_DECIMALS, r"\1", normalize(label))
+    return re.sub(EMPTY_DECIMALS, r"\1\2", normalize(label))
 
 
 def is_yes_or_no(keys: set[str]) -> bool:

@@ -18,8 +18,8 @@ NA_STRINGS = (
 )
 """Missing values among numbers, dates and yes or no. In an id or a category they are ordinary labels."""
 
-EMPTY_DECIMALS = r"^(-?\d+)(?:[.,]0+)?(?:e[-+]?0+)?$"
-"""A whole number in lower case, as in 1.0 or 1.00e+00. Its group is the number without the rest."""
+EMPTY_DECIMALS = r"^(-?\d+)(?:[.,]0+)?(?:e[-+]0+)?$|^(0)e-\d+$"
+"""A whole number in lower case, as in 1.0, 1.00e+00 or 0e-8. Its two groups hold it without the rest."""
 
 _SPREADSHEET_ERROR = r"^#([^\s#]+[!?]|N/A|NV|N/B|N/D|Н/Д|##+)$"
 _UNCLEAN = bytes([*b" #=", *range(32), *range(127, 256)])

@@ -159,7 +159,9 @@ def _separator(source: Source, lines: Sequence[str]) -> str:
 
     import clevercsv
 
-    dialect = clevercsv.Detector().detect("".join(lines)[:_SNIFFED].replace("\0", ""), delimiters=marks)
+    # Only a double quote encloses a cell here, so what CleverCSV might take for another is left out.
+    sample = re.sub("['~\0]", "", "".join(lines)[:_SNIFFED])
+    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
     if dialect is None or not dialect.delimiter:
         raise InputError(
             f"{source.name} does not show which character parts its cells. Give it with --separator: "

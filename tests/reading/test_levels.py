@@ -157,6 +157,6 @@ def test_a_minus_beside_a_plus_is_not_dropped_as_missing():
 
 
 def test_one_and_zero_may_be_written_with_an_exponent():
-    cases = cases_of(small(decision=["1.000000e+00", "0.0E+00", "1"]))
-    assert cases.flag.tolist() == [True, False, True]
+    cases = cases_of(small(decision=["1.000000e+00", "0.0E+00", "1", "0E-8"]))
+    assert cases.flag.tolist() == [True, False, True, False]
     assert "'1e+01' is a third value" in refusal(small(decision=["1", "0", "1e+01"]))

@@ -150,6 +150,12 @@ def test_commas_in_a_title_names_and_numbers_are_not_the_separator(saved, separa
     assert plain(cases_of(saved(text))) == plain(cases_of(frame))
 
 
+@pytest.mark.parametrize("separator", ";\t")
+def test_apostrophes_do_not_hide_the_separator(saved, separator):
+    frame = records(52, 2098, [".0", "--'.'"])
+    assert plain(cases_of(saved(frame.to_csv(index=False, sep=separator)))) == plain(cases_of(frame))
+
+
 @pytest.mark.parametrize("shift", range(3))
 def test_a_character_across_two_blocks_is_still_utf8(saved, shift):
     text = "maker,decision,outcome,score\n" + "A" * (shift + 1) + ",1,1,1\n" + f"{'王' * 900},0,0,0\n" * 400
