@@ -51,7 +51,8 @@ class Cells:
 def _numbered(columns: list[Ints | Bools]) -> tuple[Ints, Ints]:
     columns = [codes - least if (least := codes.min(initial=0)) else codes for codes in columns]
     widths = [int(codes.max(initial=0)) + 1 for codes in columns]
-    key, span = np.zeros(len(columns[0]), np.int32), 1
+    key: Ints = np.zeros(len(columns[0]), np.int32)
+    span = 1
     for codes, width, following in zip(columns, widths, [*widths[1:], np.inf], strict=True):
         # Numbering only what occurs so far keeps the keys small, and so quick to number.
         if span * width * following > len(key):

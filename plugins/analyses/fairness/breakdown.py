@@ -225,13 +225,5 @@ def _select(
         if each and owners is None:
             pairs = [each.behind(code, attribute.reference) for code in category.tolist()]
             compared[f"{name}_gap_within"] &= Behind.stack(pairs)
-    return RatesByCategory(
-        attribute,
-        policy,
-        owner,
-        category,
-        {name: values[reported] for name, values in found.counts.items()},
-        estimates,
-        behind[owner * width + category],
-        compared,
-    )
+    counts, own = {name: n[reported] for name, n in found.counts.items()}, behind[owner * width + category]
+    return RatesByCategory(attribute, policy, owner, category, counts, estimates, own, compared)

@@ -1,6 +1,6 @@
 """The tables and figure of selection rates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,6 @@ from auditkit import (
     Axis,
     Behind,
     Bools,
-    Column,
     Figure,
     Labels,
     Layer,
@@ -27,7 +26,7 @@ from auditkit import (
 )
 from auditkit.stats import Estimate
 
-from .selection import FLAGGED, PASSED, Selection, SelectionRates
+from .selection import FLAGGED, PASSED, ImpactRatios, Selection, SelectionRates
 
 FOUR_FIFTHS = 0.8
 _CAPTION = (
@@ -56,22 +55,18 @@ def stacked(name: str, parts: Sequence[SelectionRates], within_is_published: boo
             selection.ratio: estimate_column(number, ratios, "Impact ratio", basis=basis, behind=behind),
         }
         if found[0].within is not None:
-            columns[f"{selection.ratio}_within"] = estimate_column(
-                number,
-                Estimate.stack([part.ratio_within(selection) for part in parts]),
-                "The same two, like for like",
-                basis=basis,
-                behind=behind & _within_behind(parts, selection)
-                if within_is_published
-                else behind.support(0),
+            within = Estimate.stack([part.ratio_within(selection) for part in parts])
+            behind = behind & _within_behind(found) if within_is_published else behind.support(0)
+            column = estimate_column(
+                number, within, "The same two, like for like", basis=basis, behind=behind
             )
+            columns[f"{selection.ratio}_within"] = column
     return Table(
         name, "Selection rates", columns, shown=False, behind=Behind.stack([p.behind for p in parts])
     )
 
 
-def _within_behind(parts: Sequence[SelectionRates], selection: Selection) -> Behind:
-    found = [part.selections[selection] for part in parts]
+def _within_behind(found: Sequence[ImpactRatios]) -> Behind:
     pairs = [(f.within, own, bar) for f in found for own, bar in enumerate(f.highest.tolist())]
     return Behind.stack([within.behind(own, bar) for within, own, bar in pairs if within])
 
@@ -81,10 +76,6 @@ def exported(table: Table) -> Table:
     blank = np.full(len(table), np.nan)
     absent = [name for s in (FLAGGED, PASSED) for name in (s.rate, s.ratio) if name not in table.columns]
     return replace(table, columns=table.columns | {name: number(blank) for name in absent})
-
-
-def _showing(table: Table, names: Collection[str]) -> dict[str, Column]:
-    return {name: replace(column, shown=name in names) for name, column in table.columns.items()}
 
 
 def for_page(table: Table, selection: Selection, where: str) -> Table:
@@ -113,7 +104,8 @@ def by_owner(
     kept: Bools = np.concatenate([part.compared if role == "maker" else part.n > 0 for part in parts])
     rows = np.flatnonzero(kept)[np.argsort(code[kept], kind="stable")]
     table, names = table.take(rows), owner.names[code[rows]]
-    columns = _showing(table, ["attribute", "category", "n", *(n for s in shown for n in (s.rate, s.ratio))])
+    on_page = {"attribute", "category", "n", *(name for s in shown for name in (s.rate, s.ratio))}
+    columns = {name: replace(column, shown=name in on_page) for name, column in table.columns.items()}
     table = replace(table, columns=columns, caption=_CAPTION)
     if role == "period":
         return replace(table, columns={"period": label(names, "Period")} | columns)

@@ -114,6 +114,7 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
         return []
     size = Estimate.stack([gap.size for _, _, gap in rows])
     behind = Behind.stack([g.behind(name) for g, name, _ in rows])
+    within, within_behind = zip(*(g.gap_within(name) for g, name, _ in rows), strict=True)
     exported = {
         "attribute": label([g.attribute.name for g, _, _ in rows]),
         "policy": label([g.policy for g, _, _ in rows]),
@@ -127,21 +128,19 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
             behind=Behind.stack([g.categories[g.compared].all() for g, _, _ in rows]),
         ),
         "fewest": count([gap.fewest for _, _, gap in rows]),
-        "gap_within": _within_column([g.gap_within(name) for g, name, _ in rows]),
+        "gap_within": estimate_column(points, Estimate.stack(within), behind=Behind.stack(within_behind)),
     }
     headings = {
-        "attribute": "Attribute",
         "higher": "Higher for",
         "lower": "Than for",
         "gap": "Gap, in points",
+        "gap_within": "Like for like",
     }
-    page = {name: replace(exported[name], heading=heading) for name, heading in headings.items()}
     page = {
-        "attribute": page.pop("attribute"),
+        "attribute": replace(exported["attribute"], heading="Attribute"),
         "measure": text([HEADINGS[name] for _, name, _ in rows], "Measure", basis=()),
         "policy": label([POLICIES[g.policy] for g, _, _ in rows], "Decided by"),
-        **page,
-        "gap_within": replace(exported["gap_within"], heading="Like for like"),
+        **{name: replace(exported[name], heading=heading) for name, heading in headings.items()},
         "fewest": replace(exported["fewest"], shown=False),
     }
     caption = (
@@ -149,26 +148,12 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
         f"having been tried, and one that holds 0 is within chance. Like for like is the same gap {where}: "
         "one that vanishes there comes from where the [cases] went, and one below 0 is reversed."
     )
-    summary = Table(
-        "fairness_gap_summary",
-        "The clearest gaps",
-        page,
-        caption=caption + note,
-        essential=len(set(page["attribute"].values)) > 1,  # No figure shows the intersections.
-        exported=False,
-        behind=behind,
+    summary = Table("fairness_gap_summary", "The clearest gaps", page, exported=False, behind=behind)
+    summary = replace(summary, caption=caption + note).take(
+        np.flatnonzero([g.policy in shown for g, _, _ in rows])
     )
-    return [
-        summary.take(np.flatnonzero([g.policy in shown for g, _, _ in rows])),
-        Table(
-            "fairness_gaps", "The clearest gaps, with their categories", exported, shown=False, behind=behind
-        ),
-    ]
-
-
-def _within_column(gaps: Sequence[tuple[Estimate, Behind]]) -> Column:
-    sizes, behind = zip(*gaps, strict=True)
-    return estimate_column(points, Estimate.stack(sizes), behind=Behind.stack(behind))
+    title = "The clearest gaps, with their categories"
+    return [summary, Table("fairness_gaps", title, exported, shown=False, behind=behind)]
 
 
 def _behind(parts: Sequence[RatesByCategory]) -> Behind:

@@ -16,6 +16,10 @@ TITLE = "Indicators and standards"
 _MET, _FAR = "Were the standards met?", "Do anyone's indicators stand out?"
 _TRUST = "What was taken on trust?"
 _MOST_NAMED, _MOST_DRAWN = 3, 300
+_MARKS: list[tuple[str, ak.Tone]] = [
+    ("[Maker]", "muted"),
+    ("Outside the standard, or far from colleagues", "machine"),
+]
 _ASSUMPTIONS = [
     "An indicator is not adjusted for the kind of [cases] that a [maker] had. Someone with harder or rarer"
     " [cases] can be outside a standard, or far from colleagues, with no less skill."
@@ -53,16 +57,9 @@ def standards_sections(context: ak.Context, options: Standards) -> list[ak.Secti
     if cases.period is not None:
         listed += tables.period_tables(records, assess, cases.period, settings.min_cases)
     listed += [] if public or settings.treatment else saved_sums(records)
-    section = ak.Section(
-        TITLE,
-        part="more" if settings.treatment else "standards",
-        findings=_findings(records, leads, public),
-        figures=[figure for figure in [_figure(records)] if figure.panels],
-        tables=listed,
-        assumptions=_ASSUMPTIONS,
-        terms=_TERMS,
-        annex=not (leads or standards),
-    )
+    section = _section(records, listed, leads, public)
+    section.figures = [figure for figure in [_figure(records)] if figure.panels]
+    section.part = "more" if settings.treatment else section.part
     if settings.audits_makers or settings.treatment or context.outcome != next(iter(cases.outcomes), None):
         return [section]
     return [
@@ -75,18 +72,13 @@ def combined_standards(pool: ak.Pool, options: Standards) -> list[ak.Section]:
     """Every maker against the common standards, and against the makers of all institutions."""
     records, own = pooled_records(pool, options.declared)
     leads, public = not (pool.settings.audits_makers or pool.settings.recommendation), pool.public
-    findings, roster = _findings(records, leads, public), tables.roster(records, everyone=leads)
+    roster = tables.roster(records, everyone=leads)
     if records.standards:
         roster.columns["local_status"] = local_statuses(pool, roster)
         for name in roster.columns.keys() & {"flag_rate", "ppv"} if pool.outcome else ():
             roster.columns[name].shown = False
-    listed = [
-        tables.overall_table(records, public=public),
-        *filter(len, [roster]),
-        tables.indicators_table(records),
-    ]
-    section = ak.Section(TITLE, part="standards", findings=findings, tables=listed, assumptions=_ASSUMPTIONS)
-    sections = [replace(section, terms=_TERMS, annex=not (leads or records.standards))]
+    overall, each = tables.overall_table(records, public=public), tables.indicators_table(records)
+    sections = [_section(records, [overall, *filter(len, [roster]), each], leads, public)]
     if pool.outcome and records.all_known:
         caught = own["counts.tp"], own["counts.positives"]
         sections.append(
@@ -95,10 +87,12 @@ def combined_standards(pool: ak.Pool, options: Standards) -> list[ak.Section]:
     return sections
 
 
-def _findings(records: StandardsAudit, leads: bool, public: bool) -> list[ak.Finding]:
+def _section(records: StandardsAudit, listed: list[ak.Table], leads: bool, public: bool) -> ak.Section:
     findings = [_pooled(records, leads)] if records.everyone.has_outcomes else []
     findings += _against_standards(records, leads) if records.standards else []
-    return findings + _remarks(records, leads, public)
+    findings += _remarks(records, leads, public)
+    section = ak.Section(TITLE, part="standards", findings=findings, tables=listed, assumptions=_ASSUMPTIONS)
+    return replace(section, terms=_TERMS, annex=not (leads or records.standards))
 
 
 def _pooled(records: StandardsAudit, leads: bool) -> ak.Finding:
@@ -225,31 +219,16 @@ def _figure(records: StandardsAudit) -> ak.Figure:
         share = makers.found.shares[name]
         estimate, layers = share.estimate, []
         marked = np.any([*makers.far.get(name, ()), makers.status_of(name) == "outside"], axis=0)
-        kinds: list[tuple[ak.Bools, str, ak.Tone]] = [
-            (~marked, "[Maker]", "muted"),
-            (marked, "Outside the standard, or far from colleagues", "machine"),
-        ]
-        for mask, legend, tone in kinds:
+        for mask, (legend, tone) in zip((~marked, marked), _MARKS, strict=True):
             if len(rows := np.flatnonzero(mask & drawn & np.isfinite(estimate.value))):
-                bars = (None, None) if tone == "muted" else (estimate.lower[rows], estimate.upper[rows])
-                layers.append(
-                    ak.Layer(
-                        "points",
-                        share.trials[rows],
-                        estimate.value[rows],
-                        legend,
-                        tone,
-                        owners=records.ids[rows],
-                        lower=bars[0],
-                        upper=bars[1],
-                    )
-                )
+                y, owners = estimate[rows], records.ids[rows]
+                layer = ak.estimate_layer(share.trials[rows], y, legend, tone, owners=owners)
+                layers.append(layer if mask is marked else replace(layer, lower=None, upper=None))
         if layers:
             if limits := [limit for limit in records.standards.get(name, ()) if limit is not None]:
                 layers.append(ak.Layer("rule", y=limits, label="Standard", tone="ink", dashed=True))
-            panels.append(
-                ak.Panel(ak.Axis("[Cases] behind the rate"), ak.Axis(HEADINGS[name], "rate"), layers)
-            )
+            axes = ak.Axis("[Cases] behind the rate"), ak.Axis(HEADINGS[name], "rate")
+            panels.append(ak.Panel(*axes, layers))
     caption = (
         "Each point is a [maker]. Rates on few [cases], at the left, scatter more by chance. Marked"
         " points have their 95% interval. A rate that unknown outcomes leave as a range is not drawn."
