@@ -32,8 +32,6 @@ def adjust_pvalues(p: ArrayLike, method: Multiplicity = "bh", level: float = 0.0
     >>> adjust_pvalues([0.01, np.nan, 0.04])
     array([0.02,  nan, 0.04])
     """
-    from scipy.stats import false_discovery_control
-
     if method not in get_args(Multiplicity):
         raise ValueError(f"method must be one of {', '.join(get_args(Multiplicity))}, and {method!r} is not.")
     q = np.array(p, dtype=float)
@@ -43,6 +41,8 @@ def adjust_pvalues(p: ArrayLike, method: Multiplicity = "bh", level: float = 0.0
         order = np.argsort(given)
         q[tested[order]] = np.minimum(np.maximum.accumulate(given[order] * np.arange(tests, 0, -1)), 1)
     elif method != "none":
+        from scipy.stats import false_discovery_control
+
         q[tested] = false_discovery_control(given, method="by" if method == "by" else "bh")
     if method == "adaptive" and tests:
         q[tested] = np.maximum(given, q[tested] * _null_share((given > level).sum(), tests, level))
