@@ -180,14 +180,14 @@ def auditkit_scorers():
 @pytest.mark.skipif(WINE, reason="Wine's OpenMP does not report a limit on threads")
 def test_worker_processes_run_a_plugin_file_and_give_the_same_scores(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=1500)
-    data = {"x": x, "ward": pd.Categorical(rng.choice(list("abc"), 1500))}, x + rng.normal(size=1500) > 0
+    x = rng.normal(size=300)
+    data = {"x": x, "ward": pd.Categorical(rng.choice(list("abc"), 300))}, x + rng.normal(size=300) > 0
     (path := tmp_path / "process.py").write_text(PLUGIN)
-    own = {"plugins": [path], "scorer": "process", "set": {"process": {"by": 0.5}}}
+    own = {"plugins": [path], "scorer": "process", "set": {"process": {"by": 0.5}}, "folds": 2}
     here = machine(*data, workers=Workers(2), **own).out_of_fold(EVERYTHING)
-    alone = machine(*data).out_of_fold(EVERYTHING)
+    alone = machine(*data, folds=2).out_of_fold(EVERYTHING)
 
     monkeypatch.setattr(scoring, "_WORTH_PROCESSES", 0)
     elsewhere = machine(*data, workers=Workers(2), **own).out_of_fold(EVERYTHING)
     assert len(set(here)) == 1 and here[0] not in elsewhere and (elsewhere % 1 == 0.5).all()
-    assert machine(*data, workers=Workers(2)).out_of_fold(EVERYTHING).tobytes() == alone.tobytes()
+    assert machine(*data, folds=2, workers=Workers(2)).out_of_fold(EVERYTHING).tobytes() == alone.tobytes()

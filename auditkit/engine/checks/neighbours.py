@@ -44,7 +44,7 @@ def refuse_repeats(cases: Cases, features: pd.DataFrame, name: str, outcome: Int
         if found < least or levels < _FEWEST_PATTERNS:
             continue
         # Strong features make equal rows agree too, but then so do rows that differ by one step.
-        if outcome_correlation(_in_order(features[columns].iloc[sample]), outcome[sample])[0] >= least / 2:
+        if outcome_correlation(_in_order(features[columns].iloc[sample]), outcome[sample])[0] >= least / 4:
             what = "features" if len(columns) == features.shape[1] else " and ".join(map(repr, columns))
             raise InputError(
                 f"Rows with the same {what} mostly share {name!r} (correlation {found:.2f}).{_REMEDY}"
@@ -53,7 +53,7 @@ def refuse_repeats(cases: Cases, features: pd.DataFrame, name: str, outcome: Int
 
 def _keys(features: pd.DataFrame, rows: Ints, outcome: Ints) -> Iterator[tuple[list[str], Ints, float]]:
     """Columns that may tell a case, each row's key in them, and the correlation at which they do."""
-    yield list(features), pd.util.hash_pandas_object(features, index=False).to_numpy(), REPEAT_AGREEMENT
+    yield [*features.columns], pd.util.hash_pandas_object(features, index=False).to_numpy(), REPEAT_AGREEMENT
     for column in features.select_dtypes("number"):
         yield [str(column)], features[column].to_numpy(), REPEAT_AGREEMENT
     traits, key = _traits(features, rows, outcome)[:6], np.zeros(len(features), np.uint64)

@@ -174,7 +174,8 @@ def _fit(
     sizes = [int(codes.max()) + 1 for codes in coded]
     design = _design(columns, coded, sizes)
     penalty = np.concatenate([priors, [np.inf], np.repeat([_LEVEL] * len(factors) + [_MAKER], sizes)]) ** -2.0
-    beta, step, reached = np.zeros(len(penalty)), np.zeros(len(penalty)), -np.inf
+    beta: Floats = np.zeros(len(penalty))
+    step, reached = np.zeros_like(beta), -np.inf
     # The start is the general flag rate, and each maker's own, shrunk towards it.
     share = (flag.sum() + 0.5) / (n + 1)
     own = (group_sum(maker, flag) + 1 / (1 - share)) / (group_sum(maker) + 1 / (share * (1 - share)))

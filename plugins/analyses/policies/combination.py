@@ -39,7 +39,7 @@ class Combination:
         """The log odds of the event."""
 
         def given(decision: int, rows: Rows) -> Floats:
-            risk = np.interp(sample.score[rows], self.knots, self.curves[decision])
+            risk: Floats = np.interp(sample.score[rows], self.knots, self.curves[decision])
             risk += self.by_level[decision][sample.level.codes[rows]]
             risk += self.by_maker[decision][sample.maker.codes[rows]]
             return risk
@@ -100,8 +100,8 @@ def _propensity(sample: PolicyCases, stratum: Ints) -> Floats:
     """Each maker's shrunken log odds of flagging, against that of everyone at the same score."""
     n = np.bincount(stratum)
     usual = ratio(np.bincount(stratum.compress(sample.flag), minlength=len(n)), n)[stratum]
-    flags, expected, squares = map(sample.by_maker.total, (sample.flag, usual, usual**2))
-    return shrink_effects(flags - expected, expected - squares)
+    total = sample.by_maker.total
+    return shrink_effects(total(sample.flag - usual), total(usual * (1 - usual)))
 
 
 def _shared_terms(n: Ints, events: Ints, step: float, repeats: float) -> tuple[Floats, Floats, Floats]:
@@ -145,10 +145,10 @@ def _own_terms(sample: PolicyCases, flag: Bools, shared: Floats, repeats: float)
     """mix + skill (d - d̄) for each decision and maker: the posterior mode, by a few Newton steps."""
     makers, cells = len(sample.maker), sample.by_maker.split(flag, 2)
 
-    def total(weight: Floats | Ints) -> Floats:
+    def total(weight: Floats | Bools) -> Floats:
         return cells.total(weight).reshape(makers, 2).T / repeats
 
-    events, own = total(sample.outcome), np.zeros((2, makers))
+    events, own = total(sample.outcome == 1), np.zeros((2, makers))
     effects, spreads = np.zeros((2, makers)), np.zeros((2, 1))
     for attempt in range(3):
         risk = expit(shared + cells.broadcast(own.T.astype(np.float32).ravel()) if attempt else shared)

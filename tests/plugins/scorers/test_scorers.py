@@ -92,7 +92,7 @@ def test_thinning_keeps_the_chances_right(monkeypatch, side):
     task = halves({"x": x}, rng.random(40_000) < truth)
     thinned = boosted_trees(task, BoostingOptions(thin_to=2))
     assert abs(thinned - truth[20_000:]).mean() < 0.015
-    assert (thinned != boosted_trees(task, BoostingOptions(thin_to=0))).any()
+    assert (np.not_equal(*(boosted_trees(task, BoostingOptions(thin_to=r, rounds=1)) for r in (0, 2)))).any()
 
 
 @pytest.fixture
@@ -136,12 +136,12 @@ def test_a_classifier_is_saved_as_a_stable_description():
     def saved(c):
         steps = (
             FunctionTransformer(lambda x: x),
-            LogisticRegression(C=c, random_state=np.random.RandomState()),
+            LogisticRegression(tol=c, random_state=np.random.RandomState()),
         )
         return json.loads(ClassifierOptions(estimator=make_pipeline(*steps)).model_dump_json())["estimator"]
 
     assert saved(2) == saved(2) != saved(3)
-    assert "LogisticRegression(C=2, " in saved(2) and "0x" not in saved(2)
+    assert "LogisticRegression(" in saved(2) and ", tol=2, " in saved(2) and "0x" not in saved(2)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_it_equals_a_handover_made_by_hand(cases):
     assert row.tpr_change_lower > 0
 
 
-@pytest.mark.parametrize("machine", [{}, {"score": (), "features": "x*", "scorer": "logistic"}])
+@pytest.mark.parametrize("machine", [{}, {"score": (), "features": "x*", "scorer": "logistic", "folds": 2}])
 def test_no_held_out_outcome_reaches_a_score_or_a_verdict(machine):
     frame = simulate(WORLD.model_copy(update={"features": 3})).cases
     first, shared, held = watched(frame, **machine)

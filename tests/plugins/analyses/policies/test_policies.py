@@ -58,7 +58,7 @@ def test_the_published_rule_gives_the_published_counts(direction):
     assert table.loc["combined", "fpr"] == pytest.approx(table.loc["humans", "fpr"], abs=0.03)
 
 
-@pytest.mark.parametrize("machine", [{}, {"score": (), "features": "x*", "scorer": "logistic"}])
+@pytest.mark.parametrize("machine", [{}, {"score": (), "features": "x*", "scorer": "logistic", "folds": 2}])
 def test_no_held_out_outcome_reaches_a_rule(machine):
     frame = simulate(MIXED.model_copy(update={"features": 3})).cases
     frame["case"] = np.arange(len(frame))
@@ -238,7 +238,7 @@ def test_the_machine_is_fitted_no_more_often_than_it_must_be(settings, fits):
         return task.test["x1"].to_numpy()
 
     scorer = auditkit.Scorer(name="counted", description="Counts its fits.", score=first_feature)
-    frame = simulate(MIXED.model_copy(update={"features": 1})).cases
+    frame = simulate(MIXED.model_copy(update={"features": 1, "makers": 3})).cases
     roles = ROLES | {"score": (), "features": "x1", "outcome_affected": False, "scorer": "counted"}
     auditkit.audit(frame, **roles, **settings, plugins=[scorer], analysis=["policies"], jobs=1)
     assert len(calls) == fits
