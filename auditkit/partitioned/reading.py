@@ -47,7 +47,6 @@ class PartitionedColumn(RawColumn):
     """`stored` holds only the type. `at` counts inside each piece."""
 
     pieces: Any
-    is_partitioned = True
 
     def __len__(self) -> int:
         return len(self._cells)

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -85,8 +85,6 @@ class RawColumn:
         starts = np.cumsum([0, *map(len, values)])
         positions = [np.arange(len(c)) if c.at is None else c.at for c in several]
         return whole.take(np.concatenate([at + start for at, start in zip(positions, starts, strict=False)]))
-
-    is_partitioned: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return len(self.stored if self.at is None else self.at)
@@ -241,10 +239,7 @@ def recode(codes: Ints, new: Ints) -> Ints:
 @summed
 def count_codes(codes: Ints, size: int) -> Ints:
     """How often each code from 0 to `size` - 1 occurs. Missing ones are not counted."""
-    # In blocks, since counting widens the codes to 64 bits.
-    blocks = (codes[start : start + 2**22] for start in range(0, len(codes), 2**22))
-    counts = (np.bincount(np.add(block, 1, dtype=np.intp), minlength=size + 1)[1:] for block in blocks)
-    return sum(counts, np.zeros(size, np.int64))
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=size + 1)[1:]
 
 
 def first_rows(codes: Ints, size: int, rows: Ints) -> Ints:

@@ -59,8 +59,8 @@ def read_dates(column: RawColumn) -> Dates:
             year = dates[distant][0].astype("M8[Y]")
             raise column.refuse(distant, f"the date is in the year {year}. Correct it, or leave it blank.")
         return dates
-    # Times of day may be too many to gather from the pieces of a partitioned source.
-    if column.is_partitioned and (plain := column.if_all(_cast_dates)) is not None:
+    # First cell by cell: times of day may be too many to gather from the pieces of a partitioned source.
+    if (plain := column.if_all(_cast_dates)) is not None:
         return plain
     return column.coded.per_cell(_parse_dates(column), NO_DATE)
 

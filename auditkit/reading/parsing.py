@@ -115,9 +115,7 @@ def _id_texts(column: RawColumn) -> Any:
 def sort_labels(coded: CodedText) -> Labels:
     """Labels in their natural order. -1 stays -1."""
     order = natural_order(coded.texts)
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order), dtype=np.int32)
-    return Labels(coded.per_cell(rank, -1), np.asarray(coded.texts.take(order)))
+    return Labels(coded.per_cell(np.argsort(order).astype(np.int32), -1), np.asarray(coded.texts.take(order)))
 
 
 def sort_ids(coded: CodedText) -> Labels:
@@ -127,12 +125,9 @@ def sort_ids(coded: CodedText) -> Labels:
     new = np.ones(len(order), bool)
     new[1:] = pc.not_equal(texts[1:], texts[:-1])
     rank[order] = np.cumsum(new, dtype=np.int32) - 1
-    return Labels(coded.per_cell(rank, -1), _id_names(texts if new.all() else texts.filter(new)))
-
-
-def _id_names(texts: pa.Array) -> Any:
-    """A million ids would take four times the memory as Python's strings."""
-    return pd.array(texts, "str")
+    # A million ids would take four times the memory as Python's strings.
+    names: Any = pd.array(texts if new.all() else texts.filter(new), "str")
+    return Labels(coded.per_cell(rank, -1), names)
 
 
 def read_categories(column: RawColumn, fill: str | None = None) -> Labels:
@@ -173,8 +168,8 @@ def fill_missing_ids(labels: Labels) -> Labels:
         return labels
     codes = labels.codes.copy()
     codes[missing] = len(labels) + np.arange(len(missing))
-    names = pa.array(np.char.mod("~no id %09d", np.arange(len(missing))), pa.large_string())
-    return Labels(codes, _id_names(pa.concat_arrays([pa.array(labels.names), names])))
+    names = pd.Series(np.char.mod("~no id %09d", np.arange(len(missing))), dtype="str")
+    return Labels(codes, pd.concat([pd.Series(labels.names), names]).array)
 
 
 def _number_pattern(mark: str, other: str) -> str:
@@ -270,21 +265,17 @@ def _comma_is_decimal(column: RawColumn, body: pa.Array, either: Bools, points: 
 
 
 def read_variable(column: RawColumn) -> Variable:
-    """Numbers with NaN where missing, or sorted categories. A date is its day since 1970, and true is 1."""
-    values = read_values(column)
-    if isinstance(values, Labels):
-        return pd.Categorical.from_codes(values.codes, pd.Index(values.names, dtype=str))
-    return values
-
-
-def read_values(column: RawColumn) -> Floats | Labels:
-    """As `read_variable`, in types that can be partitioned."""
     numbers = read_measurements(column)
-    return read_categories(column) if numbers is None else numbers
+    return read_categorical(column) if numbers is None else numbers
+
+
+def read_categorical(column: RawColumn) -> pd.Categorical:
+    labels = read_categories(column)
+    return pd.Categorical.from_codes(labels.codes, pd.Index(labels.names, dtype=str))
 
 
 def read_measurements(column: RawColumn) -> Floats | None:
-    """The numbers of `read_variable`, or None if the column holds categories."""
+    """Numbers with NaN where missing, or None for categories. A date is its day since 1970, and true 1."""
     if _is_coded(column) or (numbers := _as_numbers(column)) is None:
         return None
     return (np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers) + 0.0

@@ -24,10 +24,11 @@ from .parsing import (
     Variable,
     cross,
     ids_as_text,
+    read_categorical,
     read_categories,
     read_ids,
+    read_measurements,
     read_numbers,
-    read_values,
     read_variable,
     sort_ids,
     sort_labels,
@@ -82,7 +83,7 @@ def assign_roles(joined: JoinedTable, settings: Settings) -> tuple[Cases, RowCou
     def ids(name: str | None) -> Labels | None:
         if name and settings.maker and table[name] is table[settings.maker]:
             return maker
-        if name and table[name].is_partitioned:
+        if name and partitions_of(table.row):
             # They stay text until the shuffle has brought each maker's together.
             return Labels(ids_as_text(table[name]), np.empty(0, object))
         return sort_ids(read_ids(table[name], merged=False)) if name else None
@@ -289,9 +290,10 @@ def _variables(table: RawTable, columns: dict[str, str], precision: type[np.floa
     largest = np.finfo(precision).max
     partitioned, variables = partitions_of(table.row), dict[str, Any]()
     for name, spelt in columns.items():
-        values: Any = (read_values if partitioned else read_variable)(table.columns[spelt])
-        is_coded = isinstance(values, Labels | pd.Categorical)
-        variables[name] = values if is_coded else np.clip(values, -largest, largest).astype(precision)
+        if (numbers := read_measurements(column := table.columns[spelt])) is not None:
+            variables[name] = np.clip(numbers, -largest, largest).astype(precision)
+        else:
+            variables[name] = read_categories(column) if partitioned else read_categorical(column)
     return None if not variables else variables if partitioned else pd.DataFrame(variables, copy=False)
 
 

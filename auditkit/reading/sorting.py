@@ -21,8 +21,7 @@ def sort_order(texts: pa.Array) -> Ints:
     """The positions that sort texts: by size if all are whole numbers, and otherwise as text."""
     numbers = try_cast(texts, pa.int64())
     if numbers is not None and numbers.cast(texts.type).equals(texts):
-        sizes = np.asarray(numbers)
-        return stable_order(len(texts), lambda number, rows: None if number else sizes[rows])
+        return np.argsort(np.asarray(numbers))
     _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
     edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
     # From each byte on, the next eight as one number.

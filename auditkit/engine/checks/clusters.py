@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...model.cases import UNKNOWN, Cases, Inferred
 from ...model.partitions import casewise, gathered, kept, partitions_of, summed
 from ...reading.load import columns_of
 from ...settings.model import Settings
+from ...stats.grouping import cross_codes
 
 ONE_OUTCOME, SHARED_RISK = 0.9, 0.2
 """Correlations of the outcome inside a level: where it is one case or patient, and where it only may be."""
@@ -57,8 +59,8 @@ def infer_clusters(cases: Cases, spare: Spare) -> Cases:
         # Finest first: a case's id may show what a patient's does not.
         yield from sorted(spare(groups_rows).items(), key=lambda column: (-column[1].max(), column[0]))
         for name, keys in score_keys(cases).items():
-            if groups_rows(sampled_levels(*keys)):
-                yield name, sampled_levels(*keys, size=len(cases))
+            if groups_rows(_sampled_levels(keys)):
+                yield name, _sampled_levels(keys, len(cases))
 
     for name, level in candidates():
         if groups_rows(level):
@@ -97,24 +99,14 @@ def _times_repeated(*columns: Any) -> tuple[int, set[int]]:
 def hash_sample(keys: Sequence[NDArray[Any]], size: int = _SAMPLE) -> Bools:
     """A mask of about `size` rows, drawn by value, so that equal rows are in it together."""
     limit = np.uint64(min(2**64 * size // len(keys[0]), 2**64 - 1))
-    return casewise(_hashed_under)(keys, limit)
+    return casewise(lambda *own: np.asarray(sum(map(pd.util.hash_array, own)) <= limit))(*keys)
 
 
-def _hashed_under(keys: Sequence[NDArray[Any]], limit: np.uint64) -> Bools:
-    return np.asarray(sum(map(pd.util.hash_array, keys)) <= limit)
-
-
-def sampled_levels(*keys: NDArray[Any], size: int = _SAMPLE) -> Ints:
+def _sampled_levels(keys: Sequence[NDArray[Any]], size: int = _SAMPLE) -> Ints:
     """Codes for the distinct values, in their order, on a `hash_sample` and -1 on the other rows."""
-    rows: Ints | slice = slice(None)
-    if len(keys[0]) > size:
-        rows = np.flatnonzero(hash_sample(keys, size))
-    codes = np.zeros(len(keys[0][rows]), np.int64)
-    for key in keys:
-        distinct, own = np.unique(key[rows], return_inverse=True)
-        codes = codes * len(distinct) + own
-    level = np.full(len(keys[0]), -1, np.int32)
-    level[rows] = codes if len(keys) == 1 else np.unique(codes, return_inverse=True)[1]
+    rows, level = np.flatnonzero(hash_sample(keys, size)), np.full(len(keys[0]), -1, np.int32)
+    codes: list[Ints] = [np.unique(key[rows], return_inverse=True)[1] for key in keys]
+    level[rows] = reduce(lambda first, second: cross_codes(first, second).cell, codes)
     return level
 
 

@@ -49,11 +49,9 @@ def find_blocks(cases: Cases, score: Floats) -> Inferred | None:
             cell = kept(_cut(cell, level[rows], moved, owner))
             block, basis[name] = kept(_cut(block, level, moved, maker)), None
             by_date |= moved & (name == "date")
-    if not basis:
-        return None
     if cases.date is not None and by_date.any():
-        block = _set_apart(block, lookup(by_date, maker) & np.isnat(cases.date))
-    return Inferred.numbered(kept(_counted_inside(block, maker)), tuple(basis))
+        block = kept(_set_apart(block, lookup(by_date, maker) & np.isnat(cases.date)))
+    return Inferred.numbered(block, tuple(basis)) if basis else None
 
 
 @casewise
@@ -68,15 +66,6 @@ def _cut(codes: Ints, level: Ints, moved: Bools, maker: Ints) -> Ints:
 def _set_apart(block: Ints, undated: Bools) -> Ints:
     """An undated case may have met either threshold. Alone in its block, it counts for neither side."""
     return np.where(undated, block.max(initial=0) + np.cumsum(undated), block)
-
-
-@casewise
-def _counted_inside(block: Ints, maker: Ints) -> Ints:
-    """Each maker's blocks numbered from 0, so that makers and blocks form few pairs."""
-    rows, numbers = np.flatnonzero(block), np.zeros(len(block), np.int32)
-    pair, owner, _ = cross_codes(maker[rows], block[rows])
-    numbers[rows] = pair - np.searchsorted(owner, owner)[pair]
-    return numbers
 
 
 def _partitions(cases: Cases, maker: Labels) -> Iterator[tuple[str, Ints]]:
