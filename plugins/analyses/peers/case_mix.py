@@ -196,7 +196,7 @@ def _fit(
             break
     assert hessian is not None
     slopes, _, *effects = np.split(beta + step, np.cumsum([width - 1, 1, *sizes[:-1]]))
-    return slopes, effects[:-1], hessian.covariance
+    return slopes, [*effects[:-1]], hessian.covariance
 
 
 @dataclass(frozen=True)
