@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 from ..engine.randomness import stream
 from ..errors import InputError
@@ -80,22 +80,23 @@ def _auc_within(cases: pd.DataFrame) -> float:
 
 
 def _fit_probit_normal(hits: Floats | Ints, trials: Floats | Ints) -> tuple[float, float]:
-    """The most likely (μ, τ), on a grid, when each maker's true rate is Φ(μ + τ z) and z ~ N(0, 1).
+    """The most likely (μ, τ), to two decimals, when each maker's true rate is Φ(μ + τ z) and z ~ N(0, 1).
 
     Unlike the spread of the observed rates, τ holds no sampling error. The mean rate Φ(μ / √(1 + τ²)) is
     held at its estimate.
     """
+    from scipy.optimize import minimize_scalar
+
     pairs, makers = np.unique(np.column_stack([hits, trials - hits]), axis=0, return_counts=True)
     weight = np.minimum(trials, 30)
     mean = ndtri((np.sum(weight * hits / trials) + 0.5) / (weight.sum() + 1))
     z = ndtri((np.arange(400) + 0.5) / 400)
-    spreads, fits = np.linspace(0, 1.5, 76), []
-    for spread in spreads:
+
+    def misfit(spread: float) -> float:
         probit = np.clip(mean * np.hypot(1, spread) + spread * z, -8, 8)
-        logs = pairs @ np.log([ndtr(probit), ndtr(-probit)])
-        peak = logs.max(axis=1)
-        fits.append(makers @ (peak + np.log(np.exp(logs - peak[:, None]).mean(axis=1))))
-    spread = spreads[np.argmax(fits)]
+        return float(-makers @ logsumexp(pairs @ np.log([ndtr(probit), ndtr(-probit)]), axis=1))
+
+    spread = round(minimize_scalar(misfit, bounds=(0, 1.5), options={"xatol": 0.004}).x, 2)
     return float(mean * np.hypot(1, spread)), float(spread)
 
 

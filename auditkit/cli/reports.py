@@ -15,7 +15,6 @@ from ..hashing import digest_of
 from ..results.cells import CrossTables
 from ..results.public import public_edition
 from ..results.record import Input, Results
-from ..results.rulings import Disclosure
 from ..results.sections import Section
 from ..results.words import Words
 from ..settings.fields import Options
@@ -88,7 +87,7 @@ def write_report(
         sections=sections,
     )
     if results.public:
-        results = public_edition(results, rule=Disclosure(None, _secret_counts(saved)))
+        results = public_edition(results, secret=_secret_counts(saved))
     report = Audit(Words(results.settings).throughout(results).labelled())
     console.summarise(report.results, report.write(out, overwrite=arguments.overwrite))
 

@@ -20,11 +20,8 @@ from ..model.arrays import Bools
 from ..model.components import Component
 from ..results.behind import Behind
 from ..results.columns import number
-from ..results.disclosure import Ruling
-from ..results.identifiers import guarded
 from ..results.public import public_edition
 from ..results.record import Input, Results
-from ..results.rulings import Disclosure
 from ..results.sections import Finding, Section
 from ..results.words import Words
 from ..settings.fields import Options
@@ -149,17 +146,6 @@ class _Unpublishable(Exception):
     """The last guard found a maker's id."""
 
 
-class _SumsDisclosure(Disclosure):
-    """With no case at hand, only the whole and what the pool has decided may be published."""
-
-    def of_cases(self, cases: Any, rows: Any, makers: Any, by: Any, flags: Any) -> Ruling:
-        return self.of_whole() & Ruling.of([rows is None and makers is None and not by])
-
-    def of_model(self, *model: Any, **named: Any) -> Bools:
-        """The institutions' own models could be subtracted from it."""
-        return np.array([False])
-
-
 def _leave_out_small(audits: Sequence[Submission], given: dict[str, Any], registry: Registry) -> bool:
     """Leave out the institutions whose figures the total less the others' editions would give away."""
     pool = Pool(audits, Settings.checked(given), registry)
@@ -206,8 +192,7 @@ def _results(
     )
     if results.public:
         try:
-            results = public_edition(results, rule=_SumsDisclosure(None, whole.secret_counts))
-            results = guarded(results, set(whole.caseloads.get("local_id", ())))
+            results = public_edition(results, None, whole.secret_counts, whole.caseloads.get("local_id", ()))
         except InputError as error:
             raise _Unpublishable(error) from None
     return Words(results.settings).throughout(with_names(results)).labelled()

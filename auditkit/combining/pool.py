@@ -21,7 +21,7 @@ from ..results.behind import Behind, ruled
 from ..results.cells import SAVED, CrossTables
 from ..results.columns import Column, number
 from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT, Ruling
-from ..results.published_sets import publishable
+from ..results.published_sets import PublishedSets
 from ..results.sections import Table
 from ..results.sums import merge_sums
 from ..settings.model import Settings
@@ -206,8 +206,11 @@ class Pool:
     def on_institutions(self) -> Ruling:
         if not self.public:
             return Ruling.of(np.ones(len(self.audits)))
-        allowed = self._institutions_pass(self.caseloads, MEASURES, SMALL_COUNT + 1, alone=False)
-        return Ruling(allowed, CrossTables.read(self._totals).secret_counts())
+        own, place = CrossTables.read(self._totals), self.caseloads["institution"].to_numpy()
+        allowed = self._by_maker(self.caseloads).decide(
+            place, len(self.audits), SMALL_COUNT + 1, own.enough_cases
+        )
+        return Ruling(allowed, own.secret_counts())
 
     @cached_property
     def secret_counts(self) -> frozenset[float]:
@@ -270,25 +273,19 @@ class Pool:
         if self.shared_ids:
             # One maker may stand behind the parts of several institutions.
             return np.asarray(np.bincount(level, parts[counts[0]], levels) == 0)
-        sums, enough = (
-            [parts[name].to_numpy() for name in counts],
-            self._pooled(parts, level, levels).enough_cases,
-        )
-        return publishable(
-            level, levels, parts["institution"].to_numpy(), sums, FEWEST_MAKERS, allowed=enough
-        )
+        sets = PublishedSets(parts["institution"].to_numpy(), *parts[list(counts)].to_numpy(float).T)
+        return sets.decide(level, levels, FEWEST_MAKERS, self._pooled(parts, level, levels).enough_cases)
 
-    def _institutions_pass(
-        self, frame: pd.DataFrame, counts: Sequence[str], fewest: int, *, alone: bool
-    ) -> Bools:
+    def _by_maker(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> PublishedSets:
         maker = pd.factorize(frame["maker"])[0] if "maker" in self.caseloads else None
-        sums = [frame[name].to_numpy() for name in counts]
-        level, enough = frame["institution"].to_numpy(), CrossTables.read(self._totals).enough_cases
-        return publishable(level, len(self.audits), maker, sums, fewest, alone=alone, allowed=enough)
+        return PublishedSets(maker, *frame[list(counts)].to_numpy(float).T)
 
     def too_small(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> Bools:
         """The institutions that could not publish their own totals of these counts. Cases come first."""
-        return ~self._institutions_pass(frame, counts, FEWEST_MAKERS, alone=True)
+        place, many = frame["institution"].to_numpy(), len(self.audits)
+        passed = self._by_maker(frame, counts).passes(place, many, FEWEST_MAKERS)
+        passed &= CrossTables.read(self._totals).enough_cases
+        return np.asarray(~passed & (np.bincount(place, frame[counts[0]], many) > 0))
 
     def hides(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> bool:
         """Whether the totals, less the other institutions' own editions, would not give those away."""

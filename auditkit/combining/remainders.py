@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.arrays import Bools, Floats, Ints
-from ..results.disclosure import SMALL_COUNT, dominated
+from ..results.disclosure import SMALL_COUNT, dominated_rows
 
 MEASURES = ("n", "flags", "events")
 Passes = Callable[[pd.DataFrame, Ints, int], Bools]
@@ -63,6 +63,5 @@ def _cover(parts: pd.DataFrame, allowed: Bools, passes: Passes) -> list[int]:
 
 def _close(sizes: Floats, others: Floats) -> bool:
     """Whether the institutions' parts of it could differ from those of another level in one or two only."""
-    gaps = np.sort(np.abs(others - sizes), axis=1)
-    total = gaps.sum(axis=1)
-    return bool(((total > SMALL_COUNT) & dominated(total, gaps[:, -1], gaps[:, -2:-1].sum(axis=1))).any())
+    gaps = np.abs(others - sizes)
+    return bool(((gaps.sum(axis=1) > SMALL_COUNT) & dominated_rows(gaps)).any())

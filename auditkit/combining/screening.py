@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ..engine.registry import PACKAGE, Registry
@@ -68,8 +68,7 @@ def recorded_protocol(submissions: Sequence[Submission], registry: Registry) -> 
         copies = [
             Protocol.checked(each) for each, own in zip(found, keys, strict=True) if each and own == key
         ]
-        texts = [json.dumps(prescribed(each, registry), sort_keys=True) for each in copies]
-        return copies[texts.index(Counter(texts).most_common(1)[0][0])]
+        return _commonest(copies, lambda each: json.dumps(prescribed(each, registry), sort_keys=True))
     except (InputError, AttributeError, TypeError, ValueError):
         return None
 
@@ -181,8 +180,8 @@ def _plain(column: str) -> str:
     return " ".join(column.casefold().replace("_", " ").split())
 
 
-def _commonest(values: list[T]) -> T:
-    texts = list(map(repr, values))
+def _commonest(values: list[T], as_text: Callable[[T], str] = repr) -> T:
+    texts = list(map(as_text, values))
     return values[texts.index(Counter(texts).most_common(1)[0][0])]
 
 

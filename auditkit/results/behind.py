@@ -58,22 +58,22 @@ class Behind:
     @staticmethod
     def counts(cases: ArrayLike) -> "Behind":
         """Where only sums are at hand: a row for each set, which share no case, and a column a maker."""
-        return _derived(lambda rule: Ruling.of(rule.of_counts(np.atleast_2d(cases))))
+        return _derived(lambda rule: rule.of_counts(np.atleast_2d(cases)))
 
     @staticmethod
     def weights(weights: ArrayLike) -> "Behind":
         """For a weighted mean over makers: how much each counts in it."""
-        return _derived(lambda rule: Ruling.of(rule.of_weights(np.atleast_2d(weights))))
+        return _derived(lambda rule: rule.of_weights(np.atleast_2d(weights)))
 
     @staticmethod
     def model(response: str, terms: Floats, makers: Bools, weights: Floats | None = None) -> "Behind":
         """For a regression of the named response. `terms` has a row for each maker in the mask `makers`."""
-        return _derived(lambda rule: Ruling.of(rule.of_model(response, terms, makers, weights)))
+        return _derived(lambda rule: rule.of_model(response, terms, makers, weights))
 
     @staticmethod
     def decided(allowed: Bools) -> "Behind":
         """For sets to which the rule has been applied already."""
-        return _derived(lambda rule: Ruling.of(allowed))
+        return ruled(Ruling.of(allowed))
 
     @staticmethod
     def stack(parts: Sequence["Behind"]) -> "Behind":

@@ -158,8 +158,8 @@ def _filled(level: Ints, unit: Ints, cell: Ints, shape: Sequence[int]) -> tuple[
     tables = group_sum(
         pairs.cell.astype(np.int64, copy=False) * inner + cell, groups=len(pairs.first) * inner
     )
-    margins = reduce(np.kron, [np.hstack([np.eye(size), np.ones((size, 1))]) for size in shape])
-    tables = tables.reshape(-1, inner) @ margins
+    with_margin: list[Any] = [np.hstack([np.eye(size), np.ones((size, 1))]) for size in shape]
+    tables = tables.reshape(-1, inner) @ reduce(np.kron, with_margin)
     pair, place = np.nonzero(filled := tables > 0)
     return pairs.first[pair] * tables.shape[1] + place, pairs.second[pair], tables[filled]
 

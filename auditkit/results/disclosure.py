@@ -79,12 +79,16 @@ class Contributions(NamedTuple):
 
     @property
     def dominated(self) -> Bools:
-        return dominated(self.cases, self.first, self.second)
+        """The dominance rule. Fewer than three makers always fail it."""
+        one, two = self.first >= ONE_MAKER * self.cases, self.first + self.second >= TWO_MAKERS * self.cases
+        return np.asarray((self.cases > 0) & (one | two))
 
 
-def dominated(cases: Floats, first: Floats, second: Floats) -> Bools:
-    """The dominance rule. Fewer than three makers always fail it."""
-    return np.asarray((cases > 0) & ((first >= ONE_MAKER * cases) | (first + second >= TWO_MAKERS * cases)))
+def dominated_rows(parts: Floats) -> Bools:
+    """The dominance rule for a table with a row for each set, and a column for each maker."""
+    return Contributions.of_sums(
+        np.arange(len(parts)).repeat(parts.shape[1]), len(parts), parts.ravel()
+    ).dominated
 
 
 def makers_behind(level: Ints, levels: int, maker: Labels) -> Ints:

@@ -39,11 +39,16 @@ def public_cases(cases: Cases) -> Cases:
     )
 
 
-def public_edition(results: Results, cases: Cases | None = None, rule: Disclosure | None = None) -> Results:
-    """What of these results may be published. A comparison of audits has no cases."""
-    redactor = _Redactor(cases, rule or Disclosure(cases))
+def public_edition(
+    results: Results,
+    cases: Cases | None = None,
+    secret: frozenset[float] = frozenset(),
+    ids: Iterable[str] = (),
+) -> Results:
+    """What may be published. A report of saved audits has no cases, but their `secret` counts and `ids`."""
+    redactor = _Redactor(cases, Disclosure(cases, secret))
     sections = list(filter(None, map(redactor.section, results.sections)))
-    return guarded(replace(results.without_names(), sections=sections), maker_ids(results, cases))
+    return guarded(replace(results.without_names(), sections=sections), maker_ids(results, cases).union(ids))
 
 
 class _Redactor:

@@ -1,7 +1,7 @@
 """Which sets of cases may be published together: no sum or difference of them may break the rule either."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -69,7 +69,7 @@ class PublishedSets:
             if self._maker is not None:
                 rising = np.flatnonzero(shown)[np.argsort(size[shown], kind="stable")]
                 shown[rising[: -max(MOST_SETS - int(self._sets.max()), FEW_SETS)]] = False
-                self.cover_remainder(level, size, shown, fewest)
+                self._cover_remainder(level, size, shown, fewest)
                 self._cover_differences(level, size, shown)
             self._decided[key] = shown | (size == 0)
         return self._decided[key]
@@ -77,7 +77,7 @@ class PublishedSets:
     def _sizes(self, level: Ints, levels: int) -> Floats:
         return group_sum(level + 1, self._weight, levels + 1)[1:]
 
-    def cover_remainder(self, level: Ints, size: Floats, shown: Bools, fewest: int) -> None:
+    def _cover_remainder(self, level: Ints, size: Floats, shown: Bools, fewest: int) -> None:
         """Withhold the smallest sets until the total less the rest passes too, or is lost in the rounding."""
         while shown.any() and size[~shown].sum() > SMALL_COUNT:
             if self.passes(lookup(np.append(~shown, False), level).astype(np.int8) - 1, 1, fewest)[0]:
@@ -102,28 +102,6 @@ class PublishedSets:
                 self._sets = sets
                 return
             shown[new[gone]] = False
-
-
-def publishable(
-    level: Ints,
-    levels: int,
-    maker: Ints | None,
-    sums: Sequence[Floats],
-    fewest: int,
-    *,
-    alone: bool = False,
-    allowed: Bools | bool = True,
-) -> Bools:
-    """The rule for sets of which only sums are at hand, with an entry for each maker in each level.
-
-    `sums` are the cases, and then the flags, the events or the like. Unless each set stands `alone`, the
-    total less the published ones must pass too.
-    """
-    sets = PublishedSets(maker, *sums)
-    size, shown = group_sum(level, sums[0], levels), sets.passes(level, levels, fewest) & allowed
-    if not alone and maker is not None:
-        sets.cover_remainder(level, size, shown, fewest)
-    return np.asarray(shown | (size == 0))
 
 
 def _dominated_combinations(sets: Ints, atom: Ints, maker: Any, weight: Floats | None) -> Iterator[Floats]:

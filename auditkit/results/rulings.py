@@ -1,6 +1,6 @@
 """The one rule that answers every declaration of whose cases stand behind a result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..model.cases import Cases, Labels
 from ..model.partitions import casewise, lookup
 from ..stats.membership import GroupMembership
 from .cells import CrossTables, decision_facts, outcome_facts, repeated_subjects
-from .disclosure import FEWEST_MAKERS, ONE_MAKER, SMALL_COUNT, TWO_MAKERS, Ruling, dominated
+from .disclosure import FEWEST_MAKERS, ONE_MAKER, SMALL_COUNT, TWO_MAKERS, Ruling, dominated_rows
 from .published_sets import PublishedSets
 
 
@@ -37,46 +37,48 @@ def check_publishable(cases: Cases) -> None:
 class Disclosure:
     """Answers each declaration, in the light of all that it has allowed before.
 
-    A report of saved audits has no cases, and gives the counts that they keep `secret`.
+    A report of saved audits has no cases, and gives the counts that they keep `secret`. It may publish only
+    the whole, and what has been decided from their sums.
     """
 
     def __init__(self, cases: Cases | None, secret: frozenset[float] = frozenset()) -> None:
         self._cases, self._secret = cases, secret
         self._published: dict[int, PublishedSets] = {}
-        self._decisions: dict[tuple[int, ...], tuple[Any, object]] = {}
+        self._rulings: dict[tuple[int, ...], tuple[Ruling, object]] = {}
         self._models: dict[str, Floats] = {}
         """For each response, a basis of the terms that it has been regressed on."""
 
     def of_whole(self) -> Ruling:
-        if self._cases is None:
-            return Ruling(np.ones(1, bool), np.full(1, self._secret))
         return self.of_cases(self._cases, None, None, (), None)
 
     def of_cases(
-        self, cases: Cases, rows: Rows | None, makers: Bools | Labels | None, by: Sequence[Labels], flags: Any
+        self, cases: Any, rows: Rows | None, makers: Bools | Labels | None, by: Sequence[Labels], flags: Any
     ) -> Ruling:
-        flags = None if repeated_subjects(cases) is None else flags
-        asked = (cases, rows, makers, flags, *by)
-        if (key := tuple(map(id, asked))) not in self._decisions:
+        if self._cases is None:
+            return Ruling(np.array([rows is None and makers is None and not by]), np.full(1, self._secret))
+        return self._once(self._decide, cases, rows, makers, flags if repeated_subjects(cases) else None, *by)
+
+    def _once(self, decide: Callable[..., Ruling], *asked: Any) -> Ruling:
+        if (key := tuple(map(id, asked))) not in self._rulings:
             # What was asked is kept, so that its ids are not used again.
-            self._decisions[key] = self._decide(cases, rows, makers, by, flags), asked
-        return Ruling(*self._decisions[key][0])
+            self._rulings[key] = decide(*asked), asked
+        return self._rulings[key][0]
 
-    def of_counts(self, counts: Any) -> Bools:
+    def of_counts(self, counts: Any) -> Ruling:
         level, maker = np.nonzero(counts > 0)
-        return PublishedSets(maker, counts[level, maker].astype(float)).decide(
-            level, len(counts), FEWEST_MAKERS
-        )
+        return Ruling.of(PublishedSets(maker, counts[level, maker]).decide(level, len(counts), FEWEST_MAKERS))
 
-    def of_weights(self, weights: Any) -> Bools:
+    def of_weights(self, weights: Any) -> Ruling:
         """Unequal weights count as Kish's effective number of makers."""
-        total, ordered = weights.sum(axis=1), np.sort(weights, axis=1)
+        total = weights.sum(axis=1)
         enough = total**2 > SMALL_COUNT * (weights**2).sum(axis=1) * (1 + 1e-9)
-        return np.asarray(
-            enough & ~dominated(total, ordered[:, -1:].sum(axis=1), ordered[:, -2:-1].sum(axis=1))
-        )
+        return Ruling.of(enough & ~dominated_rows(weights))
 
-    def of_model(self, response: str, terms: Floats, makers: Bools, weights: Floats | None) -> Bools:
+    def of_model(self, *model: Any) -> Ruling:
+        """From a model of several audits, their own could be subtracted."""
+        return Ruling.of([False]) if self._cases is None else self._once(self._decide_model, *model)
+
+    def _decide_model(self, response: str, terms: Floats, makers: Bools, weights: Floats | None) -> Ruling:
         """A fit by least squares or by logit gives back the response's sum over each term.
 
         So each term must set enough makers apart. And no combination of them, with those of the earlier
@@ -84,23 +86,19 @@ class Disclosure:
         """
         from scipy.linalg import orth
 
-        if (key := (id(terms), id(makers), id(weights))) not in self._decisions:
-            varying = terms[:, np.ptp(terms, axis=0) > 0]
-            apart = [len(term) - np.unique(term, return_counts=True)[1].max() for term in varying.T]
-            spread = self.of_weights((varying - np.median(varying, axis=0)).T ** 2)
-            own = np.zeros((len(makers), terms.shape[1]))
-            own[makers] = terms / np.maximum(np.abs(terms).max(axis=0), np.finfo(float).tiny)
-            own[makers] *= 1 if weights is None else np.sqrt(weights / weights.max())[:, None]
-            basis = orth(np.hstack([self._models.get(response, own), own]), rcond=1e-9)
-            passed = min([len(terms), *apart]) > SMALL_COUNT and spread.all()
-            if passed := passed and np.sort((basis**2).sum(axis=1))[-2:].sum() < ONE_MAKER:
-                self._models[response] = basis
-            self._decisions[key] = np.array([passed]), (terms, makers, weights)
-        return np.asarray(self._decisions[key][0])
+        varying = terms[:, np.ptp(terms, axis=0) > 0]
+        apart = [len(term) - np.unique(term, return_counts=True)[1].max() for term in varying.T]
+        spread = self.of_weights((varying - np.median(varying, axis=0)).T ** 2).allowed
+        own = np.zeros((len(makers), terms.shape[1]))
+        own[makers] = terms / np.maximum(np.abs(terms).max(axis=0), np.finfo(float).tiny)
+        own[makers] *= 1 if weights is None else np.sqrt(weights / weights.max())[:, None]
+        basis = orth(np.hstack([self._models.get(response, own), own]), rcond=1e-9)
+        passed = min([len(terms), *apart]) > SMALL_COUNT and spread.all()
+        if passed := passed and np.sort((basis**2).sum(axis=1))[-2:].sum() < ONE_MAKER:
+            self._models[response] = basis
+        return Ruling.of([bool(passed)])
 
-    def _decide(
-        self, cases: Cases, rows: Rows | None, makers: Any, by: Sequence[Labels], flags: Any
-    ) -> Ruling:
+    def _decide(self, cases: Cases, rows: Rows | None, makers: Any, flags: Any, *by: Labels) -> Ruling:
         level: Ints
         level, levels, is_mask = np.zeros_like(cases.flag, np.int64), 1, False
         if makers is not None:
@@ -129,7 +127,7 @@ class Disclosure:
 
     def _publish(self, cases: Cases, level: Ints, levels: int, fewest: int) -> Bools:
         """Sets of some of the audit's cases must fit in with those of all of them."""
-        whole = cases if self._cases is None else self._cases
+        whole = self._cases or cases
         if len(whole) != len(cases):
             inside = np.isin(whole.row, cases.row)
             if inside.sum() == len(cases):

@@ -28,12 +28,7 @@ def audit_checks(subject: Subject) -> Iterator[tuple[str, Check]]:
     """Each check, by name."""
 
     @cache
-    def untouched() -> list[bytes]:
-        return _contents(subject.cases)
-
-    @cache
     def ordinary() -> Results:
-        untouched()
         return subject.results(subject.cases)
 
     def gives_a_result() -> None:
@@ -60,7 +55,7 @@ def audit_checks(subject: Subject) -> Iterator[tuple[str, Check]]:
     def leaves_its_input() -> None:
         ordinary()
         require(
-            _contents(subject.cases) == untouched(),
+            _contents(subject.cases) == _contents(subject.read(subject.frame)),
             "It changed the cases, which every other component shares. Copy an array before you alter it.",
         )
 

@@ -7,7 +7,7 @@ import pytest
 import auditkit
 from auditkit.combining.remainders import MEASURES, publishable_levels
 from auditkit.results.disclosure import FEWEST_MAKERS
-from auditkit.results.published_sets import publishable
+from auditkit.results.published_sets import PublishedSets
 from tests.conftest import QUICK, ROLES
 from tests.regulators.conftest import SETTINGS, folders_of, saved
 from tests.worlds.institutions import population
@@ -53,7 +53,7 @@ def levels_shown(parts, small=()):
 
     def passes(rows, level, levels):
         sums = [rows[name].to_numpy() for name in MEASURES]
-        return publishable(level, levels, rows["institution"].to_numpy(), sums, FEWEST_MAKERS)
+        return PublishedSets(rows["institution"].to_numpy(), *sums).decide(level, levels, FEWEST_MAKERS)
 
     sets, totals = (each.assign(flags=0, events=0) for each in (sets, totals))
     return {level for _, level in publishable_levels(sets.assign(unlisted=False), totals, passes)}

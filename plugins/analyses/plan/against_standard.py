@@ -3,7 +3,6 @@
 import numpy as np
 
 from auditkit import Finding, InputError, Section, Table, count, rate
-from auditkit.stats import critical_pvalue
 
 from .options import PlanOptions
 
@@ -14,11 +13,7 @@ def standard_plan(options: PlanOptions) -> Section:
         or min((abs(r - options.standard) for r in options.true_rate), default=0) < 1e-6
     ):
         raise InputError("Give both --standard, a limit such as 0.8, and a --true-rate that lies beyond it.")
-    if options.short_makers > options.makers:
-        raise InputError(
-            f"--short-makers cannot be more than the {options.makers} that are tested (--makers)."
-        )
-    level = critical_pvalue(options.level, "bh", options.makers, (options.short_makers - 1) * options.power)
+    level = options.level_among(options.makers, "bh")
     needed = [binomial_trials(options.standard, true, level / 2, options.power) for true in options.true_rate]
     columns = {
         "true_rate": rate(options.true_rate, "True rate"),

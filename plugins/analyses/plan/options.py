@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from auditkit import Options, Several
-from auditkit.stats import Multiplicity
+from auditkit import InputError, Options, Several
+from auditkit.stats import Multiplicity, critical_pvalue
 
 from .latent_model import MOST_SHARED_NOISE
 
@@ -61,6 +61,14 @@ class PlanOptions(Options):
     def design_effect(self) -> float:
         """1 + ((1 + spread²) size - 1) icc."""
         return 1 + ((1 + self.cluster_spread**2) * self.cluster_size - 1) * (self.icc or 0)
+
+    def level_among(self, makers: int, multiplicity: Multiplicity, found: float = 0) -> float:
+        """What one maker's p must reach, if the others who fall short, or else `found`, are found."""
+        if self.short_makers > makers:
+            raise InputError(f"--short-makers cannot be more than the {makers} that are tested (--makers).")
+        return critical_pvalue(
+            self.level, multiplicity, makers, max(found, (self.short_makers - 1) * self.power)
+        )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -19,7 +19,6 @@ from auditkit import (
     rate,
     yes_no,
 )
-from auditkit.stats import critical_pvalue
 
 from .against_standard import standard_plan
 from .detectable_effect import BASIS
@@ -110,10 +109,7 @@ def _audit(
     options: PlanOptions,
     basis: Finding,
 ) -> Section:
-    if options.short_makers > makers:
-        raise InputError(f"--short-makers cannot be more than the {makers} that are tested (--makers).")
-    others = max(found, (options.short_makers - 1) * options.power)
-    level = critical_pvalue(options.level, options.multiplicity, makers, others)
+    level = options.level_among(makers, options.multiplicity, found)
     cases = discordance.cases_needed(level, options.power)
     shortfalls, factor = options.shortfall or SHORTFALLS, np.ones(len(cases))
     for row in np.flatnonzero(discordance.times(cases).few):
