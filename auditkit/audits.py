@@ -39,7 +39,8 @@ class Audit:
     def __init__(
         self, results: Results, *, templates: str | None = None, workers: Workers | None = None
     ) -> None:
-        self.results, self._templates, self._workers = results, templates, workers or Workers()
+        self.results = results
+        self._templates, self._workers = templates, workers or Workers()
 
     @property
     def makers(self) -> pd.DataFrame:

@@ -37,11 +37,10 @@ TOPICS = {
 INTERNAL = {
     "Adapter": "partitioned provides",
     "Analysis": "lacks reads unanswered",
-    "Behind": "allowed",
     "Column": "statuses_at text_at texts",
     "Estimator": "lacks reads unanswered",
     "Figure": "only owners to_arrow",
-    "Pool": "audits registry",
+    "Pool": "audits on_institutions registry secret_counts",
     "Preset": "apply partitioned provides",
     "Registry": "chapters describe judge only running with_preset",
     "Results": "labelled to_arrow without_names",
