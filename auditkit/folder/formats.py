@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -48,32 +49,26 @@ class Manifest:
     outputs: dict[str, str]
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def _codec() -> TypeAdapter[Results]:
-    return _adapter(Results)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def results_schema() -> dict[str, Any]:
     """The JSON Schema of results.json."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | _codec().json_schema(mode="serialization")
+    return dialect | _adapter(Results).json_schema(mode="serialization")
 
 
 def results_json(results: Results) -> bytes:
-    return _codec().dump_json(results, context={})
+    return _adapter(Results).dump_json(results, context={})
 
 
 def as_saved(results: Results) -> Results:
     """Without what results.json does not keep."""
-    return _codec().validate_json(results_json(results))
+    return cast(Results, _adapter(Results).validate_json(results_json(results)))
 
 
 def manifest_json(manifest: Manifest) -> bytes:
-    return TypeAdapter(Manifest).dump_json(manifest, indent=2)
+    return _adapter(Manifest).dump_json(manifest, indent=2)
 
 
 def read_results(folder: Path, *, as_written: bool = True) -> Results:
@@ -96,7 +91,7 @@ def read_json(kind: type[T], folder: Path, name: str) -> T:
         raise InputError(f"{folder} is not an audit's folder: it has no {name} of its own.")
     try:
         saved = path.read_bytes()
-        return cast(T, _adapter(cast(Any, kind)).validate_json(saved, context=Allowance.of(saved)))
+        return cast(T, _adapter(kind).validate_json(saved, context=Allowance.of(saved)))
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("format",):

@@ -8,7 +8,6 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
 from ..engine.registry import PACKAGE
@@ -42,14 +41,9 @@ def write_folder(
             )
         draft = stack.enter_context(staged(folder, overwrite))
 
-        @cache
-        def made(below: str) -> Path:
-            (draft / below).mkdir(exist_ok=True)
-            return draft / below
-
         def write(name: str, content: bytes) -> None:
-            below, _, file = name.rpartition("/")
-            (made(below) / file).write_bytes(content)
+            (path := draft / name).parent.mkdir(exist_ok=True)
+            path.write_bytes(content)
             outputs[name] = hashlib.sha256(content).hexdigest()
 
         write(RESULTS, results_json(results))

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -23,18 +22,13 @@ _KEYS = {"maker": ("maker",), "group": ("grouping", "group")}
 _TERM_LINK = re.compile(r'(<a class="term"[^>]*>[^<]*</a>)')
 
 
-@dataclass(frozen=True)
 class DossierSection:
     """What a section holds for the dossiers of one scope."""
 
-    section: Section
-    heading: str
-    tables: list[Table]
-    scope: Scope
-
-    @cached_property
-    def drawings(self) -> list[Drawing]:
-        return [Drawing(figure) for figure in self.section.figures if figure.scope == self.scope]
+    def __init__(self, section: Section, results: Results, scope: Scope) -> None:
+        self.section, self.heading = replace(section, reason=""), heading_of(section, results)
+        self.tables = [t for t in section.tables if t.scope == scope and (t.shown or t.sentences)]
+        self.figures = [figure for figure in section.figures if figure.scope == scope]
 
     def statuses(self, owners: list[str]) -> list[Status | None]:
         """The status that heads this section of each owner's dossier, if one does."""
@@ -46,19 +40,6 @@ class DossierSection:
                     if own.totals[owner] == 1:
                         found[owner] = status if status.name else None
         return found
-
-
-def dossier_sections(results: Results, scope: Scope) -> list[DossierSection]:
-    found = []
-    for section in results.sections:
-        tables = [
-            table for table in section.tables if table.scope == scope and (table.shown or table.sentences)
-        ]
-        if tables or any(figure.scope == scope for figure in section.figures):
-            found.append(
-                DossierSection(replace(section, reason=""), heading_of(section, results), tables, scope)
-            )
-    return found
 
 
 class Passages:
@@ -83,12 +64,12 @@ class Passages:
             for values, span, total in zip(self.values, own.spans, own.totals, strict=True):
                 if total:
                     values += grid.cells[span.start] if total == 1 else ["".join(grid.lines[span])]
-        self._panels = [drawing.own_panels(owners) for drawing in part.drawings]
-        for panels in self._panels:
+        self._drawn = [(drawing, drawing.own_panels(owners)) for drawing in map(Drawing, part.figures)]
+        for _, panels in self._drawn:
             for values, drawn in zip(self.values, panels, strict=True):
                 values += drawn
         sizes = [[n if n > SHORT_TABLE else min(n, 2) for n in own.totals] for _, own in self._grids]
-        sizes += [list(map(len, panels)) for panels in self._panels]
+        sizes += [list(map(len, panels)) for _, panels in self._drawn]
         self.shapes: list[Hashable] = [
             *zip(self._statuses, map(tuple, self._term_links), *sizes, strict=True)
         ]
@@ -117,7 +98,7 @@ class Passages:
         ]
         figures = [
             (drawing, list(map(Markup, islice(values, len(panels[owner])))))
-            for drawing, panels in zip(self._part.drawings, self._panels, strict=True)
+            for drawing, panels in self._drawn
             if panels[owner]
         ]
         return ShownSection(

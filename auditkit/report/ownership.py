@@ -46,11 +46,10 @@ def places_in(listed: Any, names: Any) -> Ints:
 
 
 def distinct(lists: Iterable["pd.Index[str]"]) -> "pd.Index[str]":
-    """The names in order of first appearance. Most lists are the same one, of all makers."""
+    """The names in order of first appearance."""
     found: pd.Index[str] = pd.Index([""])[:0]
     for names in lists:
-        if not names.equals(found):
-            found = found.append(names[places_in(found, names) < 0])
+        found = found.append(names[places_in(found, names) < 0])
     return found
 
 

@@ -152,9 +152,8 @@ class Pages:
 
     def dossier(self, scope: Scope, owner: str, paper: bool = False, alone: bool = False) -> str:
         """`alone` is for a file that is written apart from the folder, and so links nothing in it."""
-        return next(
-            self._dossiers(scope, [owner], "paper" if paper else "alone" if alone else "dossier")
-        ).decode()
+        place: Place = "paper" if paper else "alone" if alone else "dossier"
+        return next(self._dossiers(scope, [owner], place)).decode()
 
     def numbers(self) -> Iterator[tuple[str, pa.Table]]:
         """The files of numbers/, with their names."""

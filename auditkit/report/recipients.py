@@ -6,7 +6,7 @@ from itertools import compress
 from ..results.columns import FINDING_TONES
 from ..results.figures import Scope
 from ..results.record import Results
-from .dossiers import dossier_sections
+from .dossiers import DossierSection
 from .ownership import distinct, file_stems
 
 EVERY_DOSSIER_UP_TO = 1000
@@ -18,7 +18,8 @@ class Recipients:
 
     def __init__(self, results: Results, scope: Scope) -> None:
         self._results, self._scope = results, scope
-        self.sections = dossier_sections(results, scope)
+        parts = (DossierSection(section, results, scope) for section in results.sections)
+        self.sections = [part for part in parts if part.tables or part.figures]
         self.everyone = distinct(table.owners().categories for part in self.sections for table in part.tables)
         """All who have a row, in order of first appearance."""
         written = self.everyone

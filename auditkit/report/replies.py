@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,23 +16,15 @@ _FILLED = re.compile(
 _LARGEST = 20_000_000
 
 
-@dataclass(frozen=True)
-class Reply:
-    to: str
-    by: str
-    mailto: str
-    """A link to the first email address in `to`, if it has one."""
-    key: str
-    """Under which the browser keeps a draft. It differs for each dossier of each audit."""
-
-
-def reply_of(results: Results, key: str) -> Reply:
+def reply_of(results: Results, key: str) -> dict[str, str]:
+    """Where and by when, a link to the first email address in that, and the key of the browser's draft."""
     to, by = (str(results.settings.get(name) or "") for name in ("reply_to", "reply_by"))
     address = _EMAIL.search(to)
-    return Reply(to, by, f"mailto:{quote(address[0], safe='@')}" if address else "", key)
+    return {"to": to, "by": by, "mailto": f"mailto:{quote(address[0], '@')}" if address else "", "key": key}
 
 
 def draft_keys(results: Results, scope: Scope, owners: list[str]) -> list[str]:
+    """They differ for each dossier of each audit."""
     rows = [results.settings.get(name) for name in ("title", "where", "from_", "to", "outcome")]
     audit = f"{rows}, {[read.sha256 for read in results.inputs]}"
     return [hashlib.sha256(f"[{scope!r}, {owner!r}, {audit}]".encode()).hexdigest()[:16] for owner in owners]

@@ -1,6 +1,5 @@
 """The list of makers: its first rows as plain HTML, and all of them for the script that searches it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +42,7 @@ class Rosters:
 
     def directory(self) -> Markup:
         """The names, how many of them can have a dossier, and each written one's stem: 0 for the name."""
-        stems: Mapping[str, str] = self._links.files["maker"]
+        stems = self._links.files["maker"]
         places = places_in(self.makers, list(stems)).tolist()
         pages = {
             at: 0 if stem == name else stem for at, (name, stem) in zip(places, stems.items(), strict=True)

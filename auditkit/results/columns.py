@@ -60,9 +60,7 @@ def as_numbers(values: Any) -> Any:
     if values is None:
         return None
     numbers = np.asarray(values, dtype=float).ravel()
-    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    numbers += 0.0  # No negative zero.
-    return numbers
+    return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
 
 
 def as_text(values: Any) -> Any:
@@ -129,9 +127,6 @@ class Column:
             self.display = as_text(self.display)
             return
         self.lower, self.upper = as_numbers(self.lower), as_numbers(self.upper)
-        if self.kind is Kind.COUNT and isinstance(self.values, np.ndarray) and self.values.dtype.kind == "i":
-            self.values = self.values.astype(np.int64).ravel()
-            return
         self.values = as_numbers(np.nan if self.values is None else self.values)
         if self.kind is Kind.COUNT and (self.values == np.rint(self.values)).all():
             self.values = self.values.astype(np.int64)

@@ -18,32 +18,25 @@ MISSING = "–"
 COUNT_STEP = 20
 """The public edition rounds every count that it shows to a multiple of this."""
 
-Show = Callable[[Column, list[str]], list[str]]
-_remembered = lru_cache(2**14)
-
 
 def _signed(written: str) -> str:
     """With a true minus, and with no sign before a zero."""
     return written.replace("-", "−") if written.strip("+-0.%") else written.lstrip("+-")
 
 
-@_remembered
+@lru_cache(2**14)
 def _count(value: float) -> str:
     # Tied scores share a flag, but cases and people are whole. Halves go up, so that sums still add.
     return _signed(f"{math.floor(value + 0.5 + 1e-9):,}")
 
 
-@_remembered
+@lru_cache(2**14)
 def _rate(value: float) -> str:
     if 0 < value < 0.0005:
         return "< 0.1%"
     if 0 < 1 - value < 0.0005:
         return "> 99.9%"
     return f"{value:.1%}" if value > 0 else _signed(f"{value:.1%}")
-
-
-def _rounded_rate(value: float) -> str:
-    return {0: "< 1%", 1: "> 99%"}.get(value) or _signed(f"{value:.0%}")  # type: ignore[call-overload]
 
 
 def _points(value: float) -> str:
@@ -77,7 +70,7 @@ _WRITERS: dict[Kind | None, Callable[[float], str]] = {
     Kind.NUMBER: _number,
 }
 _ROUNDED_WRITERS = _WRITERS | {
-    Kind.RATE: _rounded_rate,
+    Kind.RATE: lambda value: "< 1%" if value == 0 else "> 99%" if value == 1 else _signed(f"{value:.0%}"),
     Kind.P_VALUE: lambda value: "< 0.001" if value < 0.001 else f"{value:g}",
     Kind.NUMBER: lambda value: _number(value, ".3g"),
 }
@@ -144,7 +137,7 @@ class Formatter:
         text: str,
         values: Mapping[str, Column],
         rows: Ints,
-        show: Show = lambda column, written: written,
+        show: Callable[[Column, list[str]], list[str]] = lambda column, written: written,
         brackets: str = "({})",
     ) -> list[str]:
         """Fill a sentence's slots from each row. `show` and `brackets` let HTML mark values and intervals."""
