@@ -21,7 +21,7 @@ def add_sums(parts: Iterable[S]) -> S:
     >>> ak.add_sums([{"n": 2, "seen": {"a"}}, {"n": 3, "seen": {"a"}}])
     {'n': 5, 'seen': {'a'}}
     """
-    return cast(S, mapped(reduce(_add, parts), Unsettled, lambda each: each.settled()))
+    return cast(S, mapped(reduce(add_entries, parts), Unsettled, lambda each: each.settled()))
 
 
 def sums_at(sums: S, levels: Any) -> S:
@@ -36,7 +36,8 @@ class Unsettled:
         raise NotImplementedError
 
 
-def _add(one: Any, other: Any) -> Any:
+def add_entries(one: Any, other: Any) -> Any:
+    """As `add_sums`, for two parts of a whole that has more to come."""
     if one is None or other is None:
         return other if one is None else one
     if isinstance(one, bool | np.bool_ | set | frozenset):
@@ -44,7 +45,7 @@ def _add(one: Any, other: Any) -> Any:
     if isinstance(one, list) or (own := entries(one)) is None:
         return one + other
     theirs = entries(other) or {}
-    return _rebuilt(one, {name: _add(own.get(name), theirs.get(name)) for name in own | theirs})
+    return _rebuilt(one, {name: add_entries(own.get(name), theirs.get(name)) for name in own | theirs})
 
 
 def entries(tree: Any) -> dict[Any, Any] | None:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..model.arrays import Bools, Floats, Ints
-from ..model.partitions import casewise, kept
+from ..model.partitions import casewise, kept, partitions_of
 from .grouping import cross_codes, group_sum
 
 
@@ -30,12 +30,27 @@ class Cells:
     """For each case, its cell. Cells ascend by the first codes, then by the second, and so on."""
     example: Ints
     """For each cell, the position of one of its cases."""
+    cluster: Ints | None = None
+    """For each cell, its cluster, or -1 if each of its cases is a cluster of its own.
+
+    `ClusteredSample` and `StratifiedSample` take such codes.
+    """
 
     @classmethod
-    def of(cls, *codes: Ints | Bools | None) -> Self:
-        """Each argument has a small integer for each case, or is None and is passed over."""
-        found = kept(_numbered([each for each in codes if each is not None]))
-        return cls(casewise(getitem)(found, 0), casewise(getitem)(found, 1))
+    def of(
+        cls, *codes: Ints | Bools | None, cluster: Ints | None = None, apart: Bools | bool = False
+    ) -> Self:
+        """Each of `codes` has a small integer for each case, or is None and is passed over.
+
+        No cell spans two clusters of several cases. Cases that are `apart` keep their clusters too, as those
+        must whose flags are fractions: a cell's total would not tell their squares.
+        """
+        if cluster is not None:
+            partitions = partitions_of(cluster)
+            cluster = kept(_repeated(cluster, partitions.shared if partitions else 0, apart))
+        found = kept(_numbered([each for each in (*codes, cluster) if each is not None]))
+        cell, example = casewise(getitem)(found, 0), casewise(getitem)(found, 1)
+        return cls(cell, example, None if cluster is None else cluster[example])
 
     def total(self, values: Floats | Bools | None = None) -> Floats:
         """The sum of the cases' `values` in each cell."""
@@ -45,6 +60,11 @@ class Cells:
     def size(self) -> Floats:
         """How many cases each cell has."""
         return self.total()
+
+
+@casewise
+def _repeated(cluster: Ints, shared: int, apart: Bools | bool) -> Ints:
+    return np.where((np.bincount(cluster) > 1)[cluster] | (cluster < shared) | apart, cluster, np.int8(-1))
 
 
 @casewise

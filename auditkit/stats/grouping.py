@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
+from ..model.ordering import stable_order
 from ..model.partitions import lookup, partitions_of
 
 _SPARSEST = 4
@@ -58,8 +59,22 @@ def cross_codes(first: ArrayLike, second: ArrayLike) -> Crossing:
         occurs[keys] = True
         cell = _places(pairs := np.flatnonzero(occurs), np.intp)[keys]
     else:
-        pairs, cell = np.unique(keys, return_inverse=True)
-    return Crossing(cell, *np.divmod(pairs, width))
+        order, cell = sorted_by(keys), np.empty(len(keys), np.intp)
+        starts = run_starts(keys := keys[order])
+        pairs, cell[order] = keys[starts], np.cumsum(starts) - 1
+    return Crossing(cell, codes := pairs // width, pairs - codes * width)
+
+
+def sorted_by(*codes: Ints | Floats) -> Ints:
+    """The positions that sort the cases by each of these in turn."""
+    return stable_order(len(codes[0]), lambda n, rows: codes[n][rows] if n < len(codes) else None)
+
+
+def run_starts(*codes: Ints) -> Bools:
+    """Whether each case differs from the one before in any of these."""
+    starts = np.ones(len(codes[0]), bool)
+    starts[1:] = np.logical_or.reduce([each[1:] != each[:-1] for each in codes])
+    return starts
 
 
 def _places(keys: Ints, dtype: type) -> Ints:

@@ -10,11 +10,10 @@ from scipy.special import ndtr
 from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.cases import UNKNOWN
 from ..model.curve import OperatingPoints
-from ..model.ordering import stable_order
 from ..model.partitions import by_maker, casewise, kept, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate, normal_critical_value
-from .grouping import cross_codes, group_sum
+from .grouping import cross_codes, group_sum, sorted_by
 from .intervals import fisher_mid_pvalue, newcombe_interval
 
 CELL_ALLOWANCE = 0.15
@@ -342,5 +341,4 @@ def _by_cell_and_falling_score(cell: Ints, maker: Ints, score: Floats) -> Ints |
     """The cases of an audit with a given score are by maker and falling score already."""
     if ((maker[1:] > maker[:-1]) | ((maker[1:] == maker[:-1]) & (score[1:] <= score[:-1]))).all():
         return slice(None) if cell is maker else np.argsort(cell, kind="stable")
-    keys = cell, -score
-    return stable_order(len(score), lambda number, rows: keys[number][rows] if number < 2 else None)
+    return sorted_by(cell, -score)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import shared_clusters, summed
+from ..model.sums import add_entries
 from .cluster_sums import ClusterSums
 from .estimate import Estimate
 from .grouping import cross_codes, group_sum
@@ -45,11 +46,7 @@ class ProportionSums:
         size: Floats | None = None,
     ) -> "ProportionSums":
         """From whether each case is a hit or, for entries that stand for `size` cases, how many are."""
-        total, trials = group_sum(level, hits, levels), group_sum(level, size, levels)
-        if cluster is None:
-            return cls(total, trials, ClusterSums(total, total, trials, trials))
-        size = np.ones(len(hits)) if size is None else size
-        return cls(total, trials, ClusterSums.of(level, levels, cluster, hits, size))
+        return ClusteredSample.of(None, cluster, level, levels, size).proportion(hits)
 
     @property
     def value(self) -> Floats:
@@ -75,43 +72,50 @@ class ProportionSums:
 
 @dataclass(frozen=True)
 class ClusteredSample:
-    """Cases sorted by outcome into independent blocks: each level's clusters, or else the levels whole."""
+    """Cases sorted by outcome into blocks: each level's independent cases, and then each level's clusters."""
 
     key: Ints
-    """For each case, 3 times its block plus its outcome plus 1."""
+    """For each case, its place in a `tally`."""
     level: Ints | None
-    """For each block, its level, ascending. None unless the blocks are clusters."""
+    """For each block, its level. None unless some blocks are clusters."""
     levels: int
     """How many sets of cases are described."""
     cluster: Ints | None = None
-    """For each block, its cluster. None unless the blocks are clusters."""
+    """For each of those blocks, its cluster."""
     size: Floats | None = None
     """How many cases each entry stands for, as with `Cells`. A weight or a flag is then their total."""
 
     @classmethod
     def of(
         cls,
-        outcome: Ints,
+        outcome: Ints | None,
         cluster: Ints | None = None,
         level: Ints | None = None,
         levels: int = 1,
         size: Floats | None = None,
     ) -> Self:
-        """`level` numbers the sets of cases to be described, from 0 to `levels` - 1."""
-        block = np.zeros(len(outcome), dtype=np.int32) if level is None else level
+        """`level` numbers the sets of cases to be described, from 0 to `levels` - 1.
+
+        It must be given if there is no `outcome`. A case whose cluster is -1 stands alone.
+        """
+        block = np.zeros_like(outcome, np.int32) if level is None else level
         owner = own = None
         if cluster is not None:
-            pairs = cross_codes(block, cluster)
+            rows = np.flatnonzero(cluster >= 0)
+            pairs = cross_codes(block[rows], cluster[rows])
             # One partition cannot tell that no cluster has several rows.
-            cases = len(outcome) if size is None else size.sum()
+            cases = len(rows) if size is None else size[rows].sum()
             if len(pairs.first) < cases or shared_clusters() is not None:
-                block, owner, own = pairs
-        return cls(block * np.int32(3) + outcome + np.int8(1), owner, levels, own, size)
+                block, owner, own = block.astype(np.intp), np.r_[:levels, pairs.first], pairs.second
+                block[rows] = levels + pairs.cell
+        if outcome is not None:
+            block = (outcome + np.int8(1)) * np.intp(levels if owner is None else len(owner)) + block
+        return cls(block, owner, levels, own, size)
 
     def tally(self, weight: Floats | Bools | None = None) -> Floats:
         """The weight in each block, as three rows: unknown outcomes, non-events and events."""
         blocks = self.levels if self.level is None else len(self.level)
-        return np.ascontiguousarray(group_sum(self.key, weight, 3 * blocks).reshape(-1, 3).T)
+        return group_sum(self.key, weight, 3 * blocks).reshape(3, -1)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -129,10 +133,19 @@ class ClusteredSample:
     def sums(self, hits: Floats, misses: Floats) -> ProportionSums:
         """A proportion's sums for each level, from the counts in each block."""
         trials = hits + misses
-        if self.level is None or self.cluster is None:
-            return ProportionSums(hits, trials, ClusterSums(hits, hits, trials, trials))
-        squares = ClusterSums.of_totals(self.level, self.levels, self.cluster, hits, trials)
+        alone, rest = slice(self.levels), slice(self.levels, None)
+        squares = ClusterSums(hits[alone], hits[alone], trials[alone], trials[alone])
+        if self.level is not None and self.cluster is not None:
+            clustered = ClusterSums.of_totals(
+                self.level[rest], self.levels, self.cluster, hits[rest], trials[rest]
+            )
+            squares = add_entries(squares, clustered)
         return ProportionSums(self.total(hits), self.total(trials), squares)
+
+    def proportion(self, hits: Floats | Bools) -> ProportionSums:
+        """The same from each case's hit, in a sample with no outcome."""
+        by_block = self.tally(hits)[0]
+        return self.sums(by_block, self.sizes[0] - by_block)
 
 
 @dataclass(frozen=True)
@@ -160,6 +173,11 @@ class Rates:
         return cls(sample, sample.tally(flag))
 
     @cached_property
+    def passed(self) -> Floats:
+        """The same of the cases that were not flagged."""
+        return np.maximum(self.sample.sizes - self.flagged, 0)
+
+    @cached_property
     def counts(self) -> dict[str, Floats]:
         """n, flags, positives, negatives, unknown, tp and fp."""
         unknown, negatives, positives = map(self.sample.total, self.sample.sizes)
@@ -184,7 +202,7 @@ class Rates:
 
     def fills(self, name: str) -> tuple[ProportionSums, ProportionSums]:
         """A measure's sums, if every decision with an unknown outcome was right, and if it was wrong."""
-        (flagged, fp, tp), (passed, tn, fn) = self.flagged, np.maximum(self.sample.sizes - self.flagged, 0)
+        (flagged, fp, tp), (passed, tn, fn) = self.flagged, self.passed
         if name == "flag_rate":
             return (self.sample.sums(flagged + fp + tp, passed + tn + fn),) * 2
         right = self.sample.sums(*_hits_and_misses(name, tp + flagged, fp, fn, tn + passed))
@@ -203,18 +221,8 @@ class RateSums:
     """By measure, as `Rates.fills` gives them."""
 
     @classmethod
-    @summed
-    def of(
-        cls,
-        flag: Floats | Bools,
-        outcome: Ints,
-        level: Ints,
-        levels: int,
-        cluster: Ints | None = None,
-        size: Floats | None = None,
-    ) -> "RateSums":
-        """`flag` is each case's chance of one or, for entries that stand for `size` cases, their sum."""
-        rates = Rates.of(ClusteredSample.of(outcome, cluster, level, levels, size), flag)
+    def of(cls, rates: Rates) -> Self:
+        """Call it inside a function that is marked with `summed`."""
         measures = "flag_rate", "tpr", "fpr", "precision"
         return cls(rates.counts, {name: rates.fills(name) for name in measures})
 

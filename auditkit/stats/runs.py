@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..model.arrays import Bools, Floats, Ints
-from .grouping import group_sum
+from .grouping import group_sum, run_starts
 
 _LONG_RUN, _SETUP = 256, 8192
 """The fixed costs of a dense product for one run and of a sparse one, counted in cases of the latter."""
@@ -29,7 +29,7 @@ class Runs:
     def __init__(self, codes: Ints, size: int) -> None:
         self.codes = codes
         self.size = size
-        self._starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]])[: len(codes)])
+        self._starts = np.flatnonzero(run_starts(codes))
         self._edges = np.append(self._starts, len(codes))
 
     def split(self, by: Ints | Bools, parts: int) -> "Runs":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from ..model.arrays import Bools, Floats, Ints, ratio
 from ..model.partitions import casewise, summed
+from ..model.sums import add_entries
 from .cells import Cells
 from .cluster_sums import ClusterSums
 from .estimate import Estimate, mover_difference
-from .grouping import cross_codes, group_sum
+from .grouping import cross_codes, group_sum, run_starts, sorted_by
 from .intervals import cluster_widening, wilson_estimate
 from .rates import ProportionSums
 from .runs import Runs
@@ -116,15 +117,27 @@ class StratifiedCounts(NamedTuple):
     ----------
     hits, trials
         An entry for each cell.
+    clustered
+        The hits and trials of the cases that have a cluster, in the order of their clusters.
     """
 
     hits: Floats
     trials: Floats
+    clustered: tuple[Floats, Floats] | None = None
+
+
+class _ByCluster(NamedTuple):
+    """The cases that have a cluster, sorted by level, cluster and stratum."""
+
+    rows: Ints
+    cluster: Ints
+    stratum: Ints
+    category: Ints
 
 
 @dataclass(frozen=True)
 class StratifiedSample:
-    """Cases sorted once into cells of one category, stratum and cluster, so that comparisons are cheap."""
+    """Cases sorted once into cells of one category and stratum, so that comparisons are cheap."""
 
     cell: Ints
     """For each case, its cell."""
@@ -132,18 +145,14 @@ class StratifiedSample:
     """Where each category's cells begin."""
     stratum: Ints
     """For each cell, its stratum."""
-    part: Ints | None
-    """For each cell, a code for its cluster in its stratum, if there are clusters."""
-    unit: Ints | None
-    """For each part, a code for its cluster in its level."""
-    cluster: Ints | None
-    """For each unit, its cluster."""
     example: Ints
     """For each stratum, one of its cases."""
     level: Ints
     """For each stratum, its level."""
     levels: int
     """How many sets of cases each get their own result."""
+    by_cluster: _ByCluster | None
+    """The cases in order of cluster, if there are clusters."""
 
     @classmethod
     def of(
@@ -156,108 +165,138 @@ class StratifiedSample:
         level: Ints | None = None,
         levels: int = 1,
     ) -> Self:
-        """`strata` are codes to be crossed. `level` numbers sets of cases that each get their own result."""
+        """`strata` are codes to be crossed. `level` numbers sets of cases that each get their own result.
+
+        A case whose cluster is -1 stands alone.
+        """
         level = np.zeros(len(category), np.int8) if level is None else level
-        crossed = Cells.of(level, *strata)
-        part = unit = None
-        if cluster is None:
-            cell, owner, stratum = cross_codes(category, crossed.cell)
-        else:
-            parts = cross_codes(crossed.cell, cluster)
-            unit, _, cluster = cross_codes(level[crossed.example][parts.first], parts.second)
-            cell, owner, part = cross_codes(category, parts.cell)
-            stratum = parts.first[part]
+        crossed, by_cluster = Cells.of(level, *strata), None
+        cell, owner, stratum = cross_codes(category, crossed.cell)
+        if cluster is not None:
+            rows = np.flatnonzero(cluster >= 0)
+            rows = rows[sorted_by(level[rows], cluster[rows], crossed.cell[rows])]
+            by_cluster = _ByCluster(rows, cluster[rows], crossed.cell[rows], category[rows])
         starts = np.searchsorted(owner, np.arange(categories + 1))
-        return cls(
-            cell, starts, stratum, part, unit, cluster, crossed.example, level[crossed.example], levels
-        )
+        return cls(cell, starts, stratum, crossed.example, level[crossed.example], levels, by_cluster)
 
     def tally(self, hits: ArrayLike, trials: ArrayLike | None = None) -> StratifiedCounts:
         """Each case's hit and, if not every case counts once, its trials. They need not be whole."""
-        return StratifiedCounts(*(group_sum(self.cell, each, len(self.stratum)) for each in (hits, trials)))
+        by_cell = (
+            group_sum(self.cell, hits, len(self.stratum)),
+            group_sum(self.cell, trials, len(self.stratum)),
+        )
+        if self.by_cluster is None:
+            return StratifiedCounts(*by_cell)
+        rows = self.by_cluster.rows
+        own_trials = np.ones(len(rows)) if trials is None else np.take(trials, rows)
+        return StratifiedCounts(*by_cell, (np.take(hits, rows), own_trials))
 
     def weights(self, counts: StratifiedCounts, first: int, second: int) -> Floats:
         """For each stratum, n1 n2 / (n1 + n2)."""
-        n1, n2 = (self._by_stratum(counts.trials, category) for category in (first, second))
-        return n1 * n2 / np.maximum(n1 + n2, 1e-300)
+        n1, n2 = self._by_stratum(counts.trials, first, second)
+        return np.asarray(n1 * n2 / np.maximum(n1 + n2, 1e-300))
 
     def sums(self, counts: StratifiedCounts, first: int, second: int) -> StratifiedSums:
         """Of two categories, inside the strata that have both. Those of other strata can be added."""
-        x1, x2, n1, n2 = (self._by_stratum(values, k) for values in counts for k in (first, second))
-        both = np.flatnonzero(n1 * n2 > 0)
-        level, x1, x2, n1, n2 = self.level[both], x1[both], x2[both], n1[both], n2[both]
-        total, size = Runs(level, self.levels).total, n1 + n2
-        # A case's fitted rate is `pooled`, plus the difference times u1, or less the difference times u2.
-        u1, u2, pooled = n2 / size, n1 / size, (x1 + x2) / size
-        weight, cubes, unbiased = u1 * n1, 1 - 3 * u1 * u2, size / np.maximum(size - 1, size / 2 + 1e-12)
-        nothing, squared_weights = np.zeros(self.levels), (total(u1 * weight), total(u2 * weight))
-        residuals = sandwich = ClusterSums(
-            total(unbiased * ((1 - 2 * pooled) * (u1**2 * x1 + u2**2 * x2) + pooled**2 * weight)),
-            total(unbiased * cubes * (x1 - n1 * pooled)),
-            total(unbiased * cubes * weight),
-            nothing,
-        )
-        shares = ClusterSums(squared_weights[0], nothing, squared_weights[1], nothing)
-        if self.cluster is not None:
-            residuals, shares = self._by_cluster(
-                counts, first, second, both, np.array([u1, u2, pooled, size])
+        x, n = (self._by_stratum(values, first, second) for values in (counts.hits, counts.trials))
+        both = np.flatnonzero(n[0] * n[1] > 0)
+        x, n = x.take(both, axis=1), n.take(both, axis=1)
+        size = n.sum(axis=0)
+        fit = _Fit(Runs(self.level[both], self.levels), n[::-1] / size, x.sum(axis=0) / size, size)
+        total, weight = fit.level.total, fit.u[0] * n[0]
+        residuals, shares = (replace(each, clusters=np.zeros(self.levels)) for each in fit.independent(x, n))
+        sandwich, squared_weights = residuals, (shares.xx, shares.yy)
+        if self.by_cluster is not None:
+            stratum, cluster, own_x, own_n = self._parts(counts, first, second, both)
+            # What the clusters leave of the counts belongs to cases that stand alone.
+            left = (
+                whole - [group_sum(stratum, row, len(both)) for row in own]
+                for whole, own in ((x, own_x), (n, own_n))
+            )
+            residuals, shares = add_entries(
+                fit.clustered(stratum, cluster, own_x, own_n), fit.independent(*left)
             )
         return StratifiedSums(
             total(weight),
-            (total(u1 * x1), total(u2 * x2)),
+            (total(fit.u[0] * x[0]), total(fit.u[1] * x[1])),
             squared_weights,
-            (total(x1), total(x2)),
-            (total(n1), total(n2)),
-            total(unbiased * weight * pooled * (1 - pooled)),
+            (total(x[0]), total(x[1])),
+            (total(n[0]), total(n[1])),
+            total(fit.unbiased * weight * fit.pooled * (1 - fit.pooled)),
             sandwich,
             residuals,
             shares,
-            self.cluster is not None,
+            self.by_cluster is not None,
         )
 
-    def _cells(self, category: int) -> slice:
-        return slice(self.starts[category], self.starts[category + 1])
+    def _by_stratum(self, values: Floats, *categories: int) -> Floats:
+        cells = (slice(self.starts[k], self.starts[k + 1]) for k in categories)
+        return np.array([group_sum(self.stratum[own], values[own], len(self.level)) for own in cells])
 
-    def _by_stratum(self, values: Floats, category: int) -> Floats:
-        own = self._cells(category)
-        return group_sum(self.stratum[own], values[own], len(self.level))
-
-    def _by_cluster(
-        self, counts: StratifiedCounts, first: int, second: int, both: Ints, fitted: Floats
-    ) -> tuple[ClusterSums, ClusterSums]:
-        """The `residuals` and `shares`. For the strata with `both`, `fitted` is u1, u2, pooled and size."""
-        assert self.part is not None and self.unit is not None and self.cluster is not None
+    def _parts(
+        self, counts: StratifiedCounts, first: int, second: int, both: Ints
+    ) -> tuple[Ints, Ints, Floats, Floats]:
+        """For each cluster's part of a stratum: the stratum's place in `both`, the cluster, x and n."""
+        assert self.by_cluster is not None and counts.clustered is not None
+        (_, cluster, stratum, category), (hits, trials) = self.by_cluster, counts.clustered
         place = np.full(len(self.level), -1)
         place[both] = np.arange(len(both))
-        one, other = (
-            own.start + np.flatnonzero((counts.trials[own] > 0) & (place >= 0)[self.stratum[own]])
-            for own in map(self._cells, (first, second))
+        rows = np.flatnonzero((trials > 0) & ((category == first) | (category == second)))
+        rows = rows[place[stratum[rows]] >= 0]
+        starts = run_starts(cluster[rows], stratum[rows])
+        part, heads = np.cumsum(starts) - 1, rows[starts]
+        sides = [category[rows] == k for k in (first, second)]
+        x, n = (
+            np.array([group_sum(part, own * side) for side in sides]) for own in (hits[rows], trials[rows])
         )
-        parts = cross_codes(self.part[np.r_[one, other]], 0)
-        stratum, (x1, n1, x2, n2) = np.empty(len(parts.first), np.intp), np.zeros((4, len(parts.first)))
-        for cells, at, x, n in (
-            (one, parts.cell[: len(one)], x1, n1),
-            (other, parts.cell[len(one) :], x2, n2),
-        ):
-            stratum[at], x[at], n[at] = place[self.stratum[cells]], counts.hits[cells], counts.trials[cells]
-        u1, u2, pooled, size = fitted.take(stratum, axis=1)
+        return place[stratum[heads]], cluster[heads], x, n
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Two categories in the strata that have both. Counts have a row for each category.
+
+    A case's fitted rate is `pooled`, plus the difference times u in the first, or less that in the second.
+    """
+
+    level: Runs
+    u: Floats
+    pooled: Floats
+    size: Floats
+
+    @cached_property
+    def unbiased(self) -> Floats:
+        return self.size / np.maximum(self.size - 1, self.size / 2 + 1e-12)
+
+    def independent(self, x: Floats, n: Floats) -> tuple[ClusterSums, ClusterSums]:
+        """The `residuals` and `shares` of so many hits and trials in each stratum, each its own cluster."""
+        total, p, squared = self.level.total, self.pooled, self.u**2
+        share, products = squared * n, squared * self.u * (x - n * p)
+        xx = ((1 - 2 * p) * squared * x + p**2 * share).sum(axis=0)
+        squares = xx, products[0] - products[1], (squared * share).sum(axis=0)
+        xx, xy, yy = (total(self.unbiased * each) for each in squares)
+        return (
+            ClusterSums(xx, xy, yy, total(n[0] + n[1])),
+            ClusterSums(total(share[0]), np.zeros(len(xx)), total(share[1]), total(n[1])),
+        )
+
+    def clustered(
+        self, stratum: Ints, cluster: Ints, x: Floats, n: Floats
+    ) -> tuple[ClusterSums, ClusterSums]:
+        """The same from each cluster's part of each stratum, in order of level and cluster."""
+        u, level = self.u.take(stratum, axis=1), Runs(self.level.codes[stratum], self.level.size)
         # A stratum's mean absorbs part of each cluster's residual, unless the cluster is the whole stratum.
-        leverage = (n1 + n2) / size
-        absorbed = np.where(leverage < 1 - 1e-9, np.minimum(leverage, 0.5), 0)
-        share1, share2 = u1 * n1, u2 * n2
-        x = (u1 * x1 - u2 * x2 - (share1 - share2) * pooled) / (1 - absorbed)
-        y = (u1 * share1 + u2 * share2) / (1 - absorbed)
-        level, units = self.level[both][stratum], cross_codes(self.unit[parts.first], 0)
-        unit_level = np.empty(len(units.first), np.intp)
-        unit_level[units.cell] = level
-        squared = partial(ClusterSums.of_totals, unit_level, self.levels, self.cluster[units.first])
-        total = partial(group_sum, units.cell)
-        residuals, shares = squared(total(x), total(y)), squared(total(share1), total(share2))
+        leverage = (n[0] + n[1]) / self.size[stratum]
+        absorbed = np.minimum(leverage, 0.5) * (leverage < 1 - 1e-9)
+        share, residual = u * n, u * (x - n * self.pooled[stratum])
+        x, y = (residual[0] - residual[1]) / (1 - absorbed), (u * share).sum(axis=0) / (1 - absorbed)
+        starts = run_starts(level.codes, cluster)
+        total = partial(group_sum, np.cumsum(starts) - 1)
+        squared = partial(ClusterSums.of_totals, level.codes[starts], level.size, cluster[starts])
+        sums, shares = squared(total(x), total(y)), squared(total(share[0]), total(share[1]))
         # A covariance between two strata needs that restored for each, but a variance only once.
-        xx, xy, yy = map(
-            Runs(level, self.levels).total, (absorbed * x * x, absorbed * x * y, absorbed * y * y)
-        )
-        return replace(residuals, xx=residuals.xx - xx, xy=residuals.xy - xy, yy=residuals.yy - yy), shares
+        xx, xy, yy = map(level.total, (absorbed * x * x, absorbed * x * y, absorbed * y * y))
+        return replace(sums, xx=sums.xx - xx, xy=sums.xy - xy, yy=sums.yy - yy), shares
 
 
 @dataclass(frozen=True)

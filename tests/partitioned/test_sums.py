@@ -32,7 +32,9 @@ KINDS = {
     stats.Counts: (lambda r: stats.Counts.tally(LEVEL[r], 3, FLAG[r], OUTCOME[r]), lambda s: [s.tpr, s.n]),
     stats.MatchedComparison: (matched, lambda s: [s.p_machine(), s.p_human(), *s.gain().ends]),
     stats.RateSums: (
-        lambda r: stats.RateSums.of(FLAG[r], OUTCOME[r], LEVEL[r], 3, CLUSTER[r]),
+        lambda r: stats.RateSums.of(
+            stats.Rates.of(stats.ClusteredSample.of(OUTCOME[r], CLUSTER[r], LEVEL[r], 3), FLAG[r])
+        ),
         lambda s: [*s.measure("tpr").ends, *s.measure("flag_rate").ends, s.clusters],
     ),
     stats.StratifiedSums: (stratified, lambda s: s.standardised().difference().ends),

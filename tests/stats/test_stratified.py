@@ -5,6 +5,29 @@ import pytest
 from auditkit.stats import Cells, StratifiedSample, disparity, mover_ratio
 
 
+def test_the_clustered_variance_is_the_sum_over_pairs_of_a_clusters_parts():
+    rng = np.random.default_rng(1)
+    maker, category, cluster = (rng.integers(k, size=300) for k in (25, 3, 200))
+    hit = rng.random(300) < 0.4
+    cases = pd.DataFrame({"maker": maker, "first": category == 0, "cluster": cluster, "hit": hit})[
+        category < 2
+    ]
+    stratum = cases.groupby("maker")
+    u = np.where(cases["first"], 1, 0) - stratum["first"].transform("mean")
+    cases = cases.assign(
+        e=u * (cases["hit"] - stratum["hit"].transform("mean")), h=1 / stratum["hit"].transform("size")
+    )
+    parts = cases.groupby(["cluster", "maker"])[["e", "h"]].sum()
+    expected = 0
+    for _, own in parts.groupby("cluster"):
+        left = 1 - np.minimum(own["h"].to_numpy(), 0.5)
+        divisor = np.where(np.eye(len(own)), left, np.outer(left, left))
+        expected += (np.outer(own["e"], own["e"]) / divisor).sum()
+    for codes in (cluster, np.where(np.bincount(cluster)[cluster] > 1, cluster, -1)):
+        sample = StratifiedSample.of(category, 3, [maker], cluster=codes)
+        assert sample.sums(sample.tally(hit), 0, 1).residuals.xx == pytest.approx([expected], rel=1e-10)
+
+
 def test_simpsons_paradox_is_reversed_inside_makers():
     sizes = [10, 90, 0, 20, 18, 2, 80, 20]
     miss, category, maker = (np.repeat(np.arange(8) // k % 2, sizes) for k in (1, 2, 4))
@@ -32,26 +55,18 @@ def test_the_difference_is_that_of_a_regression_on_strata_and_the_ratio_is_mante
 @pytest.mark.parametrize("clustered", [False, True])
 def test_cells_of_like_cases_stand_for_them(clustered):
     rng = np.random.default_rng(4)
-    maker, category, outcome = (
-        rng.integers(40, size=900),
-        rng.integers(3, size=900),
-        rng.integers(-1, 2, size=900),
-    )
-    hit, cluster = rng.random(900) < 0.3, maker // 2 * 3 + rng.integers(3, size=900) if clustered else None
-    cells = Cells.of(maker, category, outcome, cluster)
+    maker, category = rng.integers(40, size=900), rng.integers(3, size=900)
+    hit, cluster = 1.0 * (rng.random(900) < 0.3), None
+    if clustered:
+        # Half of the cases stand alone, and the others' clusters span makers and categories.
+        cluster = np.where(
+            rng.random(900) < 0.5, maker // 2 * 3 + rng.integers(3, size=900), np.arange(60, 960)
+        )
+        hit[:90] = rng.random(90)
+    cells = Cells.of(maker, category, cluster=cluster, apart=hit % 1 > 0)
     own = cells.example
-    assert (
-        len(own)
-        == len(pd.DataFrame({"m": maker, "c": category, "o": outcome, "u": cluster}).drop_duplicates())
-        < 700
-    )
-    merged = disparity(
-        cells.total(hit),
-        category[own],
-        [maker[own]],
-        cluster=cluster[own] if clustered else None,
-        size=cells.size,
-    )
+    assert len(own) < (500 if clustered else 121)
+    merged = disparity(cells.total(hit), category[own], [maker[own]], cluster=cells.cluster, size=cells.size)
     whole = disparity(hit, category, [maker], cluster=cluster)
     np.testing.assert_allclose([merged.raw.ends, merged.within.ends], [whole.raw.ends, whole.within.ends])
 

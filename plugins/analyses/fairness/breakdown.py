@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
-from auditkit import UNKNOWN, Behind, Bools, Evidence, Floats, Ints, Labels, Rows, lookup
-from auditkit.stats import Estimate, RateSums, group_sum
+from auditkit import UNKNOWN, Behind, Bools, Evidence, Floats, Ints, Labels, Rows, lookup, summed
+from auditkit.stats import ClusteredSample, Estimate, Rates, RateSums, group_sum
 
 from .categories import UNKNOWN_CATEGORY, MergedCases
 from .disparities import BASIS, MEASURES, Disparities, PairwiseGap, disparities, fewest, largest_pairwise_gap
@@ -31,7 +33,8 @@ class PolicySample:
         changed: Mapping[str, Bools] | None = None,
     ) -> None:
         self._cases, self._rows, self._changed = evidence.cases, rows, changed or {}
-        self.merged = merged = MergedCases(evidence.cases, [evidence.outcome], rows)
+        fractional = reduce(or_, ((chance > 0) & (chance < 1) for chance in policies.values()))
+        self.merged = merged = MergedCases(evidence.cases, [evidence.outcome], rows, fractional)
         self._outcome = evidence.outcome[merged.example]
         self._policies = policies
         self._flags = {policy: merged.total(chance) for policy, chance in policies.items()}
@@ -41,14 +44,15 @@ class PolicySample:
         if not isinstance(self._rows, slice):
             # A random part of a withheld category would tell of it too.
             everyone &= Behind(self._cases, rows=self._rows, by=by)
-        for policy, flags in self._flags.items():
+        merged = self.merged
+        measured = _rate_sums(self._flags, self._outcome, merged.cluster, level, levels, merged.size)
+        for policy, sums in measured.items():
             behind = everyone
             if not policy.startswith("humans"):
                 some = None if isinstance(self._rows, slice) else self._rows
                 behind &= Behind(self._cases, rows=some, by=by, flags=self._policies[policy])
             if policy in self._changed:
                 behind &= Behind(self._cases, rows=self._rows, makers=self._changed[policy], by=by)
-            sums = RateSums.of(flags, self._outcome, level, levels, self.merged.cluster, self.merged.size)
             yield policy, sums, behind
 
     def within(
@@ -64,6 +68,14 @@ class PolicySample:
                 within["fpr"] = strata.rate(flags, size, ~event)
                 within["precision"] = strata.rate(flags * event, flags)
             yield within
+
+
+@summed
+def _rate_sums(
+    flags: dict[str, Floats], outcome: Ints, cluster: Ints | None, level: Ints, levels: int, size: Floats
+) -> dict[str, RateSums]:
+    sample = ClusteredSample.of(outcome, cluster, level, levels, size)
+    return {policy: RateSums.of(Rates.of(sample, own)) for policy, own in flags.items()}
 
 
 @dataclass(frozen=True)

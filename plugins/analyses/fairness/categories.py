@@ -18,16 +18,18 @@ class MergedCases:
     Every breakdown is then a pass over these, which are far fewer. Arrays have an entry for each.
     """
 
-    def __init__(self, cases: Cases, also: Iterable[Ints], rows: Rows = slice(None)) -> None:
+    def __init__(
+        self, cases: Cases, also: Iterable[Ints], rows: Rows = slice(None), apart: Bools | bool = False
+    ) -> None:
         protected = (labels for labels in cases.protected.values() if len(labels) <= MOST_CATEGORIES)
         labelled = cases.maker, cases.within, *cases.groups.values(), *protected
-        codes = [*(labels.codes for labels in labelled if labels is not None), *also, cases.clusters]
-        self._cells = Cells.of(*(each[rows] for each in codes if each is not None))
+        codes = [*(labels.codes for labels in labelled if labels is not None), *also]
+        cluster = None if cases.clusters is None else cases.clusters[rows]
+        self._cells = Cells.of(*(each[rows] for each in codes), cluster=cluster, apart=apart)
         self.example = self._cells.example if isinstance(rows, slice) else kept(rows[self._cells.example])
-        self.size = self._cells.size
-        self.maker, self.within, self.cluster = (
-            None if labels is None else self.codes(labels)
-            for labels in (cases.maker, cases.within, cases.unit)
+        self.size, self.cluster = self._cells.size, self._cells.cluster
+        self.maker, self.within = (
+            None if each is None else self.codes(each) for each in (cases.maker, cases.within)
         )
 
     def codes(self, labels: Labels) -> Ints:

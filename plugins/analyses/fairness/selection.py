@@ -6,8 +6,8 @@ from math import comb
 
 import numpy as np
 
-from auditkit import Behind, Bools, Cases, Floats, Ints, Labels
-from auditkit.stats import Estimate, ProportionSums, mover_ratio, wilson_estimate
+from auditkit import Behind, Bools, Cases, Floats, Ints, Labels, summed
+from auditkit.stats import ClusteredSample, Estimate, ProportionSums, mover_ratio, wilson_estimate
 
 from .categories import UNKNOWN_CATEGORY, MergedCases
 from .disparities import highest_category, impact_ratio, simultaneous_level
@@ -119,12 +119,21 @@ def selection_rates(
     own, owners = (None, 1) if owner is None else (merged.codes(owner), len(owner))
     level = merged.codes(labels) + (0 if own is None else own.astype(np.int64) * len(labels))
     strata, sums = CategoryStrata(merged, labels, own, owners) if stratify else None, {}
-    for selection, hits in selected.items():
-        share = ProportionSums.of(hits, level, owners * len(labels), merged.cluster, merged.size)
-        sums[selection] = share.hits, share.effective_size, strata.rate(hits, merged.size) if strata else None
+    shares = _shares(dict(selected), merged.cluster, level, owners * len(labels), merged.size)
+    for selection, share in shares.items():
+        within = strata.rate(selected[selection], merged.size) if strata else None
+        sums[selection] = share.hits, share.effective_size, within
     behind = Behind(cases, by=[labels] if owner is None else [owner, labels])
     n = share.trials.reshape(owners, -1)
     return rates_of_sums(attribute, labels, n, sums, behind, exclude_below, min_cases)
+
+
+@summed
+def _shares(
+    selected: dict[Selection, Floats], cluster: Ints | None, level: Ints, levels: int, size: Floats
+) -> dict[Selection, ProportionSums]:
+    sample = ClusteredSample.of(None, cluster, level, levels, size)
+    return {selection: sample.proportion(hits) for selection, hits in selected.items()}
 
 
 def rates_of_sums(

@@ -46,11 +46,11 @@ class Advised:
     def merged(self, *labels: Ints) -> tuple["Advised", Ints]:
         """With one entry for the cases that share these codes and all but their score; and one of those."""
         cells = Cells.of(
-            self.maker, self.within, *labels, self.decision, self.advice, self.outcome, self.cluster
+            self.maker, self.within, *labels, self.decision, self.advice, self.outcome, cluster=self.cluster
         )
-        names = "maker", "within", "decision", "advice", "outcome", "cluster"
-        examples = {name: own[cells.example] for name in names if (own := getattr(self, name)) is not None}
-        return replace(self, **examples, score=None, size=cells.size), cells.example
+        names = "maker", "within", "decision", "advice", "outcome"
+        examples = {name: getattr(self, name)[cells.example] for name in names}
+        return replace(self, **examples, cluster=cells.cluster, score=None, size=cells.size), cells.example
 
     def count(self, chosen: Bools) -> Floats | Bools:
         """For each entry, its number of cases if it is chosen."""

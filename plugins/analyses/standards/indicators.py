@@ -39,9 +39,9 @@ def measure(
 
     Where an entry stands for `size` cases, `flag` counts their flags.
     """
-    known = np.full(len(flag), -1, np.int8) if outcome is None else outcome
-    rates = Rates.of(sample := ClusteredSample.of(known, cluster, level, levels, size), flag)
-    (flagged, fp, tp), (passed, tn, fn) = rates.flagged, sample.sizes - rates.flagged
+    level = np.zeros(len(flag), np.int8) if level is None else level
+    rates = Rates.of(sample := ClusteredSample.of(outcome, cluster, level, levels, size), flag)
+    (flagged, fp, tp), (passed, tn, fn) = rates.flagged, rates.passed
     shares = {"flag_rate": Share.of(sample, flagged + fp + tp, passed + tn + fn)}
     if outcome is not None:
         shares |= {

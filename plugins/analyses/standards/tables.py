@@ -117,21 +117,17 @@ class Assessor:
 
     def __init__(self, cases: ak.Cases, outcome: ak.Ints | None, standards: Mapping[str, Range]) -> None:
         labelled = cases.maker, *cases.groups.values(), cases.period
-        cells = Cells.of(
-            *(labels.codes for labels in labelled if labels is not None), outcome, cases.clusters
-        )
-        self._example, self._size, self._flags = cells.example, cells.size, cells.total(cases.flag)
-        self._outcome, self._cluster = (
-            None if c is None else c[cells.example] for c in (outcome, cases.clusters)
-        )
-        self._standards = standards
+        codes = (labels.codes for labels in labelled if labels is not None)
+        self._cells = cells = Cells.of(*codes, outcome, cluster=cases.clusters)
+        self._flags, self._standards = cells.total(cases.flag), standards
+        self._outcome = None if outcome is None else outcome[cells.example]
 
     def codes(self, labels: ak.Labels) -> ak.Ints:
         """Those of the merged cases, as a `level` must have."""
-        return labels.codes[self._example]
+        return labels.codes[self._cells.example]
 
     def __call__(self, level: ak.Ints | None = None, levels: int = 1, *, fewest: int = 1) -> Assessed:
-        found = measure(self._flags, self._outcome, level, levels, self._cluster, self._size)
+        found = measure(self._flags, self._outcome, level, levels, self._cells.cluster, self._cells.size)
         return Assessed(found, self._standards, found.counts["n"] >= fewest)
 
 
