@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import auditkit
-from auditkit.stats import UnitFunnel
+from auditkit.stats.funnel import UnitFunnel
 from benchmarks.measuring import report, timed_python
 from tests.conftest import ROLES
 from tests.folder.test_verification import edit, rehash, table

@@ -13,7 +13,7 @@ from .changes import rate_change
 from .cluster_sums import ClusterSums, cluster_variance
 from .counts import Counts
 from .estimate import Z95, Estimate, mover_difference, mover_ratio, normal_critical_value
-from .funnel import ALARM, ALERT, UnitFunnel, funnel_statuses
+from .funnel import ALARM, ALERT, funnel_statuses
 from .grouping import Crossing, cross_codes, group_sum
 from .intervals import (
     effective_clusters,
@@ -23,7 +23,7 @@ from .intervals import (
     wilson_estimate,
     wilson_interval,
 )
-from .maker_rates import MakerRates, maker_rates
+from .maker_rates import MakerRates
 from .matched import CELL_ALLOWANCE, MatchedComparison, Matching, compare_matched, match_workload
 from .membership import GroupMembership
 from .multiplicity import Multiplicity, adjust_pvalues, critical_pvalue
@@ -71,7 +71,6 @@ __all__ = [
     "StratifiedCounts",
     "StratifiedSample",
     "StratifiedSums",
-    "UnitFunnel",
     "adjust_pvalues",
     "auc_influence",
     "auc_standard_error",
@@ -88,7 +87,6 @@ __all__ = [
     "independent_columns",
     "least_squares",
     "logit",
-    "maker_rates",
     "match_workload",
     "mover_difference",
     "mover_ratio",

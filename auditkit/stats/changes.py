@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from ..model.arrays import Floats, Ints, ratio
+from .cluster_sums import ClusterSums
 from .estimate import Estimate
-from .grouping import cross_codes, group_sum
-from .intervals import few_cluster_correction
+from .grouping import group_sum
+from .intervals import cluster_widening
 
 _STEPS = 6
 
@@ -38,7 +39,6 @@ def rate_change(
     total = partial(group_sum, code, groups=levels)
     counted = outcome == {"tpr": 1, "fpr": 0, "flag_rate": outcome}[measure]
     doubtful = (outcome < 0) & ~counted
-    pairs = None if cluster is None else cross_codes(code, cluster)
     fills = []
     for side in (-1, 1) if doubtful.any() else (0,):
         inside = counted
@@ -48,10 +48,9 @@ def rate_change(
             mean = ratio(total(change * inside), total(inside))
         residual = np.where(inside, change - mean[code], 0)
         variance = total(residual**2)
-        if pairs is not None:
-            over = partial(group_sum, pairs.first, groups=levels)
-            widening = few_cluster_correction(group_sum(pairs.cell, inside), over)
-            variance = np.maximum(variance, over(group_sum(pairs.cell, residual) ** 2) * widening)
+        if cluster is not None:
+            squares = ClusterSums.of(code, levels, cluster, residual, inside)
+            variance = np.maximum(variance, squares.xx * cluster_widening(total(inside), squares.yy))
         se = ratio(np.sqrt(variance + 2 * change.any()), total(inside))
         fills.append(Estimate.normal(mean, se, confidence_level=confidence_level))
     return Estimate.envelope(fills).clip(-1, 1)

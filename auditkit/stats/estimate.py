@@ -87,10 +87,9 @@ class Estimate:
         """Held inside the range of possible values."""
         return Estimate(*(np.clip(end, low, high) for end in self.ends))
 
-    def rounded_outwards(self, decimals: int = 5) -> "Estimate":
-        """With the interval widened to these decimals, which halves the size of a large table."""
-        scale = 10.0**decimals
-        lower, upper = np.floor(self.lower * scale) / scale, np.ceil(self.upper * scale) / scale
+    def rounded_outwards(self) -> "Estimate":
+        """With the interval widened to five decimals, which halves the size of a large table."""
+        lower, upper = np.floor(self.lower * 1e5) / 1e5, np.ceil(self.upper * 1e5) / 1e5
         return Estimate(self.least, self.most, lower, upper)
 
     def __getitem__(self, chosen: Rows) -> "Estimate":

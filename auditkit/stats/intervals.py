@@ -103,16 +103,11 @@ def effective_clusters(size: Floats | Ints, total: Callable[[Floats], Floats] = 
     return ratio(total(1.0 * size) ** 2, total((1.0 * size) ** 2))
 
 
-def few_cluster_correction(size: Floats | Ints, total: Callable[[Floats], Floats] = np.sum) -> Floats:
+def cluster_widening(rows: Floats, squared_sizes: Floats) -> Floats:
     """G / (G - 1) × (t[G - 1] / t[n - 1])², as Korn and Graubard widen a variance. NaN for one cluster.
 
-    G is the effective number of clusters of these sizes, and t has at least one degree of freedom.
+    G is the effective number of clusters, from Σ size and Σ size², and t has at least one degree of freedom.
     """
-    return cluster_widening(total(1.0 * size), total((1.0 * size) ** 2))
-
-
-def cluster_widening(rows: Floats, squared_sizes: Floats) -> Floats:
-    """`few_cluster_correction`, from Σ size and Σ size²."""
     clusters = ratio(rows**2, squared_sizes)
     t_clusters, t_rows = (stdtrit(np.maximum(n - 1, 1), 0.975) for n in (clusters, rows))
     return np.asarray(ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2)

@@ -13,7 +13,7 @@ from .intervals import effective_sample_size, wilson_interval
 
 @dataclass(frozen=True)
 class MakerRates:
-    """Each maker's rates, from `maker_rates`."""
+    """Each maker's rates, as `Evidence.rates` gives them."""
 
     tpr: Estimate
     """The true positive rate."""

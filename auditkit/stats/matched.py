@@ -13,7 +13,7 @@ from ..model.curve import OperatingPoints
 from ..model.partitions import by_maker, casewise, kept, summed
 from .cluster_sums import ClusterSums
 from .estimate import Estimate, normal_critical_value
-from .grouping import cross_codes, group_sum, sorted_by
+from .grouping import cross_codes, group_sum, run_starts, sorted_by
 from .intervals import fisher_mid_pvalue, newcombe_interval
 
 CELL_ALLOWANCE = 0.15
@@ -193,7 +193,7 @@ class _RankedCells:
         self.flag, score = flag[self.order], score[self.order]
         edges = np.searchsorted(self.cell[self.order], np.arange(len(self.maker) + 1, dtype=self.cell.dtype))
         self.start, self.end = edges[:-1], edges[1:]
-        changes = np.concatenate([[True], score[1:] != score[:-1], [True]])
+        changes = np.append(run_starts(score), True)
         self._run, self._run_starts = _count_before(changes)[1:], np.flatnonzero(changes)
 
         self.flags_before = _count_before(self.flag)
@@ -322,9 +322,8 @@ def _mid_pvalue(better: Ints, worse: Ints, differing: Ints) -> Floats:
     """Most makers' tables are small and alike, so each distinct one is tested once."""
     pairs = cross_codes(better, worse)
     tables = cross_codes(pairs.cell, differing)
-    return fisher_mid_pvalue(pairs.first[tables.first], pairs.second[tables.first], tables.second)[
-        tables.cell
-    ]
+    distinct = fisher_mid_pvalue(pairs.first[tables.first], pairs.second[tables.first], tables.second)
+    return distinct[tables.cell]
 
 
 def _nearest(value: Floats) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.arrays import Ints
 from ..model.partitions import gathered
-from .grouping import cross_codes
+from .grouping import cross_codes, run_starts, sorted_by
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class GroupMembership:
 
     def main_group(self, makers: int) -> Ints:
         """The group in which each maker has most cases."""
-        order = np.lexsort((-self.cases, self.maker))
-        first = order[np.diff(self.maker[order], prepend=-1) > 0]
+        order = sorted_by(self.maker, -self.cases)
+        first = order[run_starts(self.maker[order])]
         main = np.zeros(makers, dtype=np.intp)
         main[self.maker[first]] = self.group[first]
         return main

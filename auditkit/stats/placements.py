@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.arrays import Floats, Ints, ratio
-from .grouping import group_sum
+from .grouping import group_sum, run_starts, sorted_by
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,10 @@ def placements(score: Floats, outcome: Ints, group: Ints | None = None, groups: 
     >>> placements(np.array([1.0, 2, 2, 3]), np.array([0, 0, 1, 1])).auc
     array([0.875])
     """
-    order = np.argsort(-score)
-    if group is None:
-        group = np.zeros(len(score), np.int8)
-    else:
-        order = order[np.argsort(group[order], kind="stable")]
-    ranked, owner = score[order], group[order]
-    starts = np.ones(len(order), bool)
-    starts[1:] = (ranked[1:] != ranked[:-1]) | (owner[1:] != owner[:-1])
-    run, owner = np.empty(len(order), np.intp), owner[starts]
+    group = np.zeros(len(score), np.int8) if group is None else group
+    order = sorted_by(group, -score)
+    starts = run_starts(group[order], score[order])
+    run, owner = np.empty(len(order), np.intp), group[order[starts]]
     run[order] = np.cumsum(starts) - 1
 
     def climb(kind: int) -> tuple[Floats, Floats, Floats]:

@@ -15,7 +15,7 @@ from ..model.sums import add_entries
 from .cluster_sums import ClusterSums
 from .estimate import Estimate
 from .grouping import cross_codes, group_sum
-from .intervals import design_effect, few_cluster_correction, wilson_estimate
+from .intervals import cluster_widening, design_effect, wilson_estimate
 from .runs import Runs
 
 
@@ -295,7 +295,8 @@ def _paired(name: str, cells: Floats, clustered: bool) -> Estimate:
     value, slope = np.atleast_1d(rates[1] - rates[0]), slopes[1] - slopes[0]
     variance = (totals * slope**2).sum()
     if clustered:
-        widening = few_cluster_correction(np.tensordot(bottom > 0, cells))
+        sizes = np.tensordot(bottom > 0, cells)
+        widening = cluster_widening(sizes.sum(), sizes @ sizes)
         variance = np.maximum(variance, (np.tensordot(slope, cells) ** 2).sum() * widening)
     if totals[:, 1:3].any():
         variance += (slope[:, 1:3] ** 2).max(axis=0).sum()

@@ -7,6 +7,7 @@ from scipy.special import expit, stdtr, stdtrit
 
 from ..model.arrays import Bools, Floats, Ints, ratio
 from .estimate import Estimate
+from .grouping import run_starts
 
 
 class SeparationError(Exception):
@@ -156,7 +157,7 @@ def _sandwich(q: Floats, residual: Floats, back: Floats, cluster: Ints | None) -
         shared = (q * column[:, None] for column in loading.T)
     else:
         order = np.argsort(cluster, kind="stable")
-        starts = np.flatnonzero(np.diff(cluster[order], prepend=-1))
+        starts = np.flatnonzero(run_starts(cluster[order]))
         q, residual = q[order], residual[order]
         leverage = np.stack([np.add.reduceat(q * column[:, None], starts) for column in q.T], axis=1)
         values, vectors = np.linalg.eigh(leverage)

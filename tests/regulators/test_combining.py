@@ -10,7 +10,8 @@ import pytest
 
 import auditkit
 from auditkit.combining.spellings import Spellings
-from auditkit.stats import UnitFunnel, adjust_pvalues
+from auditkit.stats import adjust_pvalues
+from auditkit.stats.funnel import UnitFunnel
 from auditkit.testing.partitions import OneProcess
 from tests.conftest import QUICK, ROLES
 from tests.regulators.conftest import NAMES, SETTINGS, folders_of, saved, without_pages

@@ -1,6 +1,7 @@
 """The protected attributes and their intersections, and the cases that are alike in them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -47,25 +48,17 @@ def attributes_of(protected: Mapping[str, Labels]) -> tuple[dict[str, Labels], l
         raise CannotCompute(
             "Each protected attribute has too many different values. Put them in bands first."
         )
-    every = dict(protected) | dict(with_intersections(usable))
-    kept = {name: labels for name, labels in every.items() if len(labels) <= MOST_CATEGORIES}
-    return kept, [name for name in every if name not in kept]
+    every = dict(protected)
+    # Each pair, and then all of them together.
+    for names in dict.fromkeys([*combinations(usable, 2), tuple(usable)]):
+        every[" × ".join(names)] = reduce(intersection, [usable[name] for name in names])
+    measured = {name: labels for name, labels in every.items() if len(labels) <= MOST_CATEGORIES}
+    return measured, [name for name in every if name not in measured]
 
 
 def left_out(names: list[str], cases: int) -> list[Finding]:
     sentence = "{name} has too many different values to compare. Put them in bands."
     return [Finding(sentence, {"name": label([name])}, support=cases) for name in names]
-
-
-def with_intersections(protected: Mapping[str, Labels]) -> Iterator[tuple[str, Labels]]:
-    """Each attribute, then each pair, then all of them together."""
-    yield from protected.items()
-    crossings = [*combinations(protected, 2), *([tuple(protected)] if len(protected) > 2 else [])]
-    for names in crossings:
-        crossed = protected[names[0]]
-        for name in names[1:]:
-            crossed = intersection(crossed, protected[name])
-        yield " × ".join(names), crossed
 
 
 def intersection(first: Labels, second: Labels) -> Labels:

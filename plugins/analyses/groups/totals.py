@@ -35,7 +35,7 @@ class GroupTotals:
     @property
     def everyone(self) -> int:
         """How many makers there are in all."""
-        return int(np.count_nonzero(np.diff(self.members.maker, prepend=-1)))
+        return len(np.unique(self.members.maker))
 
     def makers(self, chosen: Bools | None = None) -> Ints:
         """How many makers work in each group, or how many of a chosen kind."""

@@ -106,7 +106,6 @@ def _advised(context: ak.Context, rows: ak.Rows, outcome: ak.Ints, options: Over
         np.zeros_like(cases.flag, np.int32) if own is None else own.codes
         for own in (cases.maker, cases.within)
     )
-    unit = None if cases.unit is None else cases.unit.codes[rows]
     score = context.evidence.score if context.settings.audits_makers else cases.scores.get(context.outcome)
     return Advised(
         decision[rows],
@@ -116,7 +115,7 @@ def _advised(context: ak.Context, rows: ak.Rows, outcome: ak.Ints, options: Over
         outcome[rows],
         maker[rows],
         within[rows],
-        unit,
+        None if cases.clusters is None else cases.clusters[rows],
         None if score is None else score[rows],
     )
 

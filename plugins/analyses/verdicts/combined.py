@@ -102,10 +102,9 @@ def _roster(pool: ak.Pool, makers: ak.PooledMakers, evidence: ak.Evidence, verdi
     gain, blank = comparison.gain(), np.full(len(evidence.makers), np.nan)
     places = pd.Series(pool.institutions[own["institution"]], dtype=object)
     each = places + ": " + own["verdict"].str.replace("_", " ")
-    if pool.shared_ids:
-        places, each = (names.groupby(row).agg("; ".join) for names in (places, each))
-    else:
-        places, each = (names.groupby(row).first() for names in (places, each))
+    places, each = (
+        names.groupby(row).agg("; ".join if pool.shared_ids else "first") for names in (places, each)
+    )
     alone = np.where(makers.total() == 1, 0, np.nan)
     tests = {name: getattr(verdicts, name) for name in ("p_machine", "p_human", "q_machine", "q_human")}
     columns = {
