@@ -70,7 +70,7 @@ def sorted_by(*codes: Ints | Floats) -> Ints:
     return stable_order(len(codes[0]), lambda n, rows: codes[n][rows] if n < len(codes) else None)
 
 
-def run_starts(*codes: Ints) -> Bools:
+def run_starts(*codes: Ints | Floats) -> Bools:
     """Whether each case differs from the one before in any of these."""
     starts = np.ones(len(codes[0]), bool)
     starts[1:] = np.logical_or.reduce([each[1:] != each[:-1] for each in codes])

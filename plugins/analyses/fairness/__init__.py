@@ -5,20 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from auditkit import (
-    Analysis,
-    CannotCompute,
-    Cases,
-    Chapter,
-    Context,
-    Handover,
-    InputError,
-    Labels,
-    Options,
-    Section,
-    did_you_mean,
-    hookimpl,
-)
+import auditkit as ak
 from auditkit.stats import group_sum
 
 from .breakdown import PolicySample, ProtectedAttribute, by_owner, overall
@@ -30,7 +17,7 @@ from .tables import group_table, maker_table
 from .within import strata_phrase
 
 
-class FairnessOptions(Options):
+class FairnessOptions(ak.Options):
     """The options of `fairness`."""
 
     min_cases: int = Field(default=20, ge=1)
@@ -40,7 +27,7 @@ class FairnessOptions(Options):
     largest."""
 
 
-def fairness(context: Context, options: FairnessOptions) -> list[Section]:
+def fairness(context: ak.Context, options: FairnessOptions) -> list[ak.Section]:
     """Measure each policy by each attribute. Intersections are too thin to break down by maker."""
     evidence, cases = context.evidence, context.cases
     assert cases.maker is not None
@@ -49,9 +36,9 @@ def fairness(context: Context, options: FairnessOptions) -> list[Section]:
     try:
         # A handover that judged nobody still leaves its held-out cases, but has a reason and no result.
         if why := " ".join(section.reason for section in context.sections("handover")).strip():
-            raise CannotCompute(why)
-        handover, no_handover = context.product(Handover), ""
-    except CannotCompute as reason:
+            raise ak.CannotCompute(why)
+        handover, no_handover = context.product(ak.Handover), ""
+    except ak.CannotCompute as reason:
         handover, no_handover = None, str(reason)
     samples, by_group, by_maker = [whole], [whole], [whole]
     internal = context.settings.edition == "internal"
@@ -78,14 +65,14 @@ def fairness(context: Context, options: FairnessOptions) -> list[Section]:
 
 
 def _attributes(
-    cases: Cases, merged: MergedCases, options: FairnessOptions
+    cases: ak.Cases, merged: MergedCases, options: FairnessOptions
 ) -> tuple[list[ProtectedAttribute], list[str]]:
     """Those that can be measured, and the names of those with too many categories."""
     protected = cases.protected
     every, too_many_categories = attributes_of(protected)
     for name in options.reference.keys() - {*every, *too_many_categories}:
-        raise InputError(
-            f"fairness.reference names {name!r}, which is not protected. {did_you_mean(name, every)}"
+        raise ak.InputError(
+            f"fairness.reference names {name!r}, which is not protected. {ak.did_you_mean(name, every)}"
         )
     attributes = [
         ProtectedAttribute(
@@ -96,20 +83,20 @@ def _attributes(
     return attributes, too_many_categories
 
 
-def _reference(attribute: str, labels: Labels, merged: MergedCases, chosen: str | None) -> int:
+def _reference(attribute: str, labels: ak.Labels, merged: MergedCases, chosen: str | None) -> int:
     if chosen is None:
         cases = group_sum(merged.codes(labels), merged.size, len(labels))
         return int((cases * (labels.names != UNKNOWN_CATEGORY)).argmax())
     if chosen not in labels.names:
-        raise InputError(
-            f"fairness.reference: {attribute} is never {chosen!r}. {did_you_mean(chosen, labels.names)}"
+        raise ak.InputError(
+            f"fairness.reference: {attribute} is never {chosen!r}. {ak.did_you_mean(chosen, labels.names)}"
         )
     return list(labels.names).index(chosen)
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="fairness",
         partitioned=True,
         description="Flag rates and error rates by protected attribute: humans, machine and after handover.",
@@ -120,11 +107,11 @@ def auditkit_analyses() -> Iterator[Analysis]:
         question=QUESTION,
         part="fairness",
         requires=("protected",),
-        needs=(Handover, "handover"),
+        needs=(ak.Handover, "handover"),
     )
     yield SELECTION_RATES
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("fairness", "Fairness", order=40)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("fairness", "Fairness", order=40)

@@ -6,26 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from auditkit import (
-    BOUNDS_CAPTION,
-    Axis,
-    Behind,
-    Figure,
-    Finding,
-    Handover,
-    Layer,
-    Panel,
-    Section,
-    Table,
-    Tone,
-    count,
-    estimate_column,
-    estimate_layer,
-    label,
-    points,
-    rate,
-    text,
-)
+import auditkit as ak
 
 from .breakdown import PolicyGaps, RatesByCategory
 from .categories import left_out
@@ -65,12 +46,12 @@ _LIMITATIONS = [
 
 def describe(
     results: Sequence[tuple[RatesByCategory, PolicyGaps]],
-    by_owner: Sequence[Table],
-    handover: Handover | None,
+    by_owner: Sequence[ak.Table],
+    handover: ak.Handover | None,
     no_handover: str,
     too_many_categories: list[str],
     where: str,
-) -> Section:
+) -> ak.Section:
     """`no_handover` is the reason when `handover` is None, and `where` names the strata."""
     parts, gaps = [part for part, _ in results], [found for _, found in results]
     changed = handover is not None and bool(handover.handed.any())
@@ -84,16 +65,16 @@ def describe(
     findings += [finding for found in humans for finding in _details(found, gaps, shown, everyone)]
     if has_unknown(parts):
         findings.append(
-            Finding(
+            ak.Finding(
                 "{unknown} of {n:[case]|[cases]} have no known outcome. Flag rates and impact ratios need "
                 "none. The other measures are given as ranges, which can hide a real gap.",
-                {"unknown": count(parts[0].counts["unknown"].sum()), "n": count(everyone)},
+                {"unknown": ak.count(parts[0].counts["unknown"].sum()), "n": ak.count(everyone)},
                 support=everyone,
             )
         )
     findings += [
         replace(_handover_remark(handover, no_handover), support=everyone),
-        Finding(_CAUTION, support=everyone),
+        ak.Finding(_CAUTION, support=everyone),
     ]
     findings += left_out(too_many_categories, everyone)
 
@@ -101,7 +82,7 @@ def describe(
         return [part for part in parts if part.policy == policy]
 
     tables = [
-        *gap_tables(gaps, shown, BOUNDS_CAPTION * has_unknown(parts), where),
+        *gap_tables(gaps, shown, ak.BOUNDS_CAPTION * has_unknown(parts), where),
         policy_table(
             of("humans"),
             "The [makers]' decisions",
@@ -117,7 +98,7 @@ def describe(
         tables.append(policy_table(of("handover"), "After the handover", "On the held-out [cases] only."))
     pairs = zip(of("humans"), of("machine"), strict=True)
     drawn = [pair for pair in pairs if not pair[0].attribute.is_intersection]
-    return Section(
+    return ak.Section(
         TITLE,
         part="fairness",
         findings=findings,
@@ -128,14 +109,16 @@ def describe(
     )
 
 
-def _handover_remark(handover: Handover | None, why_none: str) -> Finding:
+def _handover_remark(handover: ak.Handover | None, why_none: str) -> ak.Finding:
     if handover is None:
-        return Finding("Nothing can be said of fairness after a handover. {why}", {"why": text([why_none])})
+        return ak.Finding(
+            "Nothing can be said of fairness after a handover. {why}", {"why": ak.text([why_none])}
+        )
     if not handover.handed.any():
-        return Finding(
+        return ak.Finding(
             "No [maker] would be handed over, so a handover would leave these figures as they are."
         )
-    return Finding(
+    return ak.Finding(
         "The handover is measured on held-out [cases] only, so compare it with the decisions on those."
         + " They come from the paper's split, which flatters the handover." * handover.by_cell
     )
@@ -156,7 +139,7 @@ def _clearest(
     return None
 
 
-def _headline(humans: Sequence[PolicyGaps], everyone: int) -> Finding:
+def _headline(humans: Sequence[PolicyGaps], everyone: int) -> ak.Finding:
     rests_on = (
         "the outcome being recorded alike for every category. If not, a gap in errors may be the records' own"
     )
@@ -167,26 +150,26 @@ def _headline(humans: Sequence[PolicyGaps], everyone: int) -> Finding:
     gaps = [gap for found in humans for name in _NAMES if (gap := found.measures[name])]
     if not gaps:
         sentence = "No protected attribute has two recorded categories with enough [cases] to compare."
-        return Finding(sentence, question=QUESTION, support=everyone)
-    return Finding(
+        return ak.Finding(sentence, question=QUESTION, support=everyone)
+    return ak.Finding(
         "No clear gap was shown in how often the [makers] flag, catch [events] or raise false alarms. "
         "The [cases] do not rule out gaps of up to {ceiling:point|points}.",
-        {"ceiling": points(max(gap.upper_bound for gap in gaps))},
+        {"ceiling": ak.points(max(gap.upper_bound for gap in gaps))},
         question=QUESTION,
         rests_on=rests_on,
         support=min(gap.fewest for gap in gaps),
-        behind=Behind.stack([found.categories[found.compared] for found in humans]),
+        behind=ak.Behind.stack([found.categories[found.compared] for found in humans]),
     )
 
 
-def _second_gap(humans: Sequence[PolicyGaps]) -> list[Finding]:
+def _second_gap(humans: Sequence[PolicyGaps]) -> list[ak.Finding]:
     """Another attribute's clearest, lest the headline's be taken for the only one."""
     lead = _clearest(humans)
     other = lead and _clearest([found for found in humans if found is not lead[0]])
     return [replace(_gap(*other), question=QUESTION)] if other else []
 
 
-def _machines_gap(results: Sequence[tuple[RatesByCategory, PolicyGaps]]) -> list[Finding]:
+def _machines_gap(results: Sequence[tuple[RatesByCategory, PolicyGaps]]) -> list[ak.Finding]:
     """The machine's clearest gap, in errors if it has one, beside the makers' in the same two categories."""
     machine = [found for _, found in results if found.policy == "machine"]
     if not (lead := _clearest(machine, ([measure] for measure in _NAMES))):
@@ -197,10 +180,10 @@ def _machines_gap(results: Sequence[tuple[RatesByCategory, PolicyGaps]]) -> list
     if np.isnan(high - low):
         return [finding]
     sentence = finding.text[:-1] + ", against {makers} for the [makers]."
-    return [replace(finding, text=sentence, values={**finding.values, "makers": points(high - low)})]
+    return [replace(finding, text=sentence, values={**finding.values, "makers": ak.points(high - low)})]
 
 
-def _disagreement(humans: Sequence[PolicyGaps], where: str) -> list[Finding]:
+def _disagreement(humans: Sequence[PolicyGaps], where: str) -> list[ak.Finding]:
     """The first page has the one that most concerns its headline, and the section one for each attribute."""
     lead, chosen = _clearest(humans), []
     for found in humans:
@@ -219,12 +202,12 @@ def _disagreement(humans: Sequence[PolicyGaps], where: str) -> list[Finding]:
     ]
 
 
-def _gap(found: PolicyGaps, measure: str, gap: PairwiseGap) -> Finding:
+def _gap(found: PolicyGaps, measure: str, gap: PairwiseGap) -> ak.Finding:
     names = found.attribute.labels.names
     values = {
-        "attribute": label([found.attribute.name]),
-        "higher": label([names[gap.higher]]),
-        "lower": label([names[gap.lower]]),
+        "attribute": ak.label([found.attribute.name]),
+        "higher": ak.label([names[gap.higher]]),
+        "lower": ak.label([names[gap.lower]]),
     }
     behind = found.behind(measure).support(gap.fewest)
     whose = "[makers]'" if found.policy == "humans" else "machine's"
@@ -234,21 +217,21 @@ def _gap(found: PolicyGaps, measure: str, gap: PairwiseGap) -> Finding:
             "higher for {higher} than for {lower} by at least {gap:point|points}, whatever the unknown "
             "outcomes were."
         )
-        return Finding(sentence, values | {"gap": points(gap.size.lower)}, behind=behind)
+        return ak.Finding(sentence, values | {"gap": ak.points(gap.size.lower)}, behind=behind)
     sentence += "{high} for {higher} and {low} for {lower}: a gap of {gap:point|points}."
     high, low = gap.rates.value
-    values |= {"high": rate(high), "low": rate(low), "gap": estimate_column(points, gap.size)}
-    return Finding(sentence, values, behind=behind)
+    values |= {"high": ak.rate(high), "low": ak.rate(low), "gap": ak.estimate_column(ak.points, gap.size)}
+    return ak.Finding(sentence, values, behind=behind)
 
 
 def _details(
     humans: PolicyGaps, gaps: Sequence[PolicyGaps], shown: Sequence[str], everyone: int
-) -> list[Finding]:
+) -> list[ak.Finding]:
     """For one attribute, the measures in which each policy has a clear gap."""
-    values = {"attribute": label([humans.attribute.name])}
+    values = {"attribute": ak.label([humans.attribute.name])}
     if not any(humans.measures.values()):
         sentence = "By {attribute}, fewer than two recorded categories have enough [cases] to compare."
-        return [Finding(sentence, values, support=everyone)]
+        return [ak.Finding(sentence, values, support=everyone)]
     clauses, pairs = {}, []
     subjects = {
         "humans": "the [makers] show",
@@ -264,37 +247,39 @@ def _details(
             pairs += [found.behind(name) for name in _NAMES if found.policy != "handover"]
     handover = clauses.pop("handover", "")
     return [
-        Finding(
+        ak.Finding(
             "By {attribute}, " + " ".join(clauses.values()),
             values,
             support=min(gap.fewest for gap in humans.measures.values() if gap),
-            behind=Behind.stack(pairs),
+            behind=ak.Behind.stack(pairs),
             internal=handover,
         )
     ]
 
 
-def _figure(position: int, humans: RatesByCategory, machine: RatesByCategory) -> Figure:
+def _figure(position: int, humans: RatesByCategory, machine: RatesByCategory) -> ak.Figure:
     drawn = np.sort(np.argsort(-humans.counts["n"], kind="stable")[:_MOST_DRAWN])
-    categories = Axis("", categories=tuple(humans.attribute.labels.names[humans.category[drawn]]))
-    sides: tuple[tuple[RatesByCategory, Tone], ...] = ((humans, "human"), (machine, "machine"))
+    categories = ak.Axis("", categories=tuple(humans.attribute.labels.names[humans.category[drawn]]))
+    sides: tuple[tuple[RatesByCategory, ak.Tone], ...] = ((humans, "human"), (machine, "machine"))
 
-    def layer(part: RatesByCategory, tone: Tone, measure: str) -> Layer:
+    def layer(part: RatesByCategory, tone: ak.Tone, measure: str) -> ak.Layer:
         share, behind = (
             part.estimates[measure][drawn],
             part.behind[drawn].support(fewest(part.counts, measure)[drawn]),
         )
-        return estimate_layer(share, np.arange(len(drawn)), POLICIES[part.policy], tone, behind=behind)
+        return ak.estimate_layer(share, np.arange(len(drawn)), POLICIES[part.policy], tone, behind=behind)
 
-    return Figure(
+    return ak.Figure(
         f"fairness_{position}",
         f"Decisions by {humans.attribute.name}",
         "In each panel, compare the categories with one another: marks that line up mean equal rates. The "
         "machine has the same [cases] and as many flags as each [maker]. Whiskers are 95% intervals."
         + " Only the largest categories are drawn." * (len(drawn) < len(humans.category))
-        + BOUNDS_CAPTION * has_unknown([humans]),
+        + ak.BOUNDS_CAPTION * has_unknown([humans]),
         [
-            Panel(Axis(HEADINGS[name], "rate"), categories, [layer(part, tone, name) for part, tone in sides])
+            ak.Panel(
+                ak.Axis(HEADINGS[name], "rate"), categories, [layer(part, tone, name) for part, tone in sides]
+            )
             for name in MEASURES
         ],
         support=int(humans.counts["n"].sum()),

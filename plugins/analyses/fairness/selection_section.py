@@ -9,21 +9,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from auditkit import (
-    Analysis,
-    CannotCompute,
-    Cases,
-    ComparisonOptions,
-    Context,
-    Finding,
-    Floats,
-    Pool,
-    ScoreScale,
-    Section,
-    Table,
-    label,
-    number,
-)
+import auditkit as ak
 
 from .categories import MergedCases, attributes_of, left_out
 from .combined import pooled_selection_rates, selection_sums
@@ -62,7 +48,7 @@ _TERMS = {
 }
 
 
-class SelectionOptions(ComparisonOptions):
+class SelectionOptions(ak.ComparisonOptions):
     """The options of `selection_rates`."""
 
     favourable: Literal["flag", "pass"] | None = None
@@ -83,7 +69,7 @@ class SelectionOptions(ComparisonOptions):
         return self
 
 
-def run(context: Context, options: SelectionOptions) -> list[Section]:
+def run(context: ak.Context, options: SelectionOptions) -> list[ak.Section]:
     cases, settings = context.cases, context.settings
     attributes, too_many_categories = attributes_of(cases.protected)
     merged = MergedCases(cases, [] if cases.period is None else [cases.period.codes])
@@ -135,9 +121,9 @@ def _section(
     options: SelectionOptions,
     leads: bool,
     within_is_published: bool,
-) -> Section:
+) -> ak.Section:
     whole = stacked("selection_rates", parts, within_is_published)
-    return Section(
+    return ak.Section(
         TITLE,
         part="fairness",
         findings=[finding for part in parts for finding in not_compared(part, shown, options.justification)],
@@ -149,22 +135,24 @@ def _section(
     )
 
 
-def _selected(context: Context, merged: MergedCases) -> tuple[dict[Selection, Floats], list[Finding]]:
+def _selected(
+    context: ak.Context, merged: MergedCases
+) -> tuple[dict[Selection, ak.Floats], list[ak.Finding]]:
     cases, selected, remarks = context.cases, {}, []
     if context.settings.decision:
         flags = merged.total(cases.flag)
         selected = {FLAGGED: flags, PASSED: merged.size - flags}
     if cases.scores:
-        score = ScoreScale.of(context.settings).sign * next(iter(cases.scores.values()))
+        score = ak.ScoreScale.of(context.settings).sign * next(iter(cases.scores.values()))
         median = np.median(score)
         selected |= {ABOVE: merged.total(score > median), BELOW: merged.total(score < median)}
         sentence = "The median of {column} is {median}. A score equal to it is neither above nor below."
-        values = {"column": label(context.settings.score[:1]), "median": number(median)}
-        remarks.append(Finding(sentence, values, support=len(cases)))
+        values = {"column": ak.label(context.settings.score[:1]), "median": ak.number(median)}
+        remarks.append(ak.Finding(sentence, values, support=len(cases)))
     return selected, remarks
 
 
-def _meaning(context: Context, options: SelectionOptions) -> list[Finding]:
+def _meaning(context: ak.Context, options: SelectionOptions) -> list[ak.Finding]:
     """Which decisions count as a flag, since that may be a job or a refusal."""
     cases, column = context.cases, context.settings.decision
     if not column:
@@ -172,17 +160,17 @@ def _meaning(context: Context, options: SelectionOptions) -> list[Finding]:
     levels = ("no", "yes") if cases.decision_levels == ("0", "1") else cases.decision_levels
     flags = " or ".join(levels[level] for level in np.unique(cases.decision[cases.flag])) or "nothing"
     side = {"flag": ", which is favourable", "pass": ", which is unfavourable", None: ""}[options.favourable]
-    values = {"column": label([column]), "flags": label([flags])}
-    return [Finding(f"A flag means {{flags}} in the column {{column}}{side}.", values, support=len(cases))]
+    values = {"column": ak.label([column]), "flags": ak.label([flags])}
+    return [ak.Finding(f"A flag means {{flags}} in the column {{column}}{side}.", values, support=len(cases))]
 
 
-def _particulars(options: SelectionOptions, cases: int) -> list[Finding]:
+def _particulars(options: SelectionOptions, cases: int) -> list[ak.Finding]:
     """What only the auditor can state. Once one is given, the report shows which are not."""
     given = {words: getattr(options, name) for name, words in _PARTICULARS.items()}
     return [
-        Finding(
+        ak.Finding(
             f"{words}: {{stated}}.",
-            {"stated": label([str(value or "not stated").rstrip(".")])},
+            {"stated": ak.label([str(value or "not stated").rstrip(".")])},
             support=cases,
         )
         for words, value in given.items()
@@ -191,22 +179,24 @@ def _particulars(options: SelectionOptions, cases: int) -> list[Finding]:
 
 
 def _classifications(
-    cases: Cases, merged: MergedCases, parts: Sequence[SelectionRates], options: SelectionOptions
-) -> list[Table]:
+    cases: ak.Cases, merged: MergedCases, parts: Sequence[SelectionRates], options: SelectionOptions
+) -> list[ak.Table]:
     """Where the decision has more than two levels, the rate of each."""
     tables, measure = [], partial(selection_rates, cases, merged, exclude_below=options.exclude_below)
     for code, name in enumerate(cases.decision_levels if len(cases.decision_levels) > 2 else ()):
         selection = Selection("classified", "rate", "impact_ratio", "so classified")
         selected = {selection: merged.total(cases.decision == code)}
         table = stacked("classification_rates", [measure(p.attribute, p.labels, selected) for p in parts])
-        tables.append(replace(table, columns={"decision": label([name] * len(table))} | table.columns))
+        tables.append(replace(table, columns={"decision": ak.label([name] * len(table))} | table.columns))
     return tables
 
 
-def _combined(pool: Pool, options: SelectionOptions) -> list[Section]:
+def _combined(pool: ak.Pool, options: SelectionOptions) -> list[ak.Section]:
     """The decisions alone, since each institution's scores are parted at its own median."""
     if not pool.settings.decision:
-        raise CannotCompute("Each institution's scores are parted at its own median, so they are not pooled.")
+        raise ak.CannotCompute(
+            "Each institution's scores are parted at its own median, so they are not pooled."
+        )
     parts, where, remarks = pooled_selection_rates(pool, options.exclude_below)
     single = [part for part in parts if part.attribute in pool.settings.protected]
     shown = [s for s in favourable_selections(options.favourable, "higher") if s in (FLAGGED, PASSED)]
@@ -221,7 +211,7 @@ def _combined(pool: Pool, options: SelectionOptions) -> list[Section]:
     return [section]
 
 
-SELECTION_RATES = Analysis(
+SELECTION_RATES = ak.Analysis(
     name="selection_rates",
     background=True,
     partitioned=True,

@@ -6,25 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit import (
-    BOUNDS_CAPTION,
-    Behind,
-    Column,
-    Ints,
-    Labels,
-    Table,
-    Texts,
-    bound_columns,
-    count,
-    estimate_column,
-    group_id,
-    label,
-    maker_id,
-    number,
-    points,
-    rate,
-    text,
-)
+import auditkit as ak
 from auditkit.stats import Estimate, cross_codes
 
 from .breakdown import PolicyGaps, RatesByCategory
@@ -57,78 +39,82 @@ def has_unknown(parts: Sequence[RatesByCategory]) -> bool:
     return any(part.counts["unknown"].any() for part in parts)
 
 
-def overall_table(parts: Sequence[RatesByCategory]) -> Table:
+def overall_table(parts: Sequence[RatesByCategory]) -> ak.Table:
     """fairness.csv."""
     title = "Rates and gaps by protected attribute"
-    return Table("fairness", title, _columns(parts, ()), shown=False, behind=_behind(parts))
+    return ak.Table("fairness", title, _columns(parts, ()), shown=False, behind=_behind(parts))
 
 
-def policy_table(parts: Sequence[RatesByCategory], title: str, caption: str) -> Table:
+def policy_table(parts: Sequence[RatesByCategory], title: str, caption: str) -> ak.Table:
     """One policy's rows, for the page."""
     columns = _columns(parts, ("category", "n", *HEADINGS))
-    caption += BOUNDS_CAPTION * has_unknown(parts)
-    return Table(
+    caption += ak.BOUNDS_CAPTION * has_unknown(parts)
+    return ak.Table(
         f"fairness_{parts[0].policy}", title, columns, caption=caption, exported=False, behind=_behind(parts)
     )
 
 
-def group_table(parts: Sequence[RatesByCategory], grouping: str, group: Labels, cases: MergedCases) -> Table:
+def group_table(
+    parts: Sequence[RatesByCategory], grouping: str, group: ak.Labels, cases: MergedCases
+) -> ak.Table:
     """fairness_groups.csv, and each group's own rows."""
     owner = np.concatenate([part.owner for part in parts])
     order = np.argsort(owner, kind="stable")
     assert cases.maker is not None
     makers = np.bincount(cross_codes(cases.maker, cases.codes(group)).second, minlength=len(group))
     columns = {
-        "grouping": label([grouping] * len(owner), shown=False),
-        "group": group_id(group.names[owner[order]], "Group"),
-        "makers": count(makers[owner[order]], shown=False),
+        "grouping": ak.label([grouping] * len(owner), shown=False),
+        "group": ak.group_id(group.names[owner[order]], "Group"),
+        "makers": ak.count(makers[owner[order]], shown=False),
     }
-    return Table(
+    return ak.Table(
         "fairness_groups",
         f"Rates by protected attribute, by {grouping}",
         columns | _columns(parts, _IN_DOSSIERS, order),
-        caption=_DOSSIER_CAPTION + BOUNDS_CAPTION * has_unknown(parts),
+        caption=_DOSSIER_CAPTION + ak.BOUNDS_CAPTION * has_unknown(parts),
         scope="group",
         overview=False,
         behind=_behind(parts)[order],
     )
 
 
-def maker_table(parts: Sequence[RatesByCategory], makers: Texts) -> Table:
+def maker_table(parts: Sequence[RatesByCategory], makers: ak.Texts) -> ak.Table:
     """fairness_makers.csv, and each maker's own rows."""
     owner = np.concatenate([part.owner for part in parts])
     order = np.argsort(owner, kind="stable")
-    return Table(
+    return ak.Table(
         "fairness_makers",
         "Rates by protected attribute",
-        {"maker": maker_id(makers[owner[order]], "[Maker]")} | _columns(parts, _IN_DOSSIERS, order),
-        caption=_DOSSIER_CAPTION + BOUNDS_CAPTION * has_unknown(parts),
+        {"maker": ak.maker_id(makers[owner[order]], "[Maker]")} | _columns(parts, _IN_DOSSIERS, order),
+        caption=_DOSSIER_CAPTION + ak.BOUNDS_CAPTION * has_unknown(parts),
         scope="maker",
     )
 
 
-def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, where: str) -> list[Table]:
+def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, where: str) -> list[ak.Table]:
     """fairness_gaps.csv, and its rows for the `shown` policies laid out for the page."""
     rows = [(g, name, gap) for g in gaps for name, gap in g.measures.items() if gap is not None]
     if not rows:
         return []
     size = Estimate.stack([gap.size for _, _, gap in rows])
-    behind = Behind.stack([g.behind(name) for g, name, _ in rows])
+    behind = ak.Behind.stack([g.behind(name) for g, name, _ in rows])
     within, within_behind = zip(*(g.gap_within(name) for g, name, _ in rows), strict=True)
     exported = {
-        "attribute": label([g.attribute.name for g, _, _ in rows]),
-        "policy": label([g.policy for g, _, _ in rows]),
-        "measure": label([name for _, name, _ in rows]),
-        "higher": label([g.attribute.labels.names[gap.higher] for g, _, gap in rows], behind=behind),
-        "lower": label([g.attribute.labels.names[gap.lower] for g, _, gap in rows], behind=behind),
-        "gap": estimate_column(points, size),
-        **(bound_columns("gap", points, size) if note else {}),
-        "ceiling": points(
+        "attribute": ak.label([g.attribute.name for g, _, _ in rows]),
+        "policy": ak.label([g.policy for g, _, _ in rows]),
+        "measure": ak.label([name for _, name, _ in rows]),
+        "higher": ak.label([g.attribute.labels.names[gap.higher] for g, _, gap in rows], behind=behind),
+        "lower": ak.label([g.attribute.labels.names[gap.lower] for g, _, gap in rows], behind=behind),
+        "gap": ak.estimate_column(ak.points, size),
+        **(ak.bound_columns("gap", ak.points, size) if note else {}),
+        "ceiling": ak.points(
             [gap.upper_bound for _, _, gap in rows],
-            behind=Behind.stack([g.categories[g.compared].all() for g, _, _ in rows]),
+            behind=ak.Behind.stack([g.categories[g.compared].all() for g, _, _ in rows]),
         ),
-        "fewest": count([gap.fewest for _, _, gap in rows]),
-        "gap_within": estimate_column(points, Estimate.stack(within), behind=Behind.stack(within_behind)),
+        "fewest": ak.count([gap.fewest for _, _, gap in rows]),
+        "gap_within": ak.estimate_column(
+            ak.points, Estimate.stack(within), behind=ak.Behind.stack(within_behind)
+        ),
     }
     headings = {
         "higher": "Higher for",
@@ -138,8 +124,8 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
     }
     page = {
         "attribute": replace(exported["attribute"], heading="Attribute"),
-        "measure": text([HEADINGS[name] for _, name, _ in rows], "Measure", basis=()),
-        "policy": label([POLICIES[g.policy] for g, _, _ in rows], "Decided by"),
+        "measure": ak.text([HEADINGS[name] for _, name, _ in rows], "Measure", basis=()),
+        "policy": ak.label([POLICIES[g.policy] for g, _, _ in rows], "Decided by"),
         **{name: replace(exported[name], heading=heading) for name, heading in headings.items()},
         "fewest": replace(exported["fewest"], shown=False),
     }
@@ -148,21 +134,21 @@ def gap_tables(gaps: Sequence[PolicyGaps], shown: Collection[str], note: str, wh
         f"having been tried, and one that holds 0 is within chance. Like for like is the same gap {where}: "
         "one that vanishes there comes from where the [cases] went, and one below 0 is reversed."
     )
-    summary = Table("fairness_gap_summary", "The clearest gaps", page, exported=False, behind=behind)
+    summary = ak.Table("fairness_gap_summary", "The clearest gaps", page, exported=False, behind=behind)
     summary = replace(summary, caption=caption + note).take(
         np.flatnonzero([g.policy in shown for g, _, _ in rows])
     )
     title = "The clearest gaps, with their categories"
-    return [summary, Table("fairness_gaps", title, exported, shown=False, behind=behind)]
+    return [summary, ak.Table("fairness_gaps", title, exported, shown=False, behind=behind)]
 
 
-def _behind(parts: Sequence[RatesByCategory]) -> Behind:
-    return Behind.stack([part.behind for part in parts])
+def _behind(parts: Sequence[RatesByCategory]) -> ak.Behind:
+    return ak.Behind.stack([part.behind for part in parts])
 
 
 def _columns(
-    parts: Sequence[RatesByCategory], shown: Collection[str], order: Ints | slice = slice(None)
-) -> dict[str, Column]:
+    parts: Sequence[RatesByCategory], shown: Collection[str], order: ak.Ints | slice = slice(None)
+) -> dict[str, ak.Column]:
     part_of = np.repeat(np.arange(len(parts)), [len(part.category) for part in parts])[order]
 
     def each_part(names: list[str]) -> object:
@@ -171,28 +157,28 @@ def _columns(
     several = len({part.attribute.name for part in parts}) > 1
     names = np.concatenate([part.attribute.labels.names[part.category] for part in parts])[order]
     columns = {
-        "attribute": label(each_part([p.attribute.name for p in parts]), "Attribute", shown=several),
-        "category": label(names, "Category"),
-        "policy": label(each_part([part.policy for part in parts]), shown=False),
-        "reference": label(
+        "attribute": ak.label(each_part([p.attribute.name for p in parts]), "Attribute", shown=several),
+        "category": ak.label(names, "Category"),
+        "policy": ak.label(each_part([part.policy for part in parts]), shown=False),
+        "reference": ak.label(
             each_part([p.attribute.labels.names[p.attribute.reference] for p in parts]), shown=False
         ),
     }
     if "decided_by" in shown:
-        columns["decided_by"] = label(each_part([POLICIES[part.policy] for part in parts]), "Decided by")
+        columns["decided_by"] = ak.label(each_part([POLICIES[part.policy] for part in parts]), "Decided by")
     for name in parts[0].counts:
         values = np.concatenate([part.counts[name] for part in parts])[order]
-        columns[name] = count(np.round(values, 6), "[Cases]" if name == "n" else "", shown=name in shown)
+        columns[name] = ak.count(np.round(values, 6), "[Cases]" if name == "n" else "", shown=name in shown)
     for name in parts[0].estimates:
         estimate = Estimate.stack([part.estimates[name] for part in parts])[order]
         is_ratio = name.startswith("impact_ratio")
-        kind = number if is_ratio else points if "_gap" in name else rate
+        kind = ak.number if is_ratio else ak.points if "_gap" in name else ak.rate
         basis = BASIS["flag_rate" if is_ratio else name.partition("_gap")[0]]
-        columns[name] = estimate_column(
+        columns[name] = ak.estimate_column(
             kind, estimate, HEADINGS.get(name, ""), basis=basis, shown=name in shown
         )
         if name in parts[0].compared:
-            columns[name].behind = Behind.stack([p.behind & p.compared[name] for p in parts])[order]
+            columns[name].behind = ak.Behind.stack([p.behind & p.compared[name] for p in parts])[order]
         if has_unknown(parts) and name in MEASURES[1:]:
-            columns |= bound_columns(name, kind, estimate)
+            columns |= ak.bound_columns(name, kind, estimate)
     return columns

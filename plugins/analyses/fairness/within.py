@@ -9,21 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit import (
-    Behind,
-    Bools,
-    Cases,
-    Finding,
-    Floats,
-    Ints,
-    Labels,
-    casewise,
-    estimate_column,
-    kept,
-    label,
-    points,
-    summed,
-)
+import auditkit as ak
 from auditkit.stats import (
     Disparity,
     Estimate,
@@ -39,7 +25,7 @@ from .categories import MergedCases
 _MOST_SEARCHED = 6
 
 
-def strata_phrase(cases: Cases) -> str:
+def strata_phrase(cases: ak.Cases) -> str:
     """Where like is compared with like. Empty if there are no strata."""
     same = ["[maker]"] * (cases.maker is not None) + ["stratum"] * (cases.within is not None)
     return f"among [cases] with the same {' and '.join(same)}" if same else ""
@@ -54,7 +40,7 @@ class StratifiedRate:
     def __init__(
         self,
         sums: Callable[[int, int], StratifiedSums],
-        makers: Callable[[int, int], Behind],
+        makers: Callable[[int, int], ak.Behind],
         owners: int = 1,
     ) -> None:
         self.sums = sums = cache(sums)
@@ -70,7 +56,7 @@ class StratifiedRate:
             return Estimate(*np.zeros((4, self._owners)))
         return mover_difference(*self.rates(first, second, confidence_level))
 
-    def behind(self, first: int, second: int) -> Behind:
+    def behind(self, first: int, second: int) -> ak.Behind:
         """Only the makers who saw both categories count, and they may be few."""
         pair = sorted((first, second))
         return (
@@ -84,33 +70,34 @@ class CategoryStrata:
     """Some cases by one attribute, inside makers and --within levels, overall or for each `owner`."""
 
     def __init__(
-        self, cases: MergedCases, labels: Labels, owner: Ints | None = None, owners: int = 1
+        self, cases: MergedCases, labels: ak.Labels, owner: ak.Ints | None = None, owners: int = 1
     ) -> None:
         strata = [codes for codes in (cases.maker, cases.within) if codes is not None]
-        sort = partial(casewise(StratifiedSample.of), cluster=cases.cluster, level=owner, levels=owners)
-        self._sample = kept(sort(cases.codes(labels), len(labels), strata))
+        sort = partial(ak.casewise(StratifiedSample.of), cluster=cases.cluster, level=owner, levels=owners)
+        self._sample = ak.kept(sort(cases.codes(labels), len(labels), strata))
         self._cases, self._owners = cases, owners
         # With clusters a tally is as long as the cases, so only the rate that is in use keeps its own.
         self._latest: Callable[..., Any] = lru_cache(maxsize=1)(call)
 
-    def rate(self, hits: Floats, trials: Floats, among: Bools | bool = True) -> StratifiedRate:
+    def rate(self, hits: ak.Floats, trials: ak.Floats, among: ak.Bools | bool = True) -> StratifiedRate:
         """Hits out of trials, in the entries `among` the cases."""
         sample = self._sample
         counts = partial(
-            self._latest, lambda: kept(casewise(StratifiedSample.tally)(sample, hits * among, trials * among))
+            self._latest,
+            lambda: ak.kept(ak.casewise(StratifiedSample.tally)(sample, hits * among, trials * among)),
         )
 
         def sums(first: int, second: int) -> StratifiedSums:
-            return summed(StratifiedSample.sums)(sample, counts(), first, second)
+            return ak.summed(StratifiedSample.sums)(sample, counts(), first, second)
 
         return StratifiedRate(sums, partial(self._makers, counts), self._owners)
 
-    def _makers(self, counts: Callable[[], StratifiedCounts], first: int, second: int) -> Behind:
+    def _makers(self, counts: Callable[[], StratifiedCounts], first: int, second: int) -> ak.Behind:
         if self._cases.maker is None or first == second:
-            return Behind.stack([]).all()
-        maker = casewise(lambda maker, sample: maker[sample.example])(self._cases.maker, self._sample)
-        weights = casewise(StratifiedSample.weights)(self._sample, counts(), first, second)
-        return Behind.counts(group_sum(maker, weights))
+            return ak.Behind.stack([]).all()
+        maker = ak.casewise(lambda maker, sample: maker[sample.example])(self._cases.maker, self._sample)
+        weights = ak.casewise(StratifiedSample.weights)(self._sample, counts(), first, second)
+        return ak.Behind.counts(group_sum(maker, weights))
 
 
 @dataclass(frozen=True)
@@ -120,32 +107,39 @@ class Disagreement:
     first: int
     second: int
     disparity: Disparity
-    behind: Behind
+    behind: ak.Behind
 
     @property
     def size(self) -> float:
         return float(np.nan_to_num(np.abs(self.disparity.raw.value - self.disparity.within.value))[0])
 
-    def finding(self, attribute: str, labels: Labels, measure: str, where: str, question: str) -> Finding:
+    def finding(
+        self, attribute: str, labels: ak.Labels, measure: str, where: str, question: str
+    ) -> ak.Finding:
         raw, within = self.disparity.raw, self.disparity.within
         values = {
-            "attribute": label([attribute]),
-            "first": label([labels.names[self.first]]),
-            "second": label([labels.names[self.second]]),
-            "raw": points(raw.value),
+            "attribute": ak.label([attribute]),
+            "first": ak.label([labels.names[self.first]]),
+            "second": ak.label([labels.names[self.second]]),
+            "raw": ak.points(raw.value),
         }
         sentence = f"By {{attribute}}, the {measure} is higher for {{first}} than for {{second}} by "
         sentence += "{raw:points} overall, "
         if np.isnan(within.value[0]):
             sentence += f"but the two never occur {where}, so that may be the whole reason."
-            return Finding(sentence, values, question=question, behind=self.behind)
+            return ak.Finding(sentence, values, question=question, behind=self.behind)
         sentence = f"The raw and like-for-like gaps disagree. {sentence}but {{within:points}} {where}."
-        values["within"] = estimate_column(points, within)
-        return Finding(sentence, values, question=question, behind=self.behind)
+        values["within"] = ak.estimate_column(ak.points, within)
+        return ak.Finding(sentence, values, question=question, behind=self.behind)
 
 
 def disagreements(
-    raw: Estimate, within: StratifiedRate, compared: Ints, sizes: Floats, behind: Behind, level: float
+    raw: Estimate,
+    within: StratifiedRate,
+    compared: ak.Ints,
+    sizes: ak.Floats,
+    behind: ak.Behind,
+    level: float,
 ) -> Iterable[Disagreement]:
     """Among the largest categories and the two extremes. `raw` has intervals at the confidence `level`."""
     compared = compared[~np.isnan(raw.value[compared])]

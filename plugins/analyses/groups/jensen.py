@@ -4,22 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Behind,
-    CannotCompute,
-    Context,
-    Figure,
-    Finding,
-    Floats,
-    Layer,
-    Options,
-    Panel,
-    RocCurve,
-    Section,
-    count,
-    number,
-)
+import auditkit as ak
 
 TITLE = "Why [makers] are not pooled into one point"
 _FEWEST_NEGATIVES, _MOST_MAKERS = 20, 150
@@ -29,25 +14,25 @@ _FEWEST_NEGATIVES, _MOST_MAKERS = 20, 150
 class Pooling:
     """Points on the curve g, and their weighted mean."""
 
-    tpr: Floats
+    tpr: ak.Floats
     mean_fpr: float
     mean_tpr: float
     shortfall: float
     """g(mean FPR) - mean g(FPR), which is never negative where g is concave."""
 
 
-def pool_on_curve(curve: RocCurve, fpr: Floats, weight: Floats) -> Pooling:
+def pool_on_curve(curve: ak.RocCurve, fpr: ak.Floats, weight: ak.Floats) -> Pooling:
     """Put each maker on the curve at their own FPR, and pool them."""
     tpr = curve.tpr_at(fpr)
     mean_fpr, mean_tpr = (float(np.average(rates, weights=weight)) for rates in (fpr, tpr))
     return Pooling(tpr, mean_fpr, mean_tpr, float(curve.tpr_at(mean_fpr)) - mean_tpr)
 
 
-def jensen(context: Context, options: Options) -> list[Section]:
+def jensen(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     """A thought experiment on the busiest makers. Their real pooled point is left out on purpose."""
     evidence = context.evidence
     if evidence.flags_unseen:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "No flagged [case] has a known outcome, so the [makers]' false alarm rates are unknown."
         )
     counts = evidence.counts
@@ -55,30 +40,30 @@ def jensen(context: Context, options: Options) -> list[Section]:
     busiest = np.lexsort((evidence.cases.maker.precedence, -counts.negatives))[:_MOST_MAKERS]
     drawn = np.sort(busiest[counts.negatives[busiest] >= _FEWEST_NEGATIVES])
     if len(drawn) < 2:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "The picture needs two [makers] with enough [cases] to measure a false alarm rate."
         )
     fpr = counts.fpr[drawn]
     pooled = pool_on_curve(evidence.curve, fpr, counts.n[drawn].astype(float))
-    behind = Behind.weights(counts.n[drawn].astype(float))
+    behind = ak.Behind.weights(counts.n[drawn].astype(float))
     missed, alarms = (1 - pooled.mean_tpr) * counts.positives.sum(), pooled.mean_fpr * counts.negatives.sum()
 
     sentence = "Suppose that {makers} of these [makers] were each exactly as good as the machine. "
-    values = {"makers": count(len(drawn))}
+    values = {"makers": ak.count(len(drawn))}
     if pooled.shortfall >= 0.0005:
         sentence += (
             "Pooled, they would seem to catch {gap} percentage points fewer [events] than it, only because "
             "they flag at different rates. That is why this audit compares one [maker] at a time."
         )
-        values["gap"] = number(100 * pooled.shortfall)
+        values["gap"] = ak.number(100 * pooled.shortfall)
     else:
         sentence += (
             "Here their pooled point would not fall below its curve, as their rates are alike or the curve "
             "is nearly straight between them. In general it does, so each [maker] is compared alone."
         )
     marks = [
-        Layer("line", *evidence.curve.sketch(), "The machine's curve", "machine"),
-        Layer(
+        ak.Layer("line", *evidence.curve.sketch(), "The machine's curve", "machine"),
+        ak.Layer(
             "points",
             fpr,
             pooled.tpr,
@@ -86,12 +71,12 @@ def jensen(context: Context, options: Options) -> list[Section]:
             "ink",
             owners=evidence.makers[drawn],
         ),
-        Layer(
+        ak.Layer(
             "line", [pooled.mean_fpr] * 2, [pooled.mean_tpr, pooled.mean_tpr + pooled.shortfall], dashed=True
         ),
-        Layer("points", [pooled.mean_fpr], [pooled.mean_tpr], "The same [makers], pooled", "accent"),
+        ak.Layer("points", [pooled.mean_fpr], [pooled.mean_tpr], "The same [makers], pooled", "accent"),
     ]
-    figure = Figure(
+    figure = ak.Figure(
         "jensen",
         "An average of points on the curve lies below the curve",
         "This is a thought experiment, not the [makers]' results. Each is moved onto the machine's curve at "
@@ -99,9 +84,9 @@ def jensen(context: Context, options: Options) -> list[Section]:
         + " Only [cases] with a known outcome are used."
         * bool(counts.unknown.any()),
         [
-            Panel(
-                Axis("False alarms (FPR)", "rate", limits=(0, 1), total=int(counts.negatives.sum())),
-                Axis("[Events] caught (TPR)", "rate", limits=(0, 1), total=int(counts.positives.sum())),
+            ak.Panel(
+                ak.Axis("False alarms (FPR)", "rate", limits=(0, 1), total=int(counts.negatives.sum())),
+                ak.Axis("[Events] caught (TPR)", "rate", limits=(0, 1), total=int(counts.positives.sum())),
                 marks,
             )
         ],
@@ -112,10 +97,10 @@ def jensen(context: Context, options: Options) -> list[Section]:
         ),
     )
     return [
-        Section(
+        ak.Section(
             TITLE,
             part="verdicts",
-            findings=[Finding(sentence, values, behind=behind)],
+            findings=[ak.Finding(sentence, values, behind=behind)],
             figures=[figure],
             annex=True,
         )

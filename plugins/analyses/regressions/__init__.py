@@ -4,23 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from auditkit import (
-    Analysis,
-    Bools,
-    CannotCompute,
-    Chapter,
-    Context,
-    Evidence,
-    Finding,
-    Ints,
-    Options,
-    Pool,
-    Section,
-    Settings,
-    Verdicts,
-    count,
-    hookimpl,
-)
+import auditkit as ak
 from auditkit.stats import GroupMembership
 
 from .attributes import attribute_tables, pooled_attributes
@@ -32,7 +16,7 @@ from .terms import Control, Predictor, shared_values
 _PAPER_PANEL_B = "bootstrap_percentile"
 
 
-class RegressionOptions(Options):
+class RegressionOptions(ak.Options):
     """The options of `regressions`."""
 
     caseload: Control | None = None
@@ -43,7 +27,7 @@ class RegressionOptions(Options):
     """Other criteria whose verdicts are regressed too. The paper adds bootstrap_percentile."""
 
 
-def regressions(context: Context, options: RegressionOptions) -> list[Section]:
+def regressions(context: ak.Context, options: RegressionOptions) -> list[ak.Section]:
     evidence, cases = context.evidence, context.cases
     caseload = evidence.counts.n
     groupings = {
@@ -53,48 +37,48 @@ def regressions(context: Context, options: RegressionOptions) -> list[Section]:
     judged = evidence, context.criteria[0].name, context.verdicts()
     try:
         section = _study(context.settings, options, *judged, cases.attributes, groupings, context)
-    except CannotCompute as reason:
+    except ak.CannotCompute as reason:
         # What does not vary in one institution may vary between them.
-        section = Section(TITLE, part="regressions", reason=str(reason))
+        section = ak.Section(TITLE, part="regressions", reason=str(reason))
     section.tables += attribute_tables(evidence, context.settings)
     return [section]
 
 
-def combined_regressions(pool: Pool, options: RegressionOptions) -> list[Section]:
+def combined_regressions(pool: ak.Pool, options: RegressionOptions) -> list[ak.Section]:
     """On the verdicts that allow for everyone. An attribute of institutions is clustered by institution."""
     if pool.public:
-        raise CannotCompute("It is withheld, since the institutions' own could be subtracted from it.")
-    evidence, verdicts = pool.product(Evidence), pool.product(Verdicts)
+        raise ak.CannotCompute("It is withheld, since the institutions' own could be subtracted from it.")
+    evidence, verdicts = pool.product(ak.Evidence), pool.product(ak.Verdicts)
     attributes, groupings = pooled_attributes(pool, evidence.makers)
     section = _study(pool.settings, options, evidence, pool.criterion, verdicts, attributes, groupings, None)
     if lacking := int(attributes.isna().all(axis=1).sum()):
         text = "It leaves out {lacking:[maker]|[makers]} of whom no attribute was saved."
         question = section.findings[0].question
-        section.findings.insert(1, Finding(text, {"lacking": count(lacking)}, question=question))
+        section.findings.insert(1, ak.Finding(text, {"lacking": ak.count(lacking)}, question=question))
     return [section]
 
 
 def _study(
-    settings: Settings,
+    settings: ak.Settings,
     options: RegressionOptions,
-    evidence: Evidence,
+    evidence: ak.Evidence,
     criterion: str,
-    verdicts: Verdicts,
+    verdicts: ak.Verdicts,
     attributes: pd.DataFrame | None,
-    groupings: dict[str, Ints],
-    context: Context | None,
-) -> Section:
+    groupings: dict[str, ak.Ints],
+    context: ak.Context | None,
+) -> ak.Section:
     """Every maker with enough cases enters, `insufficient` or not.
 
     Being insufficient depends on skill, so leaving those makers out would select on the response.
     """
     entered, as_printed = evidence.eligible, settings.preset == "paper"
     if not verdicts.judged.any():
-        raise CannotCompute("No [maker] could be judged, so there are no verdicts to explain.")
+        raise ak.CannotCompute("No [maker] could be judged, so there are no verdicts to explain.")
     if entered.sum() < 3:
-        raise CannotCompute("A regression compares [makers] with one another, and needs at least three.")
+        raise ak.CannotCompute("A regression compares [makers] with one another, and needs at least three.")
     if attributes is None or attributes.columns.empty:
-        raise CannotCompute("There is no attribute of the [makers] to regress on.")
+        raise ak.CannotCompute("There is no attribute of the [makers] to regress on.")
     control = options.caseload or ("none" if as_printed else "spline")
     clustered = not as_printed if options.cluster is None else options.cluster
     caseload = evidence.counts.n
@@ -105,7 +89,7 @@ def _study(
     makers = Makers(verdicts.machine_wins[entered], caseload[entered].astype(float), events, groupings)
     designs, left_out = _designs(attributes[entered], makers, control)
     if not designs:
-        raise CannotCompute("No attribute can be used. " + " ".join(dict.fromkeys(left_out.values())))
+        raise ak.CannotCompute("No attribute can be used. " + " ".join(dict.fromkeys(left_out.values())))
 
     comparison = evidence.comparison
     gain = comparison.against_machine.gain[entered]
@@ -115,9 +99,9 @@ def _study(
     for name in (others,) if isinstance(others, str) else others:
         try:
             if context is None:
-                raise CannotCompute("Only the verdicts' own criterion is combined.")
+                raise ak.CannotCompute("Only the verdicts' own criterion is combined.")
             panels[name] = _panel(designs, context.verdicts(name).machine_wins[entered])
-        except CannotCompute as reason:
+        except ak.CannotCompute as reason:
             left_out[name] = str(reason)
     gains = [regress_gain(d, gain, makers.caseload) for d in designs if gain_known]
     declared = Declarations(
@@ -136,24 +120,24 @@ def _designs(
             attribute = Predictor.of(str(name), column)
             designs.append(design([attribute], makers, control))
             usable.append(attribute)
-        except CannotCompute as reason:
+        except ak.CannotCompute as reason:
             left_out[str(name)] = str(reason)
     if len(usable) > 1:
         try:
             designs.append(design(usable, makers, control))
-        except CannotCompute as reason:
+        except ak.CannotCompute as reason:
             left_out[ALL] = str(reason)
     return designs, left_out
 
 
-def _panel(designs: Sequence[Specification], machine_better: Bools) -> list[Regression]:
+def _panel(designs: Sequence[Specification], machine_better: ak.Bools) -> list[Regression]:
     fitted = [regression for d in designs for regression in regress_verdict(d, machine_better)]
     return sorted(fitted, key=lambda regression: regression.model == "logit")
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="regressions",
         background=True,
         partitioned=True,
@@ -168,6 +152,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("regressions", "What goes with a verdict", order=30)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("regressions", "What goes with a verdict", order=30)

@@ -6,22 +6,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from auditkit import (
-    Axis,
-    Behind,
-    Bools,
-    Column,
-    Figure,
-    Finding,
-    Layer,
-    Panel,
-    Section,
-    Table,
-    count,
-    label,
-    number,
-    text,
-)
+import auditkit as ak
 
 from .declarations import Declarations
 from .links import Link, links
@@ -50,7 +35,7 @@ class Study:
     declared: Declarations
 
 
-def describe(study: Study) -> Section:
+def describe(study: Study) -> ak.Section:
     """Findings come from the logits of the first panel."""
     (criterion, main), *others = study.panels.items()
     tried, declared = links(main), study.declared
@@ -59,7 +44,7 @@ def describe(study: Study) -> Section:
     beaten = study.makers.machine_better
     fewest = int(min(beaten.sum(), (~beaten).sum()))
     separated = [
-        Finding(*_separation(r.design, beaten), behind=declared.verdict[r.design.name])
+        ak.Finding(*_separation(r.design, beaten), behind=declared.verdict[r.design.name])
         for r in main
         if r.note == SEPARATION and not r.design.joint
     ]
@@ -70,7 +55,7 @@ def describe(study: Study) -> Section:
     findings += separated[:_MOST_FINDINGS]
     if not controlled:
         findings.append(
-            Finding(
+            ak.Finding(
                 "As in the paper, these regressions do not allow for the caseload. A [maker] who sees many "
                 "[events] reaches a verdict more easily, so an attribute that goes with that can show a "
                 "false link.",
@@ -79,7 +64,7 @@ def describe(study: Study) -> Section:
         )
     if not study.gains:
         findings.append(
-            Finding(
+            ak.Finding(
                 "Unknown outcomes leave only bounds on some [makers]' gains, so the gain is not regressed.",
                 support=fewest,
             )
@@ -108,13 +93,13 @@ def describe(study: Study) -> Section:
         )
     fitted = [*main, *study.gains]
     tables += _notes(study, fitted)
-    terms = Behind.stack([declared.of_terms(regression) for regression in fitted])
+    terms = ak.Behind.stack([declared.of_terms(regression) for regression in fitted])
     tables.append(coefficients("regressions", [(criterion, r) for r in fitted], terms))
     if others:
         # The other criteria's verdicts are not counted here, so their panels are never published.
         rest = [(name, r) for name, panel in others for r in panel]
         tables.append(coefficients("regression_panels", rest, None))
-    return Section(
+    return ak.Section(
         TITLE,
         part="regressions",
         findings=findings,
@@ -130,9 +115,9 @@ def describe(study: Study) -> Section:
     )
 
 
-def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool) -> Finding:
+def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool) -> ak.Finding:
     beaten = study.makers.machine_better
-    values = {"beaten": count(beaten.sum()), "makers": count(len(beaten))}
+    values = {"beaten": ak.count(beaten.sum()), "makers": ak.count(len(beaten))}
     rests_on = (
         "[makers] being independent. If not, a link looks surer than it is. A link is not a cause"
         if tried
@@ -146,32 +131,35 @@ def _headline(study: Study, tried: Sequence[Link], fewest: int, controlled: bool
         sentence = f"Yes{allowing}. {sentence}"
         if len(found) > 1:
             sentence += " {others:other link was|other links were} found too."
-            values["others"] = number(len(found) - 1)
+            values["others"] = ak.number(len(found) - 1)
     elif tried:
         sentence = (
             "No link beyond chance was found between the verdicts and the {tried:attribute value|attribute "
             f"values}} that could be tested{allowing}. That does not show that there is none."
         )
-        values = {"tried": number(len(tried))}
+        values = {"tried": ak.number(len(tried))}
     else:
         main = next(iter(study.panels.values()))
         sentence = "No link can be tested: the machine beats {beaten} of {makers:[maker]|[makers]}. {why}"
-        values["why"] = text([next(r.note for r in main if r.model == "logit")])
-    return Finding(sentence, values, rests_on=rests_on, support=fewest, behind=behind)
+        values["why"] = ak.text([next(r.note for r in main if r.model == "logit")])
+    return ak.Finding(sentence, values, rests_on=rests_on, support=fewest, behind=behind)
 
 
-def _direction(link: Link, beaten: Bools) -> tuple[str, dict[str, Column]]:
+def _direction(link: Link, beaten: ak.Bools) -> tuple[str, dict[str, ak.Column]]:
     if not link.is_quantity:
         return _sides(link.design, link.position, beaten)
     often = "more" if link.odds[0] > 1 else "less"
     sentence = f"The higher a [maker]'s {{term}}, the {often} often the machine beats them."
-    return sentence, {"term": label([link.term])}
+    return sentence, {"term": ak.label([link.term])}
 
 
-def _sides(design: Specification, term: int, beaten: Bools) -> tuple[str, dict[str, Column]]:
+def _sides(design: Specification, term: int, beaten: ak.Bools) -> tuple[str, dict[str, ak.Column]]:
     names = ("beaten", "makers", "base_beaten", "base")
-    values = dict(zip(names, map(count, design.sides(term, beaten)), strict=True))
-    values |= {"term": label([design.spelled(term)]), "baseline": label([design.attribute(term).baseline])}
+    values = dict(zip(names, map(ak.count, design.sides(term, beaten)), strict=True))
+    values |= {
+        "term": ak.label([design.spelled(term)]),
+        "baseline": ak.label([design.attribute(term).baseline]),
+    }
     sentence = (
         "The machine is better than {beaten} of {makers:[maker]|[makers]} with {term}, and {base_beaten} "
         "of {base} whose value is {baseline}."
@@ -179,26 +167,26 @@ def _sides(design: Specification, term: int, beaten: Bools) -> tuple[str, dict[s
     return sentence, values
 
 
-def _link(link: Link, beaten: Bools, declared: Declarations) -> Finding:
+def _link(link: Link, beaten: ak.Bools, declared: Declarations) -> ak.Finding:
     rises = link.odds[0] > 1
     estimate, lower, upper = link.odds if rises else 1 / np.array(link.odds)[[0, 2, 1]]
     if link.is_quantity:
         sentence = "With each {step} more of {term},"
-        values = {"term": label([link.term]), "step": number(link.step)}
+        values = {"term": ak.label([link.term]), "step": ak.number(link.step)}
     else:
         sentence, values = _sides(link.design, link.position, beaten)
         sentence += " With {term},"
     sentence += f" the odds that the machine is better {'rise' if rises else 'fall'} by a factor of {{odds}}."
-    values["odds"] = number(estimate, lower=lower, upper=upper)
+    values["odds"] = ak.number(estimate, lower=lower, upper=upper)
     sentence += {
         None: "",
         True: " The link remains when all attributes are fitted together.",
         False: " It is not clear when all attributes are fitted together, so another may explain it.",
     }[link.persists]
-    return Finding(sentence, values, behind=declared.verdict[link.design.name])
+    return ak.Finding(sentence, values, behind=declared.verdict[link.design.name])
 
 
-def _separation(design: Specification, beaten: Bools) -> tuple[str, dict[str, Column]]:
+def _separation(design: Specification, beaten: ak.Bools) -> tuple[str, dict[str, ak.Column]]:
     first, *others = design.tested
     binary = not others and design.attribute(first).baseline is not None
     sentence, values = _sides(design, first, beaten) if binary else ("", {})
@@ -206,10 +194,10 @@ def _separation(design: Specification, beaten: Bools) -> tuple[str, dict[str, Co
         " The link with {attribute} cannot be measured, because for some values every [maker] has the same "
         "result (separation). It may be very strong, or the [makers] or their [events] too few."
     )
-    return sentence.lstrip(), values | {"attribute": label([design.name])}
+    return sentence.lstrip(), values | {"attribute": ak.label([design.name])}
 
 
-def _notes(study: Study, regressions: Sequence[Regression]) -> list[Table]:
+def _notes(study: Study, regressions: Sequence[Regression]) -> list[ak.Table]:
     notes = [(name, "all", reason) for name, reason in study.left_out.items()]
     for design in {r.design.name: r.design for r in regressions}.values():
         collinear = "It is collinear with the terms before it in the {} regression, which carry its effect."
@@ -225,37 +213,37 @@ def _notes(study: Study, regressions: Sequence[Regression]) -> list[Table]:
     for name, model, note in notes:
         subjects.setdefault((model, note), []).append("all together" if name == ALL else name)
     columns = {
-        "specification": label([", ".join(names) for names in subjects.values()], "Attribute"),
-        "model": label([model for model, _ in subjects], "Regression"),
-        "note": text([note for _, note in subjects], "Why"),
+        "specification": ak.label([", ".join(names) for names in subjects.values()], "Attribute"),
+        "model": ak.label([model for model, _ in subjects], "Regression"),
+        "note": ak.text([note for _, note in subjects], "Why"),
     }
-    behind = Behind.stack([*study.declared.verdict.values()]).all()
-    return [Table("regression_notes", "What could not be fitted, or relied on", columns, behind=behind)]
+    behind = ak.Behind.stack([*study.declared.verdict.values()]).all()
+    return [ak.Table("regression_notes", "What could not be fitted, or relied on", columns, behind=behind)]
 
 
-def _figure(tried: Sequence[Link], declared: Declarations, fewest: int) -> Figure:
+def _figure(tried: Sequence[Link], declared: Declarations, fewest: int) -> ak.Figure:
     estimate, lower, upper = np.clip(np.array([link.odds for link in tried]).T, 1e-3, 1e3)
     steps = (np.format_float_positional(link.step, 3, fractional=False, trim="-") for link in tried)
     names = tuple(
         link.term + f" (+{step})" * link.is_quantity for link, step in zip(tried, steps, strict=True)
     )
-    behind = Behind.stack([declared.verdict[link.design.name] for link in tried])
+    behind = ak.Behind.stack([declared.verdict[link.design.name] for link in tried])
     layers = [
-        Layer("rule", x=[1], tone="muted", dashed=True),
-        Layer(
+        ak.Layer("rule", x=[1], tone="muted", dashed=True),
+        ak.Layer(
             "points", estimate, np.arange(len(tried)), tone="machine", lower=lower, upper=upper, behind=behind
         ),
     ]
-    return Figure(
+    return ak.Figure(
         "regression_odds",
         "Each attribute's link with the verdicts",
         "Right of the dashed line, the machine is better more often for [makers] with that value, or with "
         "that much more of the attribute. A 95% interval that crosses the line is within chance. Of many "
         "intervals one may miss it by chance, so the findings ask for more.",
         [
-            Panel(
-                Axis("Odds that the machine is better, multiplied by", log=True),
-                Axis("", categories=names),
+            ak.Panel(
+                ak.Axis("Odds that the machine is better, multiplied by", log=True),
+                ak.Axis("", categories=names),
                 layers,
             )
         ],
