@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from ..errors import CannotCompute, InputError
@@ -58,15 +57,13 @@ def _results(
 ) -> Results:
     logo, protocol = logo_of(settings), protocol_sections(settings, registry)
     with workers.step("Reading"), ThreadPoolExecutor(1) as beside:
-        if settings.maker or settings.treatment:
+        if settings.maker:
             # Arrow reads without the GIL, which leaves time for the slowest import that such an audit needs.
             beside.submit(import_module, "scipy.stats")
         loaded = load_checked(source, settings, registry, cluster)
     if sum(read.role == "source" for read in loaded.inputs) > 1 and settings.maker_ids is None:
         # Saved, since the files' names may have settled it, and a rerun may find them renamed.
         settings = settings.model_copy(update={"maker_ids": "shared"})
-    # Arrow keeps what the reading freed, and nothing after it allocates through Arrow.
-    pa.default_memory_pool().release_unused()
     loaded = replace(loaded, cases=edition.screen(loaded.cases))
     refuse_idle_labels(settings, loaded.cases, loaded.unused)
     used: dict[str, Component] = {adapter.name: adapter for adapter in loaded.adapters}
