@@ -207,7 +207,8 @@ class _RankedCells:
         """In each cell, where the scores equal to its rank-th highest begin and end."""
         position = np.minimum(self.start + np.maximum(rank, 1), self.end) - 1
         run = self._run.take(position, mode="clip")
-        return np.maximum(self._run_starts[run - 1], self.start), np.minimum(self._run_starts[run], self.end)
+        first, last = self._run_starts.take([run - 1, run], mode="clip")
+        return np.maximum(first, self.start), np.minimum(last, self.end)
 
 
 @casewise
