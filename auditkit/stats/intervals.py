@@ -109,7 +109,9 @@ def cluster_widening(rows: Floats, squared_sizes: Floats) -> Floats:
     G is the effective number of clusters, from Σ size and Σ size², and t has at least one degree of freedom.
     """
     clusters = ratio(rows**2, squared_sizes)
-    t_clusters, t_rows = (stdtrit(np.maximum(n - 1, 1), 0.975) for n in (clusters, rows))
+    # A quantile of t is slow, and many makers have the same sizes.
+    dof, place = np.unique(np.maximum([clusters - 1, rows - 1], 1), return_inverse=True)
+    t_clusters, t_rows = stdtrit(dof, 0.975)[place.reshape(2, *np.shape(rows))]
     return np.asarray(ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2)
 
 
