@@ -112,7 +112,8 @@ def cluster_widening(rows: Floats, squared_sizes: Floats) -> Floats:
     # A quantile of t is slow, and many makers have the same sizes.
     dof, place = np.unique(np.maximum([clusters - 1, rows - 1], 1), return_inverse=True)
     t_clusters, t_rows = stdtrit(dof, 0.975)[place.reshape(2, *np.shape(rows))]
-    return np.asarray(ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2)
+    # Weighted sizes make one cluster come to 1 only nearly, and just under 1 the factor would be negative.
+    return np.where(clusters > 1 + 1e-9, ratio(clusters, clusters - 1) * (t_clusters / t_rows) ** 2, np.nan)
 
 
 def design_effect(sums: ClusterSums, mean: Floats, n: Floats, plain: Floats) -> Floats:

@@ -114,3 +114,12 @@ def test_the_standard_error_is_right_where_clusters_cross_tiny_strata():
     sample = StratifiedSample.of(category, 2, [maker], cluster=person, level=person // people, levels=audits)
     found = sample.sums(sample.tally(hit), 1, 0).standardised().difference()
     assert np.mean(found.upper - found.lower) / (2 * 1.96 * found.value.std()) == pytest.approx(1, abs=0.06)
+
+
+def test_a_category_of_one_cluster_counts_as_one_case_however_its_weights_round():
+    rng = np.random.default_rng(2)
+    level, maker, category = rng.integers(200, size=9000), rng.integers(3, size=9000), np.arange(9000) % 2
+    cluster = np.where(category, 0, 1 + np.arange(9000))
+    sample = StratifiedSample.of(category, 2, [maker], cluster=cluster, level=level, levels=200)
+    found = sample.sums(sample.tally(rng.random(9000) < 0.4), 1, 0).standardised()
+    assert (found.effective_size == 1).all()
