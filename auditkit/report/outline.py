@@ -117,9 +117,8 @@ class ReportOutline:
         later = self.first_outcome_only and outcome not in ("", self.results.outcomes[0])
         main, annex = [], []
         for section in sections:
-            details = _details(section, chapter.annex) if paper else set()
             halves = _parted(section, chapter.annex, later, paper)
-            first, second = (self._shown(half, paper, details) for half in halves)
+            first, second = self._shown(halves[0], paper), self._shown(halves[1], paper, details=not paper)
             # A mere reference is not worth a turn to the annex.
             if first and not replace(second, elsewhere=[]):
                 first.elsewhere, second.elsewhere = first.elsewhere + second.elsewhere, []
@@ -138,7 +137,7 @@ class ReportOutline:
                     found.setdefault(section.title, []).append(assumption)
         return found
 
-    def _shown(self, section: Section, paper: bool, details: set[str]) -> ShownSection:
+    def _shown(self, section: Section, paper: bool, details: bool = True) -> ShownSection:
         findings = [f for f in section.findings if section.repeat_answers or not f.question]
         sentences = [(self.cells.sentence(f.text, f.values), f.rests_on) for f in findings]
         heading = heading_of(replace(section, outcome=None), self.results)
@@ -152,10 +151,11 @@ class ReportOutline:
                 self._drawn[key] = (drawing := Drawing(figure), drawing.panels())
             shown.figures.append(self._drawn[key])
         for table in _tables(section):
-            rows = [] if table.name in details else _rows(table, paper)
+            found = _with_findings(table) if paper else []
+            rows = _rows(table, paper, found) if details or found or not table.detail else []
             if rows:
-                shown.grids.append(self.cells.grid(table, rows, len(table)))
-            if not rows or (paper and table.scope == "group" and len(_with_findings(table)) > len(rows)):
+                shown.grids.append(self.cells.grid(table, rows))
+            if not rows or (table.scope == "group" and len(found) > len(rows)):
                 self._leave_to_html(table, shown)
         if roster := next((table for table in section.tables if table.role == "roster"), None):
             if paper and len(roster) > PAPER_ROWS:
@@ -178,14 +178,6 @@ def _figures(section: Section) -> list[Figure]:
 
 def _tables(section: Section) -> list[Table]:
     return [t for t in section.tables if t.shown and t.overview and t.scope != "maker" and len(t)]
-
-
-def _details(section: Section, in_annex: bool) -> set[str]:
-    """The annex's tables that only give the numbers behind a figure, and judge or name nobody."""
-    if all(figure.illustration for figure in _figures(section)):
-        return set()
-    tables = (table for table in section.tables if in_annex or section.annex or table.annex)
-    return {table.name for table in tables if not (table.essential or _about_someone(table))}
 
 
 def _parted(
@@ -235,29 +227,19 @@ def _on_paper(table: Table) -> Iterator[Table]:
 
 
 def _with_findings(table: Table) -> list[int]:
-    """The rows whose status is a finding, in the order of the statuses."""
-    if (status := table.status) is None:
-        return []
-    found = status.values.isin([s.name for s in status.statuses if s.tone in FINDING_TONES])
+    """The rows with a finding, in the order of the statuses. Of a roster, only the first status counts."""
+    columns = [c for c in table.columns.values() if c.statuses and (c.shown or c is table.status)]
+    found = np.zeros(len(table), bool)
+    for column in columns[: 1 if table.role == "roster" else None]:
+        found |= column.values.isin([s.name for s in column.statuses if s.tone in FINDING_TONES])
     order = findings_first(table)
     return [*order[found[order]].tolist()]
 
 
-def _rows(table: Table, paper: bool) -> Sequence[int]:
-    """Those that a page shows. A table that is only a little too long, or is not exported, is shown whole.
-
-    Paper has no use for a sample of a CSV file, or for a long breakdown by group or period.
-    """
+def _rows(table: Table, paper: bool, found: list[int]) -> Sequence[int]:
+    """All if the table is only a little too long, and otherwise those `found`, or else the first."""
+    if len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS:
+        return range(len(table))
     if table.name == "institutions" and not paper:
         return range(len(table))  # Its rows are the only way to their reports.
-    whole = len(table) <= (1.5 if table.exported else 4) * TABLE_ROWS
-    if paper and table.exported and len(table) > MAIN_ROWS and not _about_someone(table):
-        return range(len(table) * (whole and table.scope != "group" and "period" not in table.columns))
-    if paper and not whole and (found := _with_findings(table)):
-        return found[:PAPER_ROWS]
-    return range(len(table) if whole else TABLE_ROWS)
-
-
-def _about_someone(table: Table) -> bool:
-    """Whether it gives a status or names a maker."""
-    return any(c.shown and (c.statuses or c.kind is Kind.MAKER) for c in table.columns.values())
+    return found[:PAPER_ROWS] or range(TABLE_ROWS)

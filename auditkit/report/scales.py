@@ -34,8 +34,9 @@ class Scale:
             ticks = [
                 tick for power in powers for step in steps if low <= (tick := step * 10.0**power) <= high
             ]
-            return cls(low, high, True, [(tick, tick_label(axis, tick)) for tick in ticks])
-        if high - low < 1e-12:
+            if len(ticks) > 1:  # A narrower range takes even steps.
+                return cls(low, high, True, [(tick, tick_label(axis, tick)) for tick in ticks])
+        elif high - low < 1e-12:
             low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
         elif not axis.limits:
             margin = (high - low) / 25
@@ -43,7 +44,7 @@ class Scale:
         power = 10.0 ** math.floor(math.log10((high - low) / about))
         step = next(power * size for size in (1, 2, 5, 10) if (high - low) / (power * size) <= about * 1.25)
         ticks = [n * step for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
-        return cls(low, high, False, [(tick, tick_label(axis, tick)) for tick in ticks])
+        return cls(low, high, axis.log, [(tick, tick_label(axis, tick)) for tick in ticks])
 
     def share(self, values: Any) -> Floats:
         """How far along the axis each value is, held to its ends."""

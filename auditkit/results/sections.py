@@ -145,8 +145,8 @@ class Table:
     """False keeps a `group` table to the dossiers."""
     annex: bool = False
     """True moves it from the main report to the annex."""
-    essential: bool = False
-    """True has the PDF's annex print it beside its section's figures, which do not show all that it finds."""
+    detail: bool = False
+    """True if it finds nothing that is not said or drawn elsewhere. The PDF's annex then only names it."""
     exported: bool = True
     """False writes no CSV."""
     support: int | None = None

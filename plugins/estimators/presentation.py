@@ -82,7 +82,7 @@ def subgroup_table(
     parts = [columns(grouping) for grouping in trial.subgroups]
     stacked = {"subgroup": ak.label(_row_names(trial), "[Cases]")}
     stacked |= {key: ak.Column.stack([part[key] for part in parts]) for key in parts[0]}
-    return ak.Table(name, title, stacked, exported=False, essential=True, **extras)
+    return ak.Table(name, title, stacked, exported=False, **extras)
 
 
 def clear_subgroups(

@@ -11,6 +11,7 @@ from auditkit import Axis, Figure, Layer, Panel
 from auditkit.report.drawing import Drawing
 from auditkit.report.ownership import file_stems
 from auditkit.report.pages import Pages
+from auditkit.report.scales import Scale
 from tests.conftest import QUICK, ROLES
 from tests.report.conftest import AWKWARD_IDS
 
@@ -72,6 +73,12 @@ def test_a_point_is_drawn_where_the_axes_say():
     assert x == float(ticks["4", "middle"].get("x")) and y == pytest.approx(
         float(ticks["10", "end"].get("y")) - 4
     )
+
+
+@pytest.mark.parametrize("cases", [[397, 413], [7500, 7500], [60, 110], [3, 90_000]])
+def test_a_log_axis_has_numbers_however_narrow_its_range(cases):
+    ticks = Scale.fit(auditkit.Axis("Cases", log=True), np.array(cases, float), 5).ticks
+    assert 2 <= len(ticks) <= 7 and all(cases[0] / 1.2 < tick < cases[1] * 1.2 for tick, _ in ticks)
 
 
 def test_a_crowd_of_points_is_binned_and_keeps_its_outlier():

@@ -164,36 +164,52 @@ def test_long_text_is_cut_on_paper_and_long_ids_stay_apart(clinic):
 
 
 def on_paper(*tables):
-    page = Pages(Results(settings={}, sections=[auditkit.Section("Sites", tables=[*tables])])).report(True)
+    panel = auditkit.Panel(auditkit.Axis(""), auditkit.Axis(""), [auditkit.Layer("points", [1], [1])])
+    section = auditkit.Section("Sites", figures=[auditkit.Figure("f", "F", "", [panel])], tables=[*tables])
+    page = Pages(Results(settings={}, sections=[section])).report(True)
     return page, [
         re.findall("<tr><td[^>]*>([^<]*)", body) for body in re.findall("(?s)<tbody>.*?</tbody>", page)
     ]
 
 
-def test_a_long_table_that_gives_groups_no_status_is_left_to_the_html():
-    keys = {"grouping": auditkit.label(["site"] * 20), "group": auditkit.group_id([*map(str, range(20))])}
-    judged = keys | {"verdict": auditkit.verdict(["inconclusive"] * 20)}
-    tables = [auditkit.Table(n, n, c, scope="group") for n, c in (("plain", keys), ("judged", judged))]
-    people = {"maker": auditkit.maker_id([*map(str, range(20))]), "period": auditkit.label(["Q1"] * 20)}
-    page, rows = on_paper(*tables, auditkit.Table("people", "people", people))
-    assert [*map(len, rows)] == [20, 20] and "“plain” (tables/plain.csv)" in page
+@pytest.mark.parametrize(("length", "printed"), [(2, 2), (20, 20), (100, 30)])
+def test_a_plugins_table_is_printed_unless_it_is_a_detail_of_the_annex_with_no_finding(length, printed):
+    keys = {
+        "grouping": auditkit.label(["site"] * length),
+        "group": auditkit.group_id([*map(str, range(length))]),
+    }
+    judged = keys | {"verdict": auditkit.verdict(["machine_better"] + ["inconclusive"] * (length - 1))}
+    page, rows = on_paper(
+        auditkit.Table("plain", "Plain", keys, scope="group", annex=True),
+        auditkit.Table("judged", "Judged", judged, scope="group", annex=True, detail=True),
+        auditkit.Table("more", "More", keys, scope="group", annex=True, detail=True),
+    )
+    assert [*map(len, rows)] == [printed, length if length == printed else 1]
+    assert re.findall(r"“(\w+)” \(tables/", page) == ["More"]
+    assert on_paper(auditkit.Table("more", "More", {"n": auditkit.count([7])}, detail=True))[1] == [["7"]]
 
 
-def test_the_annex_leaves_out_only_illustrations_and_the_numbers_behind_a_figure():
-    def printed(annex, illustration):
-        panel = auditkit.Panel(auditkit.Axis(""), auditkit.Axis(""), [auditkit.Layer("points", [1], [1])])
-        figure = auditkit.Figure("f", "Drawn", "", [panel], illustration=illustration)
-        columns = {"plain": auditkit.count([1]), "named": auditkit.maker_id(["M1"])}
-        tables = [auditkit.Table(name, name, {"c": column}) for name, column in columns.items()]
-        tables.append(auditkit.Table("kept", "kept", {"c": auditkit.count([1])}, essential=True))
-        section = auditkit.Section("S", figures=[figure], tables=tables, annex=annex)
-        page = Pages(Results(settings={}, sections=[section])).report(True)
-        assert 'class="label">kept<' in page and all(title in page for title in ("Drawn", "plain", "named"))
-        return re.findall('class="label">(Drawn|plain|named)<', page)
+def test_a_cut_table_shows_a_finding_in_any_column_and_names_its_file():
+    columns = {
+        "maker": auditkit.maker_id([f"M{n}" for n in range(200)]),
+        "before": auditkit.verdict(["human_better"] + ["inconclusive"] * 199),
+        "now": auditkit.verdict(["inconclusive"] * 199 + ["machine_better"]),
+    }
+    page, rows = on_paper(auditkit.Table("changes", "Changes", columns, exported=False))
+    assert rows == [["M0", "M199"]] and "In full: numbers/changes.csv.</p>" in page
 
-    assert printed(annex=False, illustration=False) == ["Drawn", "plain", "named"]
-    assert printed(annex=True, illustration=False) == ["Drawn", "named"]
-    assert printed(annex=True, illustration=True) == ["plain", "named"]
+
+def test_the_pdf_has_the_tables_that_no_figure_or_sentence_repeats(awkward):
+    page = Pages(auditkit.open_audit(awkward).results).report(paper=True)
+    assert set(re.findall('class="label">([^<]*)', page)) >= {
+        "The clearest gaps",
+        "Cases flagged, by protected category",
+        "The machine by protected category",
+        "The policies on held-out cases",
+        "Indicators of all decision makers",
+        "What each criterion found, and what it controls",
+    }
+    assert "“An average of points on the curve lies below the curve” (numbers/jensen.csv)" in page
 
 
 @pytest.mark.parametrize(("found", "lengths"), [(0, [3]), (5, [5, 3]), (40, [14, 26]), (90, [14])])
@@ -206,7 +222,7 @@ def test_paper_names_everyone_with_a_finding_however_long_the_list(found, length
     }
     page, rows = on_paper(auditkit.Table("makers", "All", columns, scope="maker", role="roster"))
     assert [*map(len, rows)] == lengths
-    assert set(re.findall(r"\bM\d+", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 14)]}
+    assert set(re.findall(r"[> ](M\d+)", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 14)]}
 
 
 @pytest.mark.parametrize("columns", [2, 5, 14])

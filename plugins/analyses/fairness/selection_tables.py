@@ -78,7 +78,6 @@ def for_page(table: ak.Table, selection: Selection, where: str) -> ak.Table:
         caption=_CAPTION
         + f" Like for like compares the same two {where}; above 1, their order is reversed." * bool(where),
         shown=True,
-        essential=len(set(table.columns["attribute"].values)) > 1,  # No figure shows the intersections.
         exported=False,
     )
 

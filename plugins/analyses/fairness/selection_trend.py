@@ -22,7 +22,7 @@ def trend(table: ak.Table, periods: Sequence[str], shown: Sequence[Selection], a
         "Selection rates over time",
         part="fairness",
         findings=[replace(finding, question=_QUESTION if answer else "") for finding in findings],
-        tables=[replace(table, title="Selection rates in each period", shown=True)],
+        tables=[replace(table, title="Selection rates in each period", shown=True, detail=True)],
     )
 
 

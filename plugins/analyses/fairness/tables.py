@@ -49,9 +49,8 @@ def policy_table(parts: Sequence[RatesByCategory], title: str, caption: str) -> 
     """One policy's rows, for the page."""
     columns = _columns(parts, ("category", "n", *HEADINGS))
     caption += ak.BOUNDS_CAPTION * has_unknown(parts)
-    return ak.Table(
-        f"fairness_{parts[0].policy}", title, columns, caption=caption, exported=False, behind=_behind(parts)
-    )
+    name = f"fairness_{parts[0].policy}"
+    return ak.Table(name, title, columns, caption=caption, detail=True, exported=False, behind=_behind(parts))
 
 
 def group_table(

@@ -191,6 +191,7 @@ def _before_and_after(main: Experiment, note: str) -> Table:
             **_tallies(before, ("positives", "negatives", "tp", "fp")),
             **_tallies(after, ("tp", "fp"), "_after"),
         },
+        detail=True,
         caption=(
             "TPR is the share of [events] that were flagged, and FPR the share of the other [cases] that "
             "were. F1 rises with the first and falls with the second. The change is measured on the same "

@@ -160,6 +160,7 @@ def _table(kind: str, rows: Sequence[_Row], machines: int, cut: bool) -> ak.Tabl
         keys | values,
         caption=caption,
         scope="group" if kind == "group" else "audit",
+        detail=kind == "group",
         behind=ak.Behind.stack([row.behind for row in rows]),
     )
 

@@ -66,7 +66,7 @@ def drift_section(history: History, behind: ak.Behind) -> ak.Section:
         part="periods",
         findings=findings,
         figures=[figure] if panels else [],
-        tables=[ak.Table("periods", "Each period", columns, behind=behind)],
+        tables=[ak.Table("periods", "Each period", columns, detail=True, behind=behind)],
         assumptions=["The AUC moves with the mix of [cases] as well as with the machine itself."],
     )
 

@@ -195,6 +195,7 @@ def _sources(evaluation: Evaluation, held_out: PolicyCases) -> Table:
             "thresholds": estimate_column(points, thresholds, "Better thresholds"),
             "gain": estimate_column(points, whole, "Together"),
         },
+        detail=True,
         caption=(
             "Better ranking is what the policy gains by choosing which of each [maker]'s [cases] to flag, "
             "while strict [makers] stay strict and lenient ones lenient. Better thresholds is what it gains "

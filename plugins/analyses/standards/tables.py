@@ -315,10 +315,8 @@ def group_table(records: StandardsAudit, assess: Assessor, grouping: str, groups
         "group": ak.group_id(groups.names, "Group"),
         **_wide(assess(assess.codes(groups), len(groups)), behind),
     }
-    title = "Indicators by group"
-    return ak.Table(
-        "indicators_by_group", title, columns, caption=records.caption, scope="group", behind=behind
-    )
+    name, title = "indicators_by_group", "Indicators by group"
+    return ak.Table(name, title, columns, caption=records.caption, scope="group", detail=True, behind=behind)
 
 
 def period_tables(
