@@ -27,7 +27,7 @@ _OPERATION = re.compile(
     | ^(?P<font>/\w+)\ [\d.]+\ Tf$
     | ^\[(?P<text>(?:<(?:[0-9a-f]{4})*>|[-+.\de])*)\]\ TJ$
     | ^(?P<form>/\w+)\ Do$
-    | ^(?:/[\w.]+\ (?:gs|sh|scn|SCN|cs|CS)|/Artifact)$
+    | ^(?:/[\w.-]+\ (?:gs|sh|scn|SCN|cs|CS)|/Artifact)$
     | (?P<foreign>[(<%'"/]|T[Jjf]|Do|[BE]MC|BDC|BI)
     """
 )

@@ -129,6 +129,6 @@ def _longest_word(text: str) -> float:
 
 
 def _width(text: str) -> float:
-    """Roughly, in Noto Sans."""
+    """Roughly, in Noto Sans, which may borrow a wide minus from another font."""
     narrow = len(_NARROW.findall(text)) + 0.5 * sum(map(text.count, "frt"))
-    return 0.572 * letters(text) - 0.31 * narrow + 0.33 * sum(map(text.count, "%mwMW"))
+    return 0.572 * letters(text) - 0.31 * narrow + 0.33 * sum(map(text.count, "%mwMW−"))

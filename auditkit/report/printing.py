@@ -4,14 +4,12 @@ import contextlib
 import gc
 import json
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from importlib.resources import files
-from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
 
 PAPER_SHEETS = ("style.css", "dossier.css", "paper.css", "custom.css")
 _MISSING_LIBRARIES = 3
-_OUTLINE = re.compile('<path d="([^"&]*)"')
 _WARM_UP = '<html lang="en"><h1>A</h1><p>a <b>b</b> <code>c</code> ▲'
 """It loads the fonts of every report."""
 
@@ -46,12 +43,7 @@ def print_page(style: str, page: str) -> bytes:
     gc.disable()
     try:
         weasyprint, fetcher, fonts = _weasyprint()
-        # The HTML parser reads letter by letter, and the figures' outlines are a third of a report's letters.
-        outlines, numbers = _OUTLINE.findall(page), count()
-        bare = _OUTLINE.sub(lambda _: f'<path outline="{next(numbers)}"', page)
-        document = weasyprint.HTML(string=bare, url_fetcher=fetcher)
-        for path in document.etree_element.iterfind(".//{*}path[@outline]"):
-            path.set("d", outlines[int(path.get("outline"))])
+        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
         options = {"stylesheets": [_parsed(style)], "font_config": fonts, "pdf_tags": True}
         return bytes(document.write_pdf(finisher=_fields_in_readers_font, **options))
     finally:

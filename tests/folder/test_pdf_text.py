@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 
 import pytest
@@ -65,6 +66,18 @@ def test_text_that_another_program_added_is_never_passed_over(shown):
         content.set_data(content.get_data().replace(b"\nET", b"\n" + added + b"\nET"))
         pdf.write(written := io.BytesIO())
         assert len(read_pdf_pages(written)) == pages
+
+
+def test_a_digit_that_was_changed_in_place_is_found_beside_any_drawing():
+    faint = '<svg width="9" height="9"><rect width="9" height="9" fill-opacity="0.00001"/></svg>'
+    page = f"{faint}<p>Caught <b>7</b> of <b>9</b></p>"
+    pdf = PdfWriter(clone_from=io.BytesIO(print_page("", page)))
+    content = pdf.pages[0]["/Contents"].get_object()
+    seven, nine = re.findall(rb"\[<\w{4}>[^<]*\] TJ", content.get_data())
+    for digit, difference in ((seven, ""), (nine, "page 1 should read '7'")):
+        content.set_data(content.get_data().replace(seven, digit))
+        pdf.write(written := io.BytesIO())
+        assert first_difference(read_pdf_pages(written), page, "") == difference
 
 
 def table_of(names):

@@ -225,16 +225,18 @@ def test_paper_names_everyone_with_a_finding_however_long_the_list(found, length
     assert set(re.findall(r"[> ](M\d+)", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 14)]}
 
 
-@pytest.mark.parametrize("columns", [2, 5, 14])
-def test_no_cell_runs_into_the_next_and_no_word_is_broken(columns, pango):
+@pytest.mark.parametrize("font", ["Noto Sans", "DejaVu Sans"])
+@pytest.mark.parametrize("columns", [2, 3, 5, 14])
+def test_no_cell_runs_into_the_next_and_no_word_is_broken(columns, font, pango):
     from weasyprint import CSS, HTML
 
-    names = ["community", "Wimmer-Mommsen", "reader15", "王医生"]
+    names = ["community", "Wimmer-Mommsen of the North " * 3, "reader15", "王医生"]
     rates = auditkit.rate([0.214] * 4, "Specificity", lower=[0.0] * 4, upper=[1.0] * 4)
     table = auditkit.Table(
         "t", "T", {"who": auditkit.label(names)} | {f"r{n}": rates for n in range(columns)}
     )
     page, style = on_paper(table)[0], Pages(Results(settings={}, sections=[])).style
+    style = style.replace("Noto Sans", font)
     (sheet,) = (
         HTML(string=re.search("(?s)<table.*</table>", page)[0]).render(stylesheets=[CSS(string=style)]).pages
     )
@@ -242,4 +244,4 @@ def test_no_cell_runs_into_the_next_and_no_word_is_broken(columns, pango):
     runs = [(cell, run) for cell in cells for run in cell.descendants() if hasattr(run, "text")]
     assert all(run.position_x + run.width < cell.position_x + cell.border_width() for cell, run in runs)
     assert {"community", "reader15"} <= {run.text for _, run in runs}
-    assert ("21.4% (0.0% to 100.0%)" in page) == (columns == 2)
+    assert ("21.4% (0.0% to 100.0%)" in page) == (columns <= 3)
