@@ -124,9 +124,19 @@ def _with_head_start(
     fitting, validation = kept & ~held, kept & held
     if by_lines < _MOSTLY_ADDITIVE * by_tables or not _can_stop_early(outcome[fitting], outcome[validation]):
         return None
-    matrix, trees = np.c_[train, additive.astype(train.dtype)], clone(plain).set_params(**_REMAINDER_TREES)
-    trees.fit(matrix[fitting], outcome[fitting], X_val=matrix[validation], y_val=outcome[validation])
-    by_trees = log_likelihood(additive[held] + trees.decision_function(matrix[held])) - null
+    matrix = np.c_[train, additive.astype(train.dtype)]
+
+    def grown(turned: Bools) -> tuple[Any, float]:
+        """Trees on the model's errors, with the sign of some turned, and what it explains with them."""
+        trees, target = clone(plain).set_params(**_REMAINDER_TREES), outcome ^ turned
+        trees.fit(matrix[fitting], target[fitting], X_val=matrix[validation], y_val=target[validation])
+        missed = np.where(turned[held], -1, 1) * trees.decision_function(matrix[held])
+        return trees, log_likelihood(additive[held] + missed) - null
+
+    # Where risk runs the other way in a subgroup, its errors cancel, unless those at low risks are turned.
+    if model.tables and grown(additive < np.median(additive[kept]))[1] > (1 + _WORTH_TREES) * by_tables:
+        return None
+    trees, by_trees = grown(np.zeros_like(held))
     if by_lines < _MOSTLY_ADDITIVE * by_trees:
         return None
     log_odds = model.main_effects(test) + model.interactions(test)

@@ -47,6 +47,17 @@ def test_trees_learn_a_step_that_the_lines_miss_at_its_true_height(monkeypatch):
     assert abs((risk[20_000:] - found)[step].mean()) < 0.08 < 0.2 < (risk[20_000:] - lines)[step].mean()
 
 
+def test_a_subgroup_whose_risk_runs_the_other_way_is_not_ranked_backwards(monkeypatch):
+    monkeypatch.setattr(boosting, "_MOSTLY_ADDITIVE", 0)
+    rng = np.random.default_rng(0)
+    x, age, weight = rng.normal(size=(3, 60_000))
+    reversed_ = (age > 1) & (weight > 1)
+    risk = expit(np.where(reversed_, -2 * x, 2 * x))
+    task = halves({"x": x, "age": age, "weight": weight}, rng.random(len(x)) < risk)
+    inside = reversed_[30_000:]
+    assert expected_auc(boosted_trees(task, BoostingOptions())[inside], risk[30_000:][inside]) > 0.75
+
+
 def test_interactions_get_the_plain_fit():
     assert np.array_equal(*with_and_without(risk_task("strong interactions", 8000, 500, 0.4)[0]))
 
