@@ -84,6 +84,15 @@ def test_a_partial_leak_is_told_from_a_very_strong_feature(prevalence):
     assert passed == ["a mark with many strays"] * (prevalence > 0.25)
 
 
+def test_a_leak_is_found_beside_values_that_are_honestly_risky():
+    rng = np.random.default_rng(9)
+    y = (rng.random(15_000) < 0.05).astype(np.int8)
+    marked = rng.random(len(y)) < np.where(y, 0.4, 0.002)
+    assert stops(np.where(marked, np.nan, STRONG["a measurement"](y, 0.8, rng)), y)
+    codes = [rng.random(len(y)) < np.where(y, 0.4, strays) for strays in (0.0005, 0.025)]
+    assert stops(pd.Categorical(np.select(codes, ["confirmed", "suspected"], "none")), y)
+
+
 def test_coarse_features_that_are_very_strong_are_not_taken_for_repeated_cases():
     rng = np.random.default_rng(8)
     x = np.round(3 * rng.normal(size=(3, 8000)))

@@ -1,5 +1,7 @@
 """Finds features that give the outcome away, which would make any maker lose to the machine."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,8 @@ _PURE, _PURER = 0.7, 0.9
 """The least share of events in values that give them away, and a second try past a feature's honest part."""
 _JUMP = 10
 """How many times further the odds must fall just after those values than they do further on."""
+_FEW_VALUES, _MOST_FALL = 10, 4
+"""Among a few values every step is a long one, so the fall further on counts for no more than this."""
 _SAMPLE = 25_000
 """The most cases that are looked at, of those with the event and of those without."""
 _FOLDS = 10
@@ -34,19 +38,23 @@ def refuse_leaks(
     weight = np.array([max(len(c) / _SAMPLE, 1) for c in classes])[outcome]
     # Many honest features rule out a rare event, so the cases without it count only where they are fewer.
     common = len(classes[1]) > len(classes[0])
-    whole, partial, mirrored = {}, {}, {}
+    whole, in_part, mirrored = {}, {}, {}
     for column in features:
-        rates = held_out_rates(features[column].iloc[rows], outcome, fold)
+        values = features[column].iloc[rows]
+        rates = held_out_rates(values, outcome, fold)
+        given_away = partial(
+            _share_given_away, weight, _MOST_FALL if values.nunique() <= _FEW_VALUES else np.inf
+        )
         if (auc := max(RocCurve.corners(rate, outcome).auc for rate in rates)) >= LEAK_AUC:
             whole[column] = auc
-        elif share := max(_share_given_away(rate, outcome, weight) for rate in rates):
-            partial[column] = share
-        elif common and (share := max(_share_given_away(1 - rate, 1 - outcome, weight) for rate in rates)):
+        elif share := max(given_away(rate, outcome) for rate in rates):
+            in_part[column] = share
+        elif common and (share := max(given_away(1 - rate, 1 - outcome) for rate in rates)):
             mirrored[column] = share
     part = "gives away that share of the cases {} {!r}, in values that hardly occur {} it"
     for found, written, fault in (
         (whole, "AUC {:.3f}", f"alone nearly determines the outcome {name!r}"),
-        (partial, "{:.0%}", part.format("with", name, "without")),
+        (in_part, "{:.0%}", part.format("with", name, "without")),
         (mirrored, "{:.0%}", part.format("without", name, "with")),
     ):
         if leaks := sorted(found, key=found.__getitem__, reverse=True):
@@ -68,7 +76,7 @@ def refuse_copied_decision(features: pd.DataFrame, flag: Bools) -> None:
         return
     for column, values in features.iloc[::step].items():
         level = pd.factorize(values, use_na_sentinel=False)[0]
-        level = level if level.max() < 10 else pd.factorize(values.isna())[0]
+        level = level if level.max() < _FEW_VALUES else pd.factorize(values.isna())[0]
         rate = np.bincount(level, flags) / np.bincount(level)
         if RocCurve.from_scores(rate[level], flags).auc >= LEAK_AUC:
             raise InputError(
@@ -84,8 +92,16 @@ def held_out_rates(feature: pd.Series, outcome: Ints, fold: Ints) -> list[Floats
 
     Missing is a value of its own. One that no other fold has gets the general rate, so an id tells nothing.
     """
+    # A blank is no step on the feature's scale, so it is also tried alone.
+    views = [feature.isna().to_numpy(np.intp)] if feature.hasnans else []
     if isinstance(feature.dtype, pd.CategoricalDtype):
-        return [_rate_elsewhere(pd.factorize(feature.cat.codes)[0], outcome, fold)]
+        views.append(pd.factorize(feature.cat.codes)[0])
+    else:
+        views += _ranges_and_codes(feature, outcome)
+    return [_rate_elsewhere(view, outcome, fold) for view in views]
+
+
+def _ranges_and_codes(feature: pd.Series, outcome: Ints) -> list[Ints]:
     values, code = np.unique(feature.to_numpy(float), return_inverse=True)
     # Each class carries half the mass, so that a rare event gets as many ranges as the rest.
     sizes = np.bincount(outcome)
@@ -93,8 +109,7 @@ def held_out_rates(feature: pd.Series, outcome: Ints, fold: Ints) -> list[Floats
     bins = 2 * int(np.clip(sizes.min() // 10, 1, _MOST_BINS // 2))
     ranges = np.where(np.isnan(values), bins, ((np.cumsum(mass) - mass / 2) * bins).astype(np.intp))
     # Numbers that mostly repeat may be codes, whose order means nothing.
-    views = [ranges[code], code] if len(values) <= 0.75 * len(code) else [ranges[code]]
-    return [_rate_elsewhere(view, outcome, fold) for view in views]
+    return [ranges[code], code] if len(values) <= 0.75 * len(code) else [ranges[code]]
 
 
 def _rate_elsewhere(level: Ints, outcome: Ints, fold: Ints) -> Floats:
@@ -106,7 +121,7 @@ def _rate_elsewhere(level: Ints, outcome: Ints, fold: Ints) -> Floats:
     return np.asarray((elsewhere(outcome) + outcome.mean()) / (elsewhere(None) + 1))
 
 
-def _share_given_away(rate: Floats, outcome: Ints, weight: Floats) -> float:
+def _share_given_away(weight: Floats, most_fall: float, rate: Floats, outcome: Ints) -> float:
     """The share of the events that lie in nearly pure values; 0 if they are few, or if risk rises by degrees.
 
     `weight` undoes the sampling of each class.
@@ -123,7 +138,7 @@ def _share_given_away(rate: Floats, outcome: Ints, weight: Floats) -> float:
         share, false_alarms = events[cut] / events[-1], others[cut] / others[-1]
         ends = np.minimum([0, *cut + max(cut // 3, 30) * np.array([0, 1, 3]), len(rate)], len(rate))
         pure, beside, further, rest = (np.diff(events[ends]) + 0.5) / (np.diff(others[ends]) + 0.5)
-        abrupt = pure / beside > _JUMP * max(further / rest, 1)
+        abrupt = pure / beside > _JUMP * np.clip(further / rest, 1, most_fall)
         if abrupt and share >= max(0.2, 30 * false_alarms) and events[cut] >= 20:
             return float(share)
     return 0
