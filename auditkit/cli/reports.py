@@ -93,14 +93,12 @@ def write_report(
 
 
 def _secret_counts(saved: Sequence[Results]) -> frozenset[float]:
-    """Those that the audits' own public editions would withhold, of all the cases or of a category."""
+    """Those that the audits' own public editions would withhold. Only with no makers are categories shown."""
     found: set[float] = set()
     for audit in saved:
-        for own in (
-            table.to_frame() for _, table in audit.tables() if table.name in ("cells", "set_caseloads")
-        ):
-            rows = own[own["grouping"].isin(audit.settings["protected"])] if "grouping" in own else own
-            found.update(*CrossTables.read(rows).secret_counts())
+        for _, table in audit.tables():
+            if table.name == "cells" or (table.name == "set_caseloads" and not audit.settings["maker"]):
+                found.update(*CrossTables.read(table.to_frame()).secret_counts())
     return frozenset(found)
 
 

@@ -207,10 +207,8 @@ class Pool:
         if not self.public:
             return Ruling.of(np.ones(len(self.audits)))
         own, place = CrossTables.read(self._totals), self.caseloads["institution"].to_numpy()
-        allowed = self._by_maker(self.caseloads).decide(
-            place, len(self.audits), SMALL_COUNT + 1, own.enough_cases
-        )
-        return Ruling(allowed, own.secret_counts())
+        allowed = self._by_maker(self.caseloads).decide(place, len(self.audits), SMALL_COUNT + 1, own)
+        return Ruling(allowed, own.covered(allowed).secret_counts())
 
     @cached_property
     def secret_counts(self) -> frozenset[float]:
@@ -241,9 +239,13 @@ class Pool:
             unlisted=sets["grouping"].isin(self.settings.group) & ~listed,
         )
         allowed = publishable_levels(sets, self._totals[small], self._remainders_pass)
-        level, names = pd.MultiIndex.from_frame(sets[["grouping", "group"]]).factorize()
-        secrets = self._pooled(sets, level, len(names)).secret_counts()
-        return {name: secret for name, secret in zip(names, secrets, strict=True) if name in allowed}
+        found: dict[tuple[str, str], frozenset[float]] = {}
+        for column, own in sets.groupby("grouping"):
+            level, names = pd.factorize(own["group"])
+            shown = np.array([(column, name) in allowed for name in names])
+            secrets = self._pooled(own, level, len(names)).covered(shown).secret_counts()
+            found |= zip(((column, name) for name in names[shown]), secrets[shown], strict=True)
+        return found
 
     @cached_property
     def _spellings(self) -> Spellings:
@@ -274,7 +276,7 @@ class Pool:
             # One maker may stand behind the parts of several institutions.
             return np.asarray(np.bincount(level, parts[counts[0]], levels) == 0)
         sets = PublishedSets(parts["institution"].to_numpy(), *parts[list(counts)].to_numpy(float).T)
-        return sets.decide(level, levels, FEWEST_MAKERS, self._pooled(parts, level, levels).enough_cases)
+        return sets.decide(level, levels, FEWEST_MAKERS, self._pooled(parts, level, levels))
 
     def _by_maker(self, frame: pd.DataFrame, counts: Sequence[str] = MEASURES) -> PublishedSets:
         maker = pd.factorize(frame["maker"])[0] if "maker" in self.caseloads else None

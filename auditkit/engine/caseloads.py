@@ -39,10 +39,11 @@ def caseloads_section(cases: Cases) -> Section:
         # A reader can know who is in a group, so it needs more makers.
         known = place < len(cases.groups) or len(cross_codes(level, owner).first) == len(working)
         fewest, inside = SMALL_COUNT + 1 if known else FEWEST_MAKERS, CrossTables.to_save(cases, labels)
-        allowed = published.decide(level, len(labels), fewest, inside.enough_cases)
-        keys = {"grouping": label([name] * len(labels)), "group": group_id(labels.names)} | _numbers(inside)
+        allowed = published.decide(level, len(labels), fewest, inside)
+        keys = {"grouping": label([name] * len(labels)), "group": group_id(labels.names)}
+        keys |= _numbers(inside.covered(allowed)) | {"publishable": yes_no(allowed)}
         sums = [group_sum(level, each, len(labels)) for each in cells]
-        tables.append(_hidden("set_caseloads", keys | {"publishable": yes_no(allowed)}, sums))
+        tables.append(_hidden("set_caseloads", keys, sums))
     return Section("Caseloads", part="data", tables=tables)
 
 

@@ -97,13 +97,15 @@ class Behind:
 
     def all(self) -> "Behind":
         """For a figure that rests on every one of the sets."""
-        return _derived(lambda rule: self._ask(rule).all())
+        return _derived(
+            lambda rule: each.all() if len((each := self._ask(rule)).allowed) else rule.of_whole()
+        )
 
     def support(self, fewest: ArrayLike) -> "Behind":
         """With the smallest count that each figure would give back, where no count column shows it."""
 
         def ask(rule: "Disclosure") -> Ruling:
-            ruling = self._ask(rule) & rule.of_whole()
+            ruling = self._ask(rule)
             return ruling & Ruling.of(np.greater(fewest, SMALL_COUNT) & ~ruling.hides(fewest))
 
         return _derived(ask)

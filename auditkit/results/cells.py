@@ -5,8 +5,9 @@ makers. A cross table here has an axis for the sets, and one for each fact, whos
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 from math import prod
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from ..model.cases import UNKNOWN, Cases, Labels
 from ..model.partitions import lookup, summed
 from ..stats.cluster_sums import ClusterSums
 from ..stats.grouping import cross_codes, group_sum
-from .disclosure import SMALL_COUNT, Contributions
+from .disclosure import ONE_MAKER, SMALL_COUNT, Contributions
 
 Fact = tuple[Any, int]
 """A code for each case, and the number of codes."""
@@ -59,6 +60,7 @@ class CrossTables:
     subjects: Floats
     """The distinct cases, counted only until they are enough."""
     dominated: Bools
+    """Or to be withheld as if it were."""
 
     @classmethod
     def of(cls, cases: Cases, level: Ints, levels: int, facts: Sequence[Fact]) -> Self:
@@ -113,7 +115,9 @@ class CrossTables:
         rest = Contributions.of_sums(place, levels * size, (self.rows * left).ravel())
         few = total(self.subjects * left) <= SMALL_COUNT
         telling = (total(withheld) > 0) & (shared_makers | few | rest.dominated.reshape(few.shape))
-        return CrossTables(total(self.rows), total(self.subjects), telling)
+        found = CrossTables(total(self.rows), total(self.subjects), telling & (total(self.telling) > 0))
+        # A corner of the institution's box that is one of this box too needs no box of its own.
+        return replace(found, dominated=found.dominated | telling & ~found.withheld)
 
     @property
     def few_cases(self) -> Bools:
@@ -130,14 +134,36 @@ class CrossTables:
     def telling(self) -> Bools:
         return np.asarray(self.few_cases | self.dominated & (self.rows > SMALL_COUNT))
 
+    def covered(self, allowed: Bools, shape: Sequence[int] = (-1,)) -> "CrossTables":
+        """The total less the other sets gives a telling cell back, so as many rows go from `allowed` ones.
+
+        Where the sets cross columns, with this `shape` of levels, each column has its totals.
+        """
+        telling, shown = self.telling, allowed.reshape(-1, *[1] * (self.rows.ndim - 1))
+        spare = self.rows * (shown & ~telling & (self.rows > SMALL_COUNT))
+        # Withheld sets hide one another's cells, unless together they have few cases, or one has most rows.
+        few = (self.subjects * ~shown).sum(axis=0) <= SMALL_COUNT
+        most = self.dominated & (self.rows >= ONE_MAKER * (self.rows * ~shown).sum(axis=0))
+        exposed = telling & (shown | few | most)
+        sets, dominated = np.arange(len(allowed)).reshape(shape), self.dominated.copy()
+        for own, *cell in np.argwhere(exposed).tolist():
+            place, box = np.unravel_index(own, sets.shape), []
+            for axis in range(sets.ndim):
+                rows = spare[sets[*place[:axis], :, *place[axis + 1 :]], *cell]
+                largest = np.argsort(-rows, kind="stable")[: np.count_nonzero(rows)]
+                enough = rows[largest].cumsum().searchsorted(self.rows[own, *cell]) + 1
+                box.append([place[axis], *largest[:enough]])
+            dominated[sets[np.ix_(*box)], *cell] = True
+        return replace(self, dominated=dominated)
+
     @property
     def withheld(self) -> Bools:
         """The telling cells, and the corners of a box around each, so that no margin gives one back."""
         withheld = self.telling
         for axis in range(1, withheld.ndim):
             inner, rows = (np.moveaxis(each, axis, -1)[..., :-1] for each in (withheld, self.rows))
-            # Every line takes the same partner, the level that is largest in the whole set.
-            sizes = np.where(inner, -1, rows[:, *[slice(-1, None)] * (rows.ndim - 2)])
+            # Every line of every set takes the same partner, the level that is largest in them all.
+            sizes = np.where(inner, -1, rows[:, *[slice(-1, None)] * (rows.ndim - 2)].sum(axis=0))
             inner |= inner.any(-1, keepdims=True) & (sizes.argmax(-1)[..., None] == range(rows.shape[-1]))
         return withheld
 
@@ -145,9 +171,10 @@ class CrossTables:
         """For each set, a frozenset: the rows of each withheld cell, and what a telling one leaves."""
         withheld, telling = self.withheld, self.telling
         found = np.full(len(withheld), frozenset[float]())
-        for level in np.flatnonzero(withheld.reshape(len(withheld), -1).any(axis=1)):
+        margins = list(product([slice(None), slice(-1, None)], repeat=withheld.ndim - 1))
+        for level in np.unique(telling.nonzero()[0]):
             rows = self.rows[level]
-            rests = [(rows.take([-1], axis) - rows)[telling[level]] for axis in range(rows.ndim)]
+            rests = [(rows[margin] - rows)[telling[level]] for margin in margins]
             found[level] = frozenset(np.concatenate([rows[withheld[level]], *rests]).tolist())
         return found
 

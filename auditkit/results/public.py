@@ -127,11 +127,10 @@ class _Redactor:
         return [Finding(sentence, values)] if keys else []
 
     def _ask(self, behind: Behind, length: int) -> Ruling:
-        """What is secret of the whole is secret everywhere."""
         ruling = ruling_on(behind, self._rule)
         if (sets := len(ruling.allowed)) not in (1, length):
             raise ValueError(f"`behind` has {sets} sets for {length} rows. Index it, or use .all().")
-        return ruling & self._whole & Ruling.of(np.ones(length))
+        return ruling & Ruling.of(np.ones(length))
 
     def _ask_names(self, names: Iterable[str]) -> Ruling:
         """Where nothing was declared, a figure is taken to rest on the levels that stand beside it."""

@@ -60,16 +60,20 @@ class PublishedSets:
                 passed &= CrossTables.of(self._repeated, level, levels, [outcome]).enough_cases
         return passed
 
-    def decide(self, level: Ints, levels: int, fewest: int, allowed: Bools | bool = True) -> Bools:
-        """Which `allowed` sets of a family that share no record may be published. An empty one may."""
+    def decide(self, level: Ints, levels: int, fewest: int, inside: CrossTables | None = None) -> Bools:
+        """Which sets of a family that share no record may be published. An empty one may.
+
+        Where the records are sums, the tables `inside` the sets count their distinct cases.
+        """
         narrow = np.min_scalar_type(-levels)
         key = *gathered(lambda own: hashlib.sha256(own.astype(narrow).data).digest())(level), levels, fewest
         if key not in self._decided:
-            size, shown = self._sizes(level, levels), self.passes(level, levels, fewest) & allowed
+            size, shown = self._sizes(level, levels), self.passes(level, levels, fewest)
+            shown &= inside is None or inside.enough_cases
             if self._maker is not None:
                 rising = np.flatnonzero(shown)[np.argsort(size[shown], kind="stable")]
                 shown[rising[: -max(MOST_SETS - int(self._sets.max()), FEW_SETS)]] = False
-                self._cover_remainder(level, size, shown, fewest)
+                self._cover_remainder(level, size, shown, fewest, inside)
                 self._cover_differences(level, size, shown)
             self._decided[key] = shown | (size == 0)
         return self._decided[key]
@@ -77,10 +81,15 @@ class PublishedSets:
     def _sizes(self, level: Ints, levels: int) -> Floats:
         return group_sum(level + 1, self._weight, levels + 1)[1:]
 
-    def _cover_remainder(self, level: Ints, size: Floats, shown: Bools, fewest: int) -> None:
+    def _cover_remainder(
+        self, level: Ints, size: Floats, shown: Bools, fewest: int, inside: CrossTables | None
+    ) -> None:
         """Withhold the smallest sets until the total less the rest passes too, or is lost in the rounding."""
         while shown.any() and size[~shown].sum() > SMALL_COUNT:
-            if self.passes(lookup(np.append(~shown, False), level).astype(np.int8) - 1, 1, fewest)[0]:
+            rest = lookup(np.append(~shown, False), level).astype(np.int8) - 1
+            if self.passes(rest, 1, fewest)[0] and (
+                not inside or inside.pooled(shown * 1, 2).enough_cases[0]
+            ):
                 return
             shown[np.where(shown, size, np.inf).argmin()] = False
 

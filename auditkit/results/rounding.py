@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ..model.arrays import Bools, Floats
-from .columns import Column, Kind
-from .disclosure import Ruling
+from .columns import VERDICTS, Column, Kind
+from .disclosure import SMALL_COUNT, Ruling
 from .figures import Axis, Layer, Panel
 from .formatting import COUNT_STEP
 
 NAMES = (Kind.LABEL, Kind.GROUP)
+_OF_MAKERS = {"makers", *(verdict.name for verdict in VERDICTS)}
+"""Such a count is no cell of cases. Were it withheld for equalling a secret one, the blank would tell it."""
 _WHOLE_NUMBER = r"(?<![\w.])\d+(?!\w|\.\d|%)"
 """In prose, it may be a count, which cannot be rounded there."""
 
@@ -28,28 +30,31 @@ def coarse_columns(columns: dict[str, Column], rulings: Mapping[str, Ruling]) ->
     hides = reduce(and_, rulings.values()).hides
     counts = {name: np.abs(column.values) for name, column in columns.items() if column.kind is Kind.COUNT}
 
-    def basis(column: Column) -> list[Any]:
-        return [counts[name] for name in (counts if column.basis is None else column.basis) if name in counts]
+    small = {name: n <= SMALL_COUNT if name in _OF_MAKERS else hides(n) for name, n in counts.items()}
+
+    def basis(column: Column) -> list[str]:
+        return [name for name in (counts if column.basis is None else column.basis) if name in counts]
 
     rates = {name: column for name, column in columns.items() if column.kind is Kind.RATE and basis(column)}
     disclosive = {
-        name: _implies_small_count(column.values, basis(column), hides) for name, column in rates.items()
+        name: _implies_small_count(column.values, [counts[each] for each in basis(column)], hides)
+        for name, column in rates.items()
     }
     # The other measures of a row, such as a ratio, would give a withheld rate back.
     given_back = [tells & (rates[name].values % 1 > 0) for name, tells in disclosive.items()]
 
     def hidden(name: str, column: Column) -> Bools:
         withheld = ~rulings[name].allowed
-        small = [(behind > 0) & hides(behind) for behind in basis(column)]
+        below = [small[each] & (counts[each] > 0) for each in basis(column)]
         if column.kind in NAMES:
             reasons = []
         elif column.kind is Kind.COUNT:
-            reasons = [hides(counts[name]), *(small if column.basis else [])]
+            reasons = [small[name], *(below if column.basis else [])]
         elif column.is_text:
             numbered = [t for t in column.values.categories if re.search(_WHOLE_NUMBER, t)]
-            reasons = [*small, column.values.isin(numbered if column.kind is Kind.TEXT else [])]
+            reasons = [*below, column.values.isin(numbered if column.kind is Kind.TEXT else [])]
         else:
-            reasons = [disclosive.get(name, withheld), *small, *given_back]
+            reasons = [disclosive.get(name, withheld), *below, *given_back]
         return np.asarray(np.logical_or.reduce([withheld, *reasons]))
 
     return {

@@ -1,6 +1,8 @@
 """The one rule that answers every declaration of whose cases stand behind a result."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -66,7 +68,9 @@ class Disclosure:
 
     def of_counts(self, counts: Any) -> Ruling:
         level, maker = np.nonzero(counts > 0)
-        return Ruling.of(PublishedSets(maker, counts[level, maker]).decide(level, len(counts), FEWEST_MAKERS))
+        allowed = PublishedSets(maker, counts[level, maker]).decide(level, len(counts), FEWEST_MAKERS)
+        # Nothing says which cases these are, so they could be a cell of the whole.
+        return Ruling.of(allowed) & self.of_whole()
 
     def of_weights(self, weights: Any) -> Ruling:
         """Unequal weights count as Kish's effective number of makers."""
@@ -100,29 +104,31 @@ class Disclosure:
 
     def _decide(self, cases: Cases, rows: Rows | None, makers: Any, flags: Any, *by: Labels) -> Ruling:
         level: Ints
-        level, levels, is_mask = np.zeros_like(cases.flag, np.int64), 1, False
+        level, shape = np.zeros_like(cases.flag, np.int64), [1]
+        is_mask = makers is not None and not isinstance(makers, Labels)
         if makers is not None:
             assert cases.maker is not None
-            is_mask = not isinstance(makers, Labels)
-            codes, levels = (makers, 2) if is_mask else (makers.codes, len(makers))
+            codes, shape = (makers, [2]) if is_mask else (makers.codes, [len(makers)])
             level = lookup(codes.astype(np.int64), cases.maker.codes)
         for labels in by:
-            level, levels = level * len(labels) + labels.codes, levels * len(labels)
+            level, shape = level * len(labels) + labels.codes, [*shape, len(labels)]
         if rows is not None:
             level = _placed(level[rows], rows, level)
         # A reader can know who is in a group, or has an attribute, so a figure of a few is about each.
         known = makers is not None or (len(by) == 1 and _groups_makers(by[0], cases))
+        levels = prod(shape)
         allowed = self._publish(cases, level, levels, SMALL_COUNT + 1 if known else FEWEST_MAKERS)
         ruling = Ruling.of(allowed)
         for outcome in outcome_facts(cases):
             if flags is None:
                 tables = CrossTables.of(cases, level, levels, [*decision_facts(cases), outcome])
-                ruling &= Ruling(allowed, tables.secret_counts())
+                ruling &= Ruling(allowed, tables.covered(allowed, shape).secret_counts())
             else:
                 # Shared ties leave these counts no whole numbers to be known by, so the set goes.
                 flagged = _placed(flags > 0.5, slice(None) if rows is None else rows, level) > 0
-                few = CrossTables.of(cases, level, levels, [(flagged, 2), outcome]).few_cases
-                ruling &= Ruling.of(~few[:, :-1].any(axis=(1, 2)))
+                tables = CrossTables.of(cases, level, levels, [(flagged, 2), outcome])
+                tables = replace(tables, dominated=tables.dominated & False)  # No maker decided them.
+                ruling &= Ruling.of(~tables.covered(allowed, shape).telling[:, :-1].any(axis=(1, 2)))
         return ruling.take(slice(levels // 2, None)) if is_mask else ruling
 
     def _publish(self, cases: Cases, level: Ints, levels: int, fewest: int) -> Bools:

@@ -79,14 +79,16 @@ def test_the_flagged_events_of_a_few_cases_are_a_small_count(cases, published):
     rows = by_category(auditkit.audit(catching(readings(), cases), **READ, edition="public"))
     # The flags less the false alarms would give it back.
     assert rows.loc["C", ["tp", "fp", "tpr", "fpr", "precision"]].notna().tolist() == [published] * 5
-    assert rows["n"].notna().all() and rows.loc[["A", "B"], ["tp", "tpr"]].notna().all(axis=None)
+    assert rows["n"].notna().all() and rows.loc[["A", "B"], "tp"].notna().sum() == 1 + published
 
 
 def test_so_are_the_events_of_a_few_cases_that_a_machine_flags():
     rows = readings()
     rows["score"] -= 9 * ((rows["community"] == "C") & (rows["outcome"] == 1) & (rows["case"] > 30))
     audit = auditkit.audit(rows, **READ, edition="public")
-    assert by_category(audit, "machine")["tp"].notna().to_dict() == {"A": True, "B": True, "C": False}
+    # The total less the others would give it back, so one more goes.
+    shown = by_category(audit, "machine")["tp"].notna()
+    assert not shown["C"] and shown.sum() == 1
     assert by_category(audit)["tp"].notna().all()
 
 
@@ -140,7 +142,7 @@ def test_a_combination_counts_distinct_cases(tmp_path):
         part["community"] = np.select(last, ["Few", "Cover", "Some"], part["community"])
     rows = by_category(combined(parts, tmp_path))
     assert rows["n"].notna()[["C", "Few", "Cover", "Some"]].tolist() == [True, False, False, True]
-    assert rows["tp"].notna()[["A", "B", "C"]].tolist() == [True, True, False]
+    assert pd.isna(rows["tp"]["C"]) and rows["tp"][["A", "B"]].notna().sum() <= 1
 
 
 @pytest.mark.parametrize("tiny", [1, 3])
@@ -159,3 +161,58 @@ def test_a_combination_does_not_count_one_makers_unknown_outcomes(makers, tmp_pa
     totals = combined(parts, tmp_path, case=None).table("totals")
     assert totals[["unknown", "fp", "tn"]].notna().iloc[0].tolist() == [makers == 3] * 3
     assert totals["n"][0] == 4320
+
+
+def one_makers_false_alarms():
+    """Everyone catches events in community C, but only one maker raises false alarms there."""
+    rows = readings(cases=1200).assign(case=np.arange(24_000))
+    quiet = (rows["community"] == "C") & (rows["outcome"] == 0)
+    return rows.assign(decision=rows["decision"].mask(quiet, (rows["maker"] == "M0") * 1))
+
+
+@pytest.mark.parametrize("combine", [False, True])
+def test_the_total_less_the_other_categories_does_not_give_a_cell_back(combine, tmp_path):
+    rows = one_makers_false_alarms()
+    if combine:
+        other = readings(1, 1200).assign(case=np.arange(24_000))
+        # Its largest cell of false alarms is in another category than the first institution's.
+        largest = rows.query("outcome == 0").groupby("community")["decision"].sum().idxmax()
+        other.loc[(other["community"] == largest) & (other.index % 3 == 0), "decision"] = 0
+        found = by_category(combined([rows, other], tmp_path))
+        assert found.loc[[largest, "C"], ["tp", "fp"]].isna().all(axis=None)
+    else:
+        found = by_category(auditkit.audit(rows, **READ, edition="public"))
+        for cell in ("tp", "fp", "tpr", "fpr"):
+            assert found[cell].isna()["C"] and found[cell].isna().sum() == 2
+    assert found[["n", "flags"]].notna().all(axis=None)
+
+
+def test_a_cell_is_not_the_total_less_all_else():
+    rows = simulated(0).astype({"outcome": float})
+    hidden = (rows["maker"] == 0) & (rows["decision"] == 1)
+    rows.loc[hidden | (rows.index % 5 == 0) & (rows["decision"] == 0), "outcome"] = np.nan
+    settings = ROLES | QUICK | {"analysis": "standards"}
+    inside, outside = (auditkit.audit(rows, **settings, edition=each) for each in ("internal", "public"))
+    rest = inside.table("indicators_overall")["of"] == len(rows) - hidden.sum()
+    assert rest.any() and outside.table("indicators_overall")["of"][rest].isna().all()
+
+
+def test_a_count_that_equals_a_secret_one_elsewhere_is_published():
+    """A reader who knows that a region has 12 makers would read the secret off the blank."""
+    rows = simulated(0).astype({"outcome": float})
+    makers = rows.groupby("region")["maker"].nunique()
+    rows.loc[rows.index[rows["maker"] == 0][: makers["N"]], "outcome"] = np.nan
+    settings = ROLES | QUICK | {"group": "region", "analysis": "groups", "edition": "public"}
+    groups = auditkit.audit(rows, **settings).table("groups").set_index("group")
+    assert groups["makers"].notna().all() and pd.isna(groups["unknown"]["N"])
+
+
+def test_the_total_less_the_other_levels_of_a_combination_is_not_a_few_cases(tmp_path):
+    parts = [readings(seed, 300) for seed in range(3)]
+    for part in parts:
+        part["community"] = part["community"].mask(part["case"] < 2, "Few")
+    shown = by_category(combined(parts, tmp_path))["n"].notna()
+    assert not shown["Few"] and shown.sum() == 2
+    # The institution's own edition withholds a second level too, and its saved sums must say so.
+    saved = auditkit.open_audit(min(tmp_path.iterdir())).results.tables()
+    assert [t.to_frame()["publishable"].sum() for _, t in saved if t.name == "set_caseloads"] == [2]
