@@ -204,26 +204,30 @@ def _parted(
 
 
 def _on_paper(table: Table) -> Iterator[Table]:
-    """A long table goes to the annex. Of a long list of makers, the first with a finding stay too.
-
-    Of a list that is too long to print, the annex has the others with a finding or, if none is left, those
-    who bear a mark such as "watch".
-    """
+    """A long table goes to the annex. Of a long list of makers, the first with a finding stay too."""
     if table.annex or len(table) <= MAIN_ROWS:
         yield table
         return
-    found = _with_findings(table) if table.role == "roster" else []
-    if first := found[:MAIN_ROWS]:
-        title = "Those" if first == found else f"The first {MAIN_ROWS} of {len(found):,}"
-        yield replace(table.take(first), title=f"{title} with a finding")
-    if table.role == "roster" and len(table) > PAPER_ROWS:
-        rest, title = found[MAIN_ROWS:], f"The other {len(found) - MAIN_ROWS} with a finding"
-        marks = [column for column in table.columns.values() if column.kind is Kind.YES_NO and column.shown]
-        if marks and not rest:
-            rest, title = np.flatnonzero(marks[0].values == 1).tolist(), f"Those marked “{marks[0].heading}”"
-        if 0 < len(rest) <= PAPER_ROWS:
-            table = replace(table.take(rest), title=title)
+    if table.role == "roster":
+        found = _with_findings(table)
+        if first := found[:MAIN_ROWS]:
+            title = "Those" if first == found else f"The first {MAIN_ROWS} of {len(found):,}"
+            yield replace(table.take(first), title=f"{title} with a finding")
+        if len(table) > PAPER_ROWS:
+            table = _excerpt(table, found)
     yield replace(table, annex=True)
+
+
+def _excerpt(roster: Table, found: list[int]) -> Table:
+    """For the annex, the others with a finding and whoever bears a mark such as "watch", if they fit."""
+    rows = found[MAIN_ROWS:]
+    title = f"The other {len(rows)} with a finding"
+    if mark := next((c for c in roster.columns.values() if c.kind is Kind.YES_NO and c.shown), None):
+        marked = np.setdiff1d(np.flatnonzero(mark.values == 1), found).tolist()
+        if 0 < len(marked) <= PAPER_ROWS - len(rows):
+            title = f"{title + ', and those' if rows else 'Those'} marked “{mark.heading}”"
+            rows += marked
+    return replace(roster.take(rows), title=title) if 0 < len(rows) <= PAPER_ROWS else roster
 
 
 def _with_findings(table: Table) -> list[int]:

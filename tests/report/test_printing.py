@@ -212,7 +212,9 @@ def test_the_pdf_has_the_tables_that_no_figure_or_sentence_repeats(awkward):
     assert "“An average of points on the curve lies below the curve” (numbers/jensen.csv)" in page
 
 
-@pytest.mark.parametrize(("found", "lengths"), [(0, [3]), (5, [5, 3]), (40, [14, 26]), (90, [14])])
+@pytest.mark.parametrize(
+    ("found", "lengths"), [(0, [3]), (5, [5, 3]), (40, [14, 29]), (58, [14, 44]), (90, [14])]
+)
 def test_paper_names_everyone_with_a_finding_however_long_the_list(found, lengths):
     ids = [f"M{n}" for n in range(100)]
     columns = {
@@ -222,7 +224,7 @@ def test_paper_names_everyone_with_a_finding_however_long_the_list(found, length
     }
     page, rows = on_paper(auditkit.Table("makers", "All", columns, scope="maker", role="roster"))
     assert [*map(len, rows)] == lengths
-    assert set(re.findall(r"[> ](M\d+)", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 14)]}
+    assert set(re.findall(r"[> ](M\d+)", page)) == {*ids[100 - found :], *ids[: 3 * (found <= 40)]}
 
 
 @pytest.mark.parametrize("font", ["Noto Sans", "DejaVu Sans"])
