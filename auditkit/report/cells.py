@@ -32,8 +32,6 @@ class Grid:
     table: Table
     headings: list[tuple[str, str]]
     """Each column's heading and CSS class."""
-    linked: list[str]
-    """The headings as HTML."""
     cells: list[tuple[str, ...]]
     """As HTML."""
     total: int
@@ -43,25 +41,13 @@ class Grid:
     def rows(self) -> list[list[Markup]]:
         return [list(map(Markup, row)) for row in self.cells]
 
-    # A template's loops over the cells would take several times as long as the next three.
-    @property
-    def head(self) -> Markup:
-        pairs = zip(self.headings, self.linked, strict=True)
-        return Markup("".join([f'<th scope="col" class="{name}">{text}</th>' for (_, name), text in pairs]))
-
-    @property
-    def upright(self) -> Markup:
-        """The first row, with each cell on a line of its own beside its heading."""
-        line = '<tr><th scope="row">{}</th><td class="{[1]}">{}</td></tr>\n'
-        return Markup("".join(map(line.format, self.linked, self.headings, self.cells[0])))
-
     @property
     def body(self) -> Markup:
         return Markup("".join(self.lines))
 
     @cached_property
     def lines(self) -> list[str]:
-        """Each row as HTML."""
+        """Each row as HTML. A template's loops over the cells would take several times as long."""
         line = "<tr>" + "".join(f'<td class="{name}">%s</td>' for _, name in self.headings) + "</tr>\n"
         return [line % row for row in self.cells]
 
@@ -103,12 +89,11 @@ class CellWriter:
         headings = [
             (c.heading or name.replace("_", " ").capitalize(), column_class(c)) for name, c in columns.items()
         ]
-        linked = [str(self.glossary.linked(heading)) for heading, _ in headings]
         written = [
             (self._texts if c.is_text else self._numbers)(table, name, rows) for name, c in columns.items()
         ]
         cells: list[Any] = list(zip(*written, strict=True)) if written else [()] * len(rows)
-        return Grid(table, headings, linked, cells, len(table) if total is None else total)
+        return Grid(table, headings, cells, len(table) if total is None else total)
 
     def names(self, makers: list[str]) -> Markup:
         """Each as a link, where there is somewhere to go."""

@@ -39,8 +39,6 @@ def places_in(listed: Any, names: Any) -> Ints:
     """Each name's place in a list or an Index, or -1. Unlike pandas, Arrow makes no object of each name."""
     if isinstance(names, pd.Categorical):
         return np.asarray(np.append(places_in(listed, names.categories), -1)[names.codes])
-    if isinstance(names, pd.Index) and names.equals(listed):
-        return np.arange(len(names))
     found = pc.index_in(pa.array(names, pa.large_string()), pa.array(listed, pa.large_string()))
     return np.asarray(found.fill_null(-1), np.intp)
 

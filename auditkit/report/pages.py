@@ -184,7 +184,9 @@ class Pages:
 
         def render(n: int, values: Iterator[str]) -> str:
             self._links.place = place
-            name, key, pdf, members, *groups = map(Markup, islice(values, len(own[n])))
+            # What is empty is of the shape, and takes no hole.
+            pairs = zip(own[n], values, strict=False)
+            name, key, pdf, members, *groups = (Markup(real and value) for real, value in pairs)
             passages = filter(None, [section.shown(n, values) for section in sections])
             page = self._render(
                 "dossier.html",
@@ -197,8 +199,8 @@ class Pages:
                 passages=sorted(passages, key=lambda passage: passage.status is None),
                 background=self._background(scope, place != "dossier"),
                 groups=groups,
-                pdf=own[n][2] and pdf,
-                members=own[n][3] and members,
+                pdf=pdf,
+                members=members,
                 reply=reply_of(self.results, key),
             )
             if place == "paper" or self.overridden:
@@ -215,8 +217,9 @@ class Pages:
                 yield render(n, iter(values_of(n))).encode()
                 continue
             shape = (*map(bool, own[n]), *[section.shapes[n] for section in sections])
-            stencil = stencils.get(shape) or stencils.setdefault(shape, Stencil(partial(render, n)))
-            yield stencil.filled(values_of(n))
+            if shape not in stencils:
+                stencils[shape] = Stencil(partial(render, n))
+            yield stencils[shape].filled(values_of(n))
 
     def _own_values(self, scope: Scope, owners: list[str]) -> list[list[str]]:
         """As HTML, each one's name, draft reply's key, PDF's address, list of makers and links to groups."""

@@ -54,7 +54,7 @@ def _shortened(found: re.Match[str]) -> str:
 class FittedTable:
     size: float
     """Of its type, in ems of the text. It shrinks where the columns would not fit."""
-    head: Markup
+    widths: list[str]
     body: Markup
 
 
@@ -70,17 +70,15 @@ def fitted(grid: Grid) -> FittedTable:
     # Room goes first to whole words, then to whole names, then to prose, and last to headings of one line.
     widths = np.array([np.interp(room, needs.sum(axis=0), column) for column in needs])
     kinds = [kind for _, kind in grid.headings]
-    heading = '<th scope="col" class="{}" style="width:{:.1%}">{}</th>'
-    head = "".join(map(heading.format, kinds, widths / widths.sum(), grid.linked))
+    shares = [f"{share:.1%}" for share in widths / widths.sum()]
     body = "".join(f"<tr>{''.join(map(_cell, kinds, row))}</tr>\n" for row in zip(*cells, strict=True))
-    return FittedTable(round(min(_PAGE / needs[:, 0].sum(), size), 2), Markup(head), Markup(body))
+    return FittedTable(round(min(_PAGE / needs[:, 0].sum(), size), 2), shares, Markup(body))
 
 
-def fitted_facts(grid: Grid) -> Markup:
-    """The first row, with each cell on a line of its own beside its heading."""
-    lines = zip(grid.linked, grid.headings, _on_one_line([*grid.cells[0]]), strict=True)
-    line = '<tr><th scope="row">{}</th>{}</tr>\n'
-    return Markup("".join(line.format(heading, _cell(kind, cell)) for heading, (_, kind), cell in lines))
+def fitted_facts(grid: Grid) -> list[Markup]:
+    """The first row's cells, which are to stand one above the other."""
+    cells = zip(grid.headings, _on_one_line([*grid.cells[0]]), strict=True)
+    return [Markup(_cell(kind, cell)) for (_, kind), cell in cells]
 
 
 def _on_one_line(cells: list[str]) -> list[str]:
