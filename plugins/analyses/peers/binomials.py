@@ -46,7 +46,8 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
 
     They are matched at the maker's own effect, where the tail is wanted. Every maker must have a case.
     """
-    effect, against = np.zeros(makers := maker.max() + 1), kept(np.exp(-log_odds))
+    # Under separation, the odds would overflow.
+    effect, against = np.zeros(makers := maker.max() + 1), kept(np.exp(np.minimum(-log_odds, 100)))
     flags = sum_by(flag, maker, makers)
     for _ in range(20):
         expected, information, third = _cumulants(p := _chances(against, effect, maker), maker, makers)

@@ -147,13 +147,10 @@ def intercept(flag: Bools, log_odds: Floats) -> float:
 
     share = flag.mean()
     low, high = logit(share) - log_odds.max(), logit(share) - log_odds.min()
-    if low == high:
-        return float(low)
-    odds = np.exp(log_odds)
 
     def excess(shift: float) -> float:
         # On this scale it is nearly a line, whose root takes few passes over the cases.
-        return float(logit((odds / (odds + np.exp(-shift))).mean()) - logit(share))
+        return float(logit(expit(log_odds + shift).mean()) - logit(share))
 
     return float(brentq(excess, low - 1, high + 1, xtol=1e-10))
 
@@ -192,7 +189,8 @@ def _fit(
             hessian = _Hessian(*_information(design, coded, sizes, offset, beta), penalty, sizes)
         gradient = gradient - penalty * beta
         step = hessian.solve(gradient)
-        if step @ gradient < 0.01:
+        # A covariance is from before the last step, so that step must be a shorter one.
+        if step @ gradient < (1e-4 if columns else 0.01):
             break
     assert hessian is not None
     slopes, _, *effects = np.split(beta + step, np.cumsum([width - 1, 1, *sizes[:-1]]))

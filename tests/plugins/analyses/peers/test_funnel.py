@@ -96,6 +96,17 @@ def test_the_case_mix_model_does_not_learn_the_makers_through_their_cases(cells,
     assert expit(log_odds).sum() == pytest.approx(flag.sum())
 
 
+@pytest.mark.filterwarnings("error")
+def test_skewed_amounts_that_settle_the_decision_overflow_nothing():
+    rng, maker = np.random.default_rng(0), np.repeat(np.arange(20), 2000)
+    debt, income = rng.pareto(2, (2, len(maker)))
+    flag = debt > income
+    log_odds = fit_case_mix(flag, maker, [debt, income], []).log_odds
+    assert min(log_odds.max(), -log_odds.min()) > np.log(np.finfo(float).max)
+    assert expit(log_odds).sum() == pytest.approx(flag.sum())
+    assert np.isfinite(binomials(flag, log_odds, maker).effect).all()
+
+
 def test_copies_of_a_row_count_once():
     maker, flag = (Colleagues(makers=20, cases=60).draw(3)[name].to_numpy() for name in ("maker", "decision"))
     rows, log_odds = np.repeat(np.arange(len(flag)), 4), np.full(len(flag), -1.4)
