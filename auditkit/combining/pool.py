@@ -17,7 +17,7 @@ from ..model.cases import Cases, Labels
 from ..model.components import Criterion
 from ..model.evidence import Evidence
 from ..model.verdicts import Verdicts
-from ..results.behind import Behind, ruled
+from ..results.behind import Behind, deferred
 from ..results.cells import SAVED, CrossTables
 from ..results.columns import Column, number
 from ..results.disclosure import FEWEST_MAKERS, SMALL_COUNT, Ruling
@@ -32,6 +32,7 @@ from .spellings import Spellings
 from .submissions import Submission
 
 T = TypeVar("T")
+_WITHHELD = Ruling.of([False])
 _LEVELS = (
     ("grouping", "group"),
     *(("attribute", level) for level in ("category", "first", "second", "text")),
@@ -189,33 +190,27 @@ class Pool:
             known[name], evidence, self.options(name), stream(self.settings.seed, name)
         )
 
-    @cached_property
+    @property
     def own_rows(self) -> Behind:
         """The declaration for a table with a row for each of `institutions`."""
-        return ruled(self.on_institutions)
+        return deferred(lambda rule: self.on_institutions)
 
     def behind(self, column: str, levels: Sequence[str] | Texts) -> Behind:
         """The declaration for these levels of a --group or --protected column."""
-        if not self.public:
-            return Behind.decided(np.ones(len(levels), bool))
-        secrets = [self._public_levels.get((column, level)) for level in levels]
-        allowed = np.array([each is not None for each in secrets], bool)
-        return ruled(Ruling(allowed, np.array([each or frozenset() for each in secrets], object)))
+        keys = [(column, level) for level in levels]
+        return deferred(lambda rule: Ruling.stack(self._public_levels.get(key, _WITHHELD) for key in keys))
 
     @cached_property
     def on_institutions(self) -> Ruling:
-        if not self.public:
-            return Ruling.of(np.ones(len(self.audits)))
         own, place = CrossTables.read(self._totals), self.caseloads["institution"].to_numpy()
         allowed = self._by_maker(self.caseloads).decide(place, len(self.audits), SMALL_COUNT + 1, own)
-        return Ruling(allowed, own.covered(allowed).secret_counts())
+        return Ruling(allowed, own.secret_counts())
 
     @cached_property
     def secret_counts(self) -> frozenset[float]:
-        return frozenset(self._pooled(self._totals).secret_counts()[0])
+        return frozenset(self._pooled(self._totals, np.zeros(len(self.audits), int), 1).secret_counts()[0])
 
-    def _pooled(self, parts: pd.DataFrame, level: Ints | None = None, levels: int = 1) -> CrossTables:
-        level = np.zeros(len(parts), np.intp) if level is None else level
+    def _pooled(self, parts: pd.DataFrame, level: Ints, levels: int) -> CrossTables:
         return CrossTables.read(parts).pooled(level, levels, self.shared_ids)
 
     @cached_property
@@ -228,8 +223,7 @@ class Pool:
         return totals
 
     @cached_property
-    def _public_levels(self) -> dict[tuple[str, str], frozenset[float]]:
-        """Those that may be published, with the counts inside each that may not."""
+    def _public_levels(self) -> dict[tuple[Any, str], Ruling]:
         sets, small = self._sets[self._sets["n"] > 0], self.too_small(self.caseloads)
         pairs = zip(sets["grouping"], sets["group"], strict=True)
         # A group less the institutions whose rows are shown would give those whose rows are not.
@@ -239,12 +233,12 @@ class Pool:
             unlisted=sets["grouping"].isin(self.settings.group) & ~listed,
         )
         allowed = publishable_levels(sets, self._totals[small], self._remainders_pass)
-        found: dict[tuple[str, str], frozenset[float]] = {}
+        found: dict[tuple[Any, str], Ruling] = {}
         for column, own in sets.groupby("grouping"):
             level, names = pd.factorize(own["group"])
             shown = np.array([(column, name) in allowed for name in names])
-            secrets = self._pooled(own, level, len(names)).covered(shown).secret_counts()
-            found |= zip(((column, name) for name in names[shown]), secrets[shown], strict=True)
+            ruling = Ruling(shown, self._pooled(own, level, len(names)).covered(shown).secret_counts())
+            found |= {(column, name): ruling.take([each]) for each, name in enumerate(names) if shown[each]}
         return found
 
     @cached_property

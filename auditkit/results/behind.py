@@ -58,48 +58,42 @@ class Behind:
     @staticmethod
     def counts(cases: ArrayLike) -> "Behind":
         """Where only sums are at hand: a row for each set, which share no case, and a column a maker."""
-        return _derived(lambda rule: rule.of_counts(np.atleast_2d(cases)))
+        return deferred(lambda rule: rule.of_counts(np.atleast_2d(cases)))
 
     @staticmethod
     def weights(weights: ArrayLike) -> "Behind":
         """For a weighted mean over makers: how much each counts in it."""
-        return _derived(lambda rule: rule.of_weights(np.atleast_2d(weights)))
+        return deferred(lambda rule: rule.of_weights(np.atleast_2d(weights)))
 
     @staticmethod
     def model(response: str, terms: Floats, makers: Bools, weights: Floats | None = None) -> "Behind":
         """For a regression of the named response. `terms` has a row for each maker in the mask `makers`."""
-        return _derived(lambda rule: rule.of_model(response, terms, makers, weights))
+        return deferred(lambda rule: rule.of_model(response, terms, makers, weights))
 
     @staticmethod
     def decided(allowed: Bools) -> "Behind":
         """For sets to which the rule has been applied already."""
-        return ruled(Ruling.of(allowed))
+        return deferred(lambda rule: Ruling.of(allowed))
 
     @staticmethod
     def stack(parts: Sequence["Behind"]) -> "Behind":
         """The sets of each part in turn."""
-
-        def ask(rule: "Disclosure") -> Ruling:
-            rulings = [Ruling.of([]), *(part._ask(rule) for part in parts)]
-            return Ruling(*map(np.concatenate, zip(*rulings, strict=True)))
-
-        return _derived(ask)
+        return deferred(lambda rule: Ruling.stack(part._ask(rule) for part in parts))
 
     def __getitem__(self, entries: Any) -> "Behind":
         """These sets, in this order."""
-        return _derived(lambda rule: self._ask(rule).take(entries))
+        return deferred(lambda rule: self._ask(rule).take(entries))
 
     __iter__ = None  # Its length is not known until it is decided, so indexing would never stop.
 
     def __and__(self, other: "Behind") -> "Behind":
         """For a figure that rests on both, such as a gap between two sets."""
-        return _derived(lambda rule: self._ask(rule) & other._ask(rule))
+        return deferred(lambda rule: self._ask(rule) & other._ask(rule))
 
     def all(self) -> "Behind":
         """For a figure that rests on every one of the sets."""
-        return _derived(
-            lambda rule: each.all() if len((each := self._ask(rule)).allowed) else rule.of_whole()
-        )
+        # With no set, the figure could be any cell of the whole.
+        return deferred(lambda rule: r.all() if len((r := self._ask(rule)).allowed) else rule.of_whole())
 
     def support(self, fewest: ArrayLike) -> "Behind":
         """With the smallest count that each figure would give back, where no count column shows it."""
@@ -108,18 +102,14 @@ class Behind:
             ruling = self._ask(rule)
             return ruling & Ruling.of(np.greater(fewest, SMALL_COUNT) & ~ruling.hides(fewest))
 
-        return _derived(ask)
+        return deferred(ask)
 
 
-def _derived(ask: Callable[["Disclosure"], Ruling]) -> Behind:
+def deferred(ask: Callable[["Disclosure"], Ruling]) -> Behind:
+    """The declaration that `ask` rules on, only if the edition is public."""
     behind = object.__new__(Behind)
     behind._ask = ask
     return behind
-
-
-def ruled(ruling: Ruling) -> Behind:
-    """The declaration of sets that have been ruled on already."""
-    return _derived(lambda rule: ruling)
 
 
 def ruling_on(behind: Behind, rule: "Disclosure") -> Ruling:

@@ -145,7 +145,8 @@ class CrossTables:
         few = (self.subjects * ~shown).sum(axis=0) <= SMALL_COUNT
         most = self.dominated & (self.rows >= ONE_MAKER * (self.rows * ~shown).sum(axis=0))
         exposed = telling & (shown | few | most)
-        sets, dominated = np.arange(len(allowed)).reshape(shape), self.dominated.copy()
+        sets: Any = np.arange(len(allowed)).reshape(shape)
+        dominated = self.dominated.copy()
         for own, *cell in np.argwhere(exposed).tolist():
             place, box = np.unravel_index(own, sets.shape), []
             for axis in range(sets.ndim):

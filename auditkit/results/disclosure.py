@@ -4,6 +4,7 @@ A set needs enough cases and makers (a threshold rule), and no one or two makers
 (n, k) dominance rule; Hundepool et al. 2012, Statistical Disclosure Control, chapter 4).
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,6 +32,10 @@ class Ruling(NamedTuple):
     @staticmethod
     def of(allowed: ArrayLike) -> "Ruling":
         return Ruling(np.asarray(allowed, bool), np.full(np.size(allowed), frozenset[float]()))
+
+    @staticmethod
+    def stack(parts: Iterable["Ruling"]) -> "Ruling":
+        return Ruling(*map(np.concatenate, zip(Ruling.of([]), *parts, strict=True)))
 
     def __and__(self, other: "Ruling") -> "Ruling":
         return Ruling(self.allowed & other.allowed, self.secret | other.secret)

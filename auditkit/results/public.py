@@ -28,6 +28,7 @@ from .rulings import Disclosure
 from .sections import Finding, Section, Table
 
 _UNNAMED = "(unnamed "
+_WHOLE = Behind.stack([]).all()
 _WHY = "could tell of a single [maker], or of a few [cases]."
 
 
@@ -139,27 +140,18 @@ class _Redactor:
         return self._ask(each, len(names)) & Ruling.of([_UNNAMED not in name for name in names])
 
     def _ask_rows(self, columns: dict[str, Column], behind: Behind | None, length: int) -> Ruling:
-        if behind is not None:
-            return self._ask(behind, length)
-        ruling = self._whole & Ruling.of(np.ones(length))
+        ruling = self._ask(behind or _WHOLE, length)
         for column in columns.values():
-            if column.kind in NAMES:
+            if behind is None and column.kind in NAMES:
                 ruling &= self._ask_names([*column.values.categories, ""]).take(column.values.codes)
         return ruling
 
     def _declared(self, item: Finding | Figure | Table) -> bool:
         return item.behind is not None if item.support is None else not self._whole.hides(item.support)[0]
 
-    def _coarse(
-        self, columns: dict[str, Column], rows: Ruling, exempt: tuple[str, ...] = ()
-    ) -> dict[str, Column]:
-        rulings = {
-            name: Ruling(rows.allowed | (name in exempt), rows.secret)
-            if column.behind is None
-            else self._ask(column.behind, len(column))
-            for name, column in columns.items()
-        }
-        return coarse_columns(columns, rulings)
+    def _coarse(self, columns: dict[str, Column], rows: Ruling) -> dict[str, Column]:
+        own = {name: self._ask(c.behind, len(c)) if c.behind else rows for name, c in columns.items()}
+        return coarse_columns(columns, own)
 
     def _finding(self, finding: Finding) -> Finding | None:
         values, behind = finding.values, finding.behind and finding.behind.all()
@@ -221,15 +213,14 @@ class _Redactor:
         listed = np.ones(len(table), bool)
         if table.scope == "group":
             listed = np.array([self._groups.get(key, False) for key in table.owners()], dtype=bool)
-        makers, exempt = declared.get("makers"), tuple[str, ...]()
         if table.behind is None:
             rows &= Ruling.of(self._allows_undeclared(table))
-            if makers is not None and makers.kind is Kind.COUNT and table.scope != "group":
+            if (makers := declared.get("makers")) and makers.kind is Kind.COUNT and table.scope != "group":
                 rows &= Ruling.of(_enough_makers(makers.values))
-                exempt = ("makers",)
+                declared["makers"] = replace(makers, behind=makers.behind or _WHOLE)
         if not listed.any():
             return None
-        columns = {name: column.take(listed) for name, column in self._coarse(declared, rows, exempt).items()}
+        columns = {name: column.take(listed) for name, column in self._coarse(declared, rows).items()}
         if table.exported:
             note = f"counts are rounded to the nearest {COUNT_STEP}; a blank may be withheld"
             columns["public_edition"] = label([note] * int(listed.sum()), shown=False)

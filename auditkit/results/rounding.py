@@ -25,9 +25,7 @@ _WHOLE_NUMBER = r"(?<![\w.])\d+(?!\w|\.\d|%)"
 
 def coarse_columns(columns: dict[str, Column], rulings: Mapping[str, Ruling]) -> dict[str, Column]:
     """Each column rounded, without the rows that are not allowed or any value that rests on a small count."""
-    if not columns:
-        return {}
-    hides = reduce(and_, rulings.values()).hides
+    hides = reduce(and_, rulings.values(), Ruling.of([True])).hides
     counts = {name: np.abs(column.values) for name, column in columns.items() if column.kind is Kind.COUNT}
 
     small = {name: n <= SMALL_COUNT if name in _OF_MAKERS else hides(n) for name, n in counts.items()}

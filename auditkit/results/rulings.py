@@ -19,10 +19,8 @@ from .published_sets import PublishedSets
 
 def check_publishable(cases: Cases) -> None:
     """Refuse cases whose totals would be the figures of one or two makers."""
-    if (
-        cases.maker is not None
-        and not PublishedSets.of(cases).passes(np.zeros_like(cases.flag, np.int8), 1, 0)[0]
-    ):
+    everyone = np.zeros_like(cases.flag, np.int8)
+    if cases.maker is not None and not PublishedSets.of(cases).passes(everyone, 1, 0)[0]:
         raise InputError(
             f"A public edition needs at least {FEWEST_MAKERS} makers and more than {SMALL_COUNT} cases. No "
             f"maker may have {ONE_MAKER:.0%} of the cases, flags or events, and no two {TWO_MAKERS:.0%}: "
@@ -103,8 +101,8 @@ class Disclosure:
         return Ruling.of([bool(passed)])
 
     def _decide(self, cases: Cases, rows: Rows | None, makers: Any, flags: Any, *by: Labels) -> Ruling:
-        level: Ints
-        level, shape = np.zeros_like(cases.flag, np.int64), [1]
+        level: Ints = np.zeros_like(cases.flag, np.int64)
+        shape = [1]
         is_mask = makers is not None and not isinstance(makers, Labels)
         if makers is not None:
             assert cases.maker is not None
