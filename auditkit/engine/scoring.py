@@ -122,12 +122,10 @@ class Machine:
     def _folds(self, rows: Rows) -> list[_Fold]:
         chosen, unit, rng = self._positions(rows), self.cases.unit, stream(self.settings.seed, "out of fold")
         part = split(len(chosen), None if unit is None else unit[chosen], [1] * self.settings.folds, rng)
-        masks = (held for number in range(self.settings.folds) if (held := part == number).any())
+        masks = (part == number for number in np.flatnonzero(np.bincount(part)).tolist())
+        parts = ((chosen.compress(~held), chosen.compress(held)) for held in masks)
         try:
-            return [
-                self._fold(chosen.compress(~held), chosen.compress(held), int(rng.integers(2**31)))
-                for held in masks
-            ]
+            return [self._fold(train, test, int(rng.integers(2**31))) for train, test in parts]
         except CannotCompute:
             if len(chosen) < len(self.cases):
                 raise
@@ -149,9 +147,8 @@ class Machine:
             raise CannotCompute(
                 "Too few [cases] with the [event], or too few without it, are left to fit the machine on."
             )
-        return _Fold(
-            self.cases.features, self.outcome, self.cases.unit, train[outcome != UNKNOWN], test, seed
-        )
+        known = train[outcome != UNKNOWN]
+        return _Fold(self.cases.features, self.outcome, self.cases.unit, known, test, seed)
 
     def _too_few(self) -> str:
         without, events = np.bincount(self.outcome[self.outcome != UNKNOWN], minlength=2)

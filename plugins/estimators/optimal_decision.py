@@ -104,10 +104,8 @@ def optimal_decision(context: ak.Context, options: DecisionOptions) -> list[ak.S
     trial = strata.trial
     probabilities = forecast(strata, trial.folds(context.rng))
     strict, lenient = sorted(set(options.strict_grid)), sorted(set(options.lenient_grid))
-    chosen, pairs = (
-        Costs(options.cost_strict, options.cost_lenient),
-        list(map(Costs._make, product(strict, lenient))),
-    )
+    chosen = Costs(options.cost_strict, options.cost_lenient)
+    pairs = [Costs(*pair) for pair in product(strict, lenient)]
     rule, *rules = best_rules(strata, probabilities, [chosen, *pairs])
     estimates, values = Estimates(), {"rule": rule.utility.interval()}
     estimates[Key("rule_utility", trial.everyone)] = values["rule"]
@@ -148,13 +146,13 @@ def _fairness(strata: Strata, decision: ak.Ints, estimates: Estimates) -> list[a
     for grouping in trial.protected:
         for stratum in trial.strata:
             if found := pairwise_gaps(strata, grouping, stratum, decision, in_arms=False):
-                estimates[Key("rule_gap", trial.attributes[grouping], stratum=stratum)] = gap = found.largest(
-                    0
-                )
+                gap = found.largest(0)
+                estimates[Key("rule_gap", trial.attributes[grouping], stratum=stratum)] = gap
                 widest.append((gap, grouping, stratum, found))
     if not widest or np.ptp(decision) == 0:
         return []
     gap, grouping, stratum, found = max(widest, key=lambda entry: float(entry[0].value[0]))
+    stricter, milder = grouping.labels.names[found.pair(0)]
     return [
         ak.Finding(
             "The best rule need not be fair. Its widest gap is by {attribute} among {stratum} [cases], "
@@ -162,8 +160,8 @@ def _fairness(strata: Strata, decision: ak.Ints, estimates: Estimates) -> list[a
             {
                 "attribute": ak.label([grouping.name]),
                 "stratum": ak.label([stratum_word(trial, stratum)]),
-                "stricter": ak.label(grouping.labels.names[found.pair(0)[:1]]),
-                "milder": ak.label(grouping.labels.names[found.pair(0)[1:]]),
+                "stricter": ak.label([stricter]),
+                "milder": ak.label([milder]),
                 "gap": interval_column(gap),
             },
             support=stratum_support(strata, grouping, levels=found.compared),

@@ -60,23 +60,19 @@ def provision(
     if not trial.affected:
         kinds = [(trial.event == r, np.outer(suits[:, r], probabilities[r])) for r in (0, 1)]
     splits = Splits(x, list(range(x.shape[1])) if use_protected else _unprotected(trial))
-    models = {(z, kind): trial.decision_models[z] for z, kind in product((0, 1), range(len(kinds)))}
 
-    def learn(train: ak.Bools, wanted: ak.Bools) -> tuple[ak.Floats, ShallowRule]:
-        """The chance of a right decision in each arm, at the wanted cases and those learnt from."""
-        right, rows = np.zeros((2, len(trial))), np.flatnonzero(train | wanted)
-        at = x.T.take(rows, axis=1).T
-        for (z, kind), near in models.items():
-            members, suited = kinds[kind]
-            model = DecisionModel.fit(x, trial.decision, train & trial.sides[z] & members, near)
-            right[z, rows] += np.einsum("di,di->i", model.probabilities(at), suited.take(rows, axis=1))
+    def learn(train: ak.Bools) -> tuple[ak.Floats, ShallowRule]:
+        """Every case's chance of a right decision in each arm, and the rule."""
+        right = np.zeros((2, len(trial)))
+        for (z, arm), (members, suited) in product(enumerate(trial.sides), kinds):
+            model = DecisionModel.fit(x, trial.decision, train & arm & members, trial.decision_models[z])
+            right[z] += np.einsum("di,di->i", model.probabilities(x), suited)
         return right, splits.grow(right[1] - right[0], np.flatnonzero(train))
 
     expected, by_rule, rules = np.empty((2, len(trial))), np.empty(len(trial), bool), []
     for held in np.flatnonzero(np.bincount(fold)).tolist():
-        test = fold == held
-        right, rule = learn((fold == (held + 1) % FOLDS) | (fold == (held + 2) % FOLDS), test)
-        rows = np.flatnonzero(test)
+        right, rule = learn((fold == (held + 1) % FOLDS) | (fold == (held + 2) % FOLDS))
+        rows = np.flatnonzero(fold == held)
         expected[:, rows], by_rule[rows] = right[:, rows], rule.picks(x)[rows]
         rules.append(rule)
 
@@ -94,7 +90,7 @@ def provision(
             f"{name}_minus_never": own,
             f"{name}_minus_always": own - overall,
         }
-    rule = learn(*np.ones((2, len(trial)), bool))[1]
+    rule = learn(np.ones(len(trial), bool))[1]
     return Provision(rule, int(rule.picks(x).sum()), tuple(rules), values)
 
 

@@ -70,9 +70,8 @@ def subgroup_forest(trial: Trial, title: str, changes: Mapping[str, Estimated]) 
     sizes = np.concatenate([grouping.smaller_arm for grouping in trial.subgroups])
     rows = sorted(row for row in np.argsort(-sizes, kind="stable")[:_MOST_ROWS].tolist() if sizes[row])
     series = {name: _stacked(change)[np.array(rows)] for name, change in changes.items()}
-    return forest(title, ak.Axis(CHANGE, "points"), [names[row] for row in rows], series), int(
-        sizes[rows].min()
-    )
+    panel = forest(title, ak.Axis(CHANGE, "points"), [names[row] for row in rows], series)
+    return panel, int(sizes[rows].min())
 
 
 def subgroup_table(

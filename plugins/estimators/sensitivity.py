@@ -7,7 +7,7 @@ errors are standard normal with correlation ρ. Theta holds δ, α, and then eac
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import cycle, pairwise
+from itertools import compress, cycle, pairwise
 from operator import add
 from typing import Annotated, Literal
 
@@ -134,11 +134,8 @@ def _cumulative_means(
     buffer = np.zeros((3, k + 1, k + 2, min(size, len(trial))))
     for start in range(0, len(trial), size):
         rows = np.arange(start, min(start + size, len(trial)))
-        matrix, block, slopes = (
-            index_matrix(x, rows),
-            values[..., start : start + size],
-            buffer[..., : len(rows)],
-        )
+        matrix = index_matrix(x, rows)
+        block, slopes = values[..., start : start + size], buffer[..., : len(rows)]
         cut, threshold = (cuts @ theta @ matrix + beyond)[:, :, None], thresholds @ theta @ matrix
         (lenient, in_cut), (clear, in_threshold) = link_cdf(cut, "probit"), link_cdf(threshold, "probit")
         excess, excess_in_cut, excess_in_threshold = dependence(cut, threshold, rho, coarse=True)
@@ -179,13 +176,10 @@ def _add_effects(
             cumulative = [zero, *(moved[stratum] / share for moved in eased), zero]
             effects = [above - below for below, above in pairwise(cumulative)]
             name, decisions, sign = summary_effect(stratum, k)
-            summary = reduce(add, (effects[d] for d in np.flatnonzero(decisions))).times(sign)
-            estimates[Key(name, grouping, stratum=stratum, rho=rho)] = (
-                summary.interval().clip(-1, 1).only(present)
-            )
-            for d, effect in enumerate(effects if grouping is trial.everyone else ()):
-                estimate = effect.interval().clip(-1, 1).only(present)
-                estimates[Key("effect", grouping, decision=d, stratum=stratum, rho=rho)] = estimate
+            summary = reduce(add, compress(effects, decisions)).times(sign)
+            for d, effect in [(None, summary), *enumerate(effects if grouping is trial.everyone else ())]:
+                key = Key(name if d is None else "effect", grouping, decision=d, stratum=stratum, rho=rho)
+                estimates[key] = effect.interval().clip(-1, 1).only(present)
 
 
 def sensitivity(context: ak.Context, options: SensitivityOptions) -> list[ak.Section]:

@@ -105,16 +105,14 @@ class ErrorBounds:
 
     @property
     def fn(self) -> TrialEstimate:
-        return self._weighted(1, 0)
+        return self.loss(0)
 
     @property
     def fp(self) -> TrialEstimate:
-        return self._weighted(0, 1)
+        return self.loss(1, fn=0)
 
-    def loss(self, loss_ratio: ak.Floats | float) -> TrialEstimate:
-        return self._weighted(1, loss_ratio)
-
-    def _weighted(self, fn: float, fp: ak.Floats | float) -> TrialEstimate:
+    def loss(self, fp: ak.Floats | float, fn: float = 1) -> TrialEstimate:
+        """At these costs of a false positive and a false negative."""
         least = self.least.weighted(fn, fp)
         if self.least is self.most:
             return least

@@ -73,9 +73,8 @@ class AdditiveModel:
         coefficients = _ridge_logit(design, outcome)
         cells = [splines.cells(matrix, column) for column in range(matrix.shape[1])]
         sizes = [len(cuts) + 2 for cuts in splines.cuts]
-        return cls(
-            splines, coefficients, dict(_interactions(cells, sizes, outcome, design @ coefficients, repeats))
-        )
+        tables = dict(_interactions(cells, sizes, outcome, design @ coefficients, repeats))
+        return cls(splines, coefficients, tables)
 
     def main_effects(self, matrix: Floats) -> Floats:
         return np.asarray(sum(map(np.multiply, self.coefficients, self.splines.terms(matrix))), float)

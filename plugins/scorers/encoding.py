@@ -39,11 +39,7 @@ def encode(task: ScoringTask, *, for_trees: bool) -> tuple[Floats, Floats, list[
     ] or [("constant", np.zeros(len(task.train)), np.zeros(len(task.test)))]
     names, train, test = zip(*columns, strict=True)
     # Text gives ranks and quarters, which lose nothing in the precision that the numbers came in.
-    dtype = (
-        np.result_type(np.float32, *task.train.select_dtypes("number").dtypes)
-        if for_trees
-        else np.dtype(float)
-    )
+    dtype = np.result_type(np.float32 if for_trees else float, *task.train.select_dtypes("number").dtypes)
     return _stack(train, dtype), _stack(test, dtype), list(names)
 
 

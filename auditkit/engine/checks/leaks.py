@@ -93,7 +93,7 @@ def held_out_rates(feature: pd.Series, outcome: Ints, fold: Ints) -> list[Floats
     Missing is a value of its own. One that no other fold has gets the general rate, so an id tells nothing.
     """
     # A blank is no step on the feature's scale, so it is also tried alone.
-    views = [feature.isna().to_numpy(np.intp)] if feature.hasnans else []
+    views: list[Ints] = [feature.isna().to_numpy().astype(np.intp)] if feature.hasnans else []
     if isinstance(feature.dtype, pd.CategoricalDtype):
         views.append(pd.factorize(feature.cat.codes)[0])
     else:

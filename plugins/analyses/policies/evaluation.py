@@ -69,10 +69,6 @@ def evaluate_policies(
     known, fills = training.known(), held_out.extremes()
     machine_rule, rules = rule_at(known.score, known), _combined_rules(known)
     margins, log_odds = _forecasts(rules, held_out)
-    tried = {
-        "machine": (held_out.score, flag_probability_under(machine_rule, held_out.score)),
-        "combined": (margins[0], 1.0 * (margins[0] >= 0)),
-    }
     unseen = held_out
     if len(held_out) <= PLENTY or held_out.support <= PLENTY_OF_EVENTS:
         unseen = training.joined(held_out)
@@ -80,9 +76,9 @@ def evaluate_policies(
 
     gains = [gain_of_rule(handover, filled) for filled in fills]
     entries = {"handover": PolicyResult(handover, gains, gains[0])}
-    for (name, (risk, probability)), everywhere in zip(
-        tried.items(), (unseen.score, margins[0]), strict=True
-    ):
+    for name, everywhere in {"machine": unseen.score, "combined": margins[0]}.items():
+        risk = everywhere[-len(held_out) :]
+        probability = flag_probability_under(machine_rule, risk) if name == "machine" else 1.0 * (risk >= 0)
         gains = [gain_of_ranking(risk, filled) for filled in fills]
         evidence = gains[0] if unseen is held_out else gain_of_ranking(everywhere, unseen.extremes()[0])
         same = gain_of_ranking(_beyond_own_cut(risk, held_out), held_out) if len(fills) == 1 else None

@@ -33,9 +33,8 @@ class Gain:
             clusters = float(effective_clusters(np.bincount(sample.unit.codes[event])))
             clustered = (np.bincount(sample.unit.codes, terms) ** 2).sum() * clusters
             variance = max(variance, clustered / (clusters - 1)) if clusters > 1 else np.inf
-        return cls(
-            value, float(np.sqrt(variance + 1) / np.count_nonzero(event)), clusters, probability, terms
-        )
+        error = float(np.sqrt(variance + 1) / np.count_nonzero(event))
+        return cls(value, error, clusters, probability, terms)
 
     def beyond(self, other: "Gain", sample: PolicyCases) -> "Gain":
         """This gain less another on the same cases."""

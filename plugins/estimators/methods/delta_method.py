@@ -54,9 +54,8 @@ class Differentiable:
 
     def chain(self, value: Floats, derivative: Floats) -> "Differentiable":
         """A function of this, given its value and its derivative."""
-        return Differentiable(
-            value, {key: derivative * own for key, own in self.derivatives.items()}, self.fit
-        )
+        derivatives = {cut: derivative * own for cut, own in self.derivatives.items()}
+        return Differentiable(value, derivatives, self.fit)
 
     def gradient(self, by: Runs) -> Floats:
         """For each code, the derivative of its cases' sum in each of the model's parameters."""
@@ -81,11 +80,9 @@ class Differentiable:
         return self._combine(np.subtract, differentiable(other))
 
     def _combine(self, operation: np.ufunc, other: "Differentiable") -> "Differentiable":
-        derivatives = dict(self.derivatives)
-        for key, derivative in other.derivatives.items():
-            alone = operation is np.add and key not in derivatives
-            derivatives[key] = derivative if alone else operation(derivatives.get(key, 0), derivative)
-        return Differentiable(operation(self.value, other.value), derivatives, self.fit or other.fit)
+        own = self.derivatives
+        changed = {cut: operation(own.get(cut, 0), each) for cut, each in other.derivatives.items()}
+        return Differentiable(operation(self.value, other.value), {**own, **changed}, self.fit or other.fit)
 
 
 def differentiable(values: Differentiable | Floats | Bools) -> Differentiable:

@@ -61,10 +61,8 @@ def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools
     for held in range(fold.max() + 1):
         part = _binary_term(x, event, taught[fold[taught] != held], positions, "probit")
         # Each fit starts from the last, and ends at the same maximum as from anywhere else.
-        theta, test = (
-            maximise([part], theta, ridge=ridge, tolerance=_PREDICTING).theta,
-            asked[fold[asked] == held],
-        )
+        theta = maximise([part], theta, ridge=ridge, tolerance=_PREDICTING).theta
+        test = asked[fold[asked] == held]
         probability[test] = ndtr(-theta @ index_matrix(x, test))
     return probability
 
@@ -124,11 +122,8 @@ class DecisionModel:
             cuts = {side: cut for side, cut in ((-1, above - 1), (1, above)) if 0 <= cut < self.cuts}
             sides, positions = list(cuts), np.array([[first + cut, *slopes] for cut in cuts.values()], int)
             for rows in _blocks(among & (decision == level)):
-                yield (
-                    level,
-                    sides,
-                    LikelihoodTerm(rows, index_matrix(x, rows), positions, partial(_ordered, sides)),
-                )
+                term = LikelihoodTerm(rows, index_matrix(x, rows), positions, partial(_ordered, sides))
+                yield level, sides, term
 
 
 def joint_log_likelihood(

@@ -16,7 +16,7 @@ from .covariates import Covariate
 from .delta_method import Differentiable, differentiable
 from .grouping import Estimates, Grouping, Key
 from .means import Linearised, mean_difference, means
-from .models import Link, fit_outcome, link_cdf, out_of_fold
+from .models import Link, link_cdf, out_of_fold
 from .trial import Trial
 from .trial_estimate import REFUTING_P, TrialEstimate
 
@@ -85,12 +85,7 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     if not trial.affected:
         return Strata(trial, [differentiable(~trial.event)])
     levels = trial.k + 1
-    x = trial.design.x
-    fit = trial.sandwich(
-        trial.outcome_probit
-        if link == "probit"
-        else fit_outcome(x, trial.event, trial.decision, levels, link)
-    )
+    fit = trial.sandwich(trial.outcome_probit if link == "probit" else trial.outcome_model(link))
     if fit.reversal(levels) < REFUTING_P:
         raise CannotCompute(
             "Among [cases] with like covariates, the [event] was clearly more common after a stricter "

@@ -98,8 +98,6 @@ class Splits:
             )
             merit[np.minimum(size, n - size) < fewest] = -np.inf
             if merit[at := merit.argmax()] > record:
-                record, best = (
-                    merit[at],
-                    SplitCondition(column, float(cuts[at]), bool(means[1][at] > means[0][at])),
-                )
+                record = merit[at]
+                best = SplitCondition(column, float(cuts[at]), bool(means[1][at] > means[0][at]))
         return best

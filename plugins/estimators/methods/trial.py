@@ -12,7 +12,7 @@ from .covariates import DesignMatrix, design
 from .delta_method import SandwichFit
 from .grouping import Grouping
 from .likelihood import MaximumLikelihood
-from .models import DecisionModel, fit_outcome
+from .models import DecisionModel, Link, fit_outcome
 from .trial_estimate import ALPHA
 
 FOLDS = 5
@@ -114,9 +114,12 @@ class Trial:
             categories["the recommendation"] = Labels(self.recommended.astype(np.int8), advice)
         return design(len(self), self.cases.covariates, categories)
 
+    def outcome_model(self, link: Link) -> MaximumLikelihood:
+        return fit_outcome(self.design.x, self.event, self.decision, self.k + 1, link)
+
     @cached_property
     def outcome_probit(self) -> MaximumLikelihood:
-        return fit_outcome(self.design.x, self.event, self.decision, self.k + 1)
+        return self.outcome_model("probit")
 
     @cached_property
     def decision_models(self) -> list[DecisionModel]:
@@ -129,9 +132,8 @@ class Trial:
 
     def folds(self, rng: np.random.Generator) -> Ints:
         """Deal the cases into folds, keeping each cluster whole."""
-        return split(len(self), self.cluster, [1] * FOLDS, rng)[
-            slice(None) if self.cluster else self.position
-        ]
+        fold = split(len(self), self.cluster, [1] * FOLDS, rng)
+        return fold if self.cluster else fold[self.position]
 
     def require_outcomes(self, among: Bools | None = None) -> None:
         """Refuse to go on unless the outcome is known for every case, or for all of these."""
