@@ -20,6 +20,7 @@ AWKWARD_IDS = [
     "王医生",
     "محمد",
     "Zoë Ångström",
+    "<hole 1> %s",
 ]
 AWKWARD_GROUP = '<img src="file:///no/such/file"> & $1'
 

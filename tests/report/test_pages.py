@@ -32,6 +32,14 @@ def test_a_dossier_tells_the_counts_and_names_nobody_else(awkward):
         ) in words_of(path)
 
 
+def test_each_awkward_dossier_is_as_it_would_be_written_with_no_other(awkward):
+    pages, stems = Pages(auditkit.open_audit(awkward).results), file_stems(AWKWARD_IDS)
+    for maker, stem in stems.items():
+        written = (awkward / f"makers/{stem}.html").read_text("utf-8").partition("</style>")[2]
+        assert written == pages.dossier("maker", maker).partition("</style>")[2]
+        assert html.unescape(re.search("<h1>(.*)</h1>", written)[1]) == maker
+
+
 def test_file_names_are_safe_and_distinct_on_every_system(awkward):
     stems = file_stems([*AWKWARD_IDS, "nul", "a" * 300, "D-01"])
     assert len({stem.lower() for stem in stems.values()}) == len(stems) and stems["D-01"] == "D-01"
