@@ -158,7 +158,7 @@ def test_the_main_thread_takes_over_background_steps_that_have_not_begun(clinic)
     steps = [analysis(name, meet, background=True) for name in ("first", "last")]
     found = auditkit.audit(clinic, **ROLES | QUICK | {"analysis": ["first", "last"]}, plugins=steps, jobs=2)
     threads = {s.component: s.reason for s in found.results.sections if s.title == "Met"}
-    assert threads["last"] == threading.current_thread().name != threads["first"]
+    assert threads["first"] == threading.current_thread().name != threads["last"]
 
 
 def test_steps_in_two_threads_share_what_is_computed_once_for_each_outcome(clinic):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -147,10 +147,7 @@ class Context:
 
         It must not draw from `rng`. Components in other threads wait for it, and then share the result.
         """
-        with self._audit.sharing:
-            if work not in self._audit.computed:
-                self._audit.computed[work] = work(self)
-        return cast(T, self._audit.computed[work])
+        return self._audit.once(work, lambda: work(self))
 
     def provide(self, product: object) -> None:
         """Offer a product of a type that is listed in `provides`. It is not saved."""

@@ -1,8 +1,10 @@
 """The work on one outcome: scores and verdicts, each computed once and on demand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +25,8 @@ from .randomness import stream
 from .scoring import Machine
 from .workers import Workers
 
+T = TypeVar("T")
+
 
 @dataclass
 class OutcomeAudit:
@@ -35,10 +39,15 @@ class OutcomeAudit:
     registry: Catalog
     workers: Workers
     used: dict[str, Component] = field(default_factory=dict)
-    computed: dict[object, object] = field(default_factory=dict)
-    """What `Context.once` keeps, under the lock `sharing`."""
-    sharing: RLock = field(default_factory=RLock)
-    _verdicts: dict[str, Verdicts] = field(default_factory=dict)
+    _computed: dict[object, Any] = field(default_factory=dict)
+    _locks: dict[object, RLock] = field(default_factory=dict)
+
+    def once(self, key: object, work: Callable[[], T]) -> T:
+        """What `work` gave for this key. Other threads that ask meanwhile wait for it."""
+        with self._locks.setdefault(key, RLock()):
+            if key not in self._computed:
+                self._computed[key] = work()
+        return cast(T, self._computed[key])
 
     @property
     def partitioned(self) -> bool:
@@ -149,6 +158,4 @@ class OutcomeAudit:
         return self.registry.judge(criterion, evidence, options, stream(self.settings.seed, name))
 
     def verdicts(self, name: str) -> Verdicts:
-        if name not in self._verdicts:
-            self._verdicts[name] = self.judge(self.evidence, name)
-        return self._verdicts[name]
+        return self.once(name, lambda: self.judge(self.evidence, name))

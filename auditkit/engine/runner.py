@@ -59,7 +59,7 @@ def _results(
     with workers.step("Reading"), ThreadPoolExecutor(1) as beside:
         if settings.maker:
             # Arrow reads without the GIL, which leaves time for the slowest import that such an audit needs.
-            beside.submit(import_module, "scipy.stats")
+            beside.submit(import_module, "sklearn.ensemble" if settings.features else "scipy.stats")
         loaded = load_checked(source, settings, registry, cluster)
     if sum(read.role == "source" for read in loaded.inputs) > 1 and settings.maker_ids is None:
         # Saved, since the files' names may have settled it, and a rerun may find them renamed.
@@ -184,4 +184,4 @@ def _chosen(kind: type[Step], names: tuple[str, ...], settings: Settings, regist
         if lacking := registry.get(kind, name).lacks(settings):
             raise InputError(f"The {kind.kind} {name!r} needs {' and '.join(lacking)}.")
     asked = [step for step in registry.all(kind) if not names or step.always or step.name in names]
-    return sorted((step for step in asked if not step.lacks(settings)), key=lambda step: not step.always)
+    return [step for step in asked if not step.lacks(settings)]

@@ -45,7 +45,7 @@ class Step(Component):
     needs: tuple[type | str, ...] = ()
     """The types of product that it uses, or the names of components whose sections it reads."""
     always: bool = False
-    """True runs it first, and even when the user names others."""
+    """True runs it even when the user names others."""
     per_outcome: bool = True
     """False runs it once, with the first outcome, for results that belong to no outcome."""
     background: bool = False
@@ -113,15 +113,15 @@ class Steps:
         self._started: dict[str, Future[Output]] = {}
 
     def sections(self, steps: Sequence[Step]) -> list[tuple[Step, Section]]:
-        """Run them all. Other threads take the background steps from the first, this one from the last."""
+        """Run them all. Other threads take the background steps from the last, this one from the first."""
         audit, features = self.audit, self.audit.cases.features
         cells = len(audit.cases) * (1 if features is None else features.shape[1])
         background = [step for step in steps if step.background and not step.needs]
         pool = ThreadPoolExecutor(max(1, audit.workers.cores - 1))
         try:
             if audit.workers.cores > 1 and not audit.partitioned and cells <= _MOST_CELLS_BESIDE:
-                self._started = {step.name: pool.submit(self._run, step) for step in background}
-            order = [*(step for step in steps if step not in background), *reversed(background)]
+                self._started = {step.name: pool.submit(self._run, step) for step in background[::-1]}
+            order = sorted(steps, key=background.__contains__)
             return [(step, section) for step in order for section in self.output(step.name).sections]
         finally:
             pool.shutdown(cancel_futures=True)

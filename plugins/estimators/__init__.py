@@ -105,7 +105,6 @@ def auditkit_estimators() -> Iterator[Estimator]:
         order=90,
         options=systems.SystemsOptions,
         run=systems.systems,
-        background=True,
     )
     yield Estimator(
         name="diagnostics",

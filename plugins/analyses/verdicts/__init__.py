@@ -27,6 +27,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
         part="verdicts",
         order=0,
         always=True,
+        background=True,
         answers="who does better or worse than a machine",
     )
 

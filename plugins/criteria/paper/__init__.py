@@ -116,6 +116,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
         title=TITLE,
         part="criteria",
         order=10,
+        background=True,
     )
 
 
