@@ -16,7 +16,7 @@ from ..settings.model import Settings
 from .context import Context, Output
 from .outcome_audit import OutcomeAudit
 
-_MOST_CELLS_BESIDE = 5_000_000
+_MOST_CASES_BESIDE = 5_000_000
 """Two steps at once hold two sets of working arrays, which a larger audit may have no room for."""
 
 
@@ -49,7 +49,7 @@ class Step(Component):
     per_outcome: bool = True
     """False runs it once, with the first outcome, for results that belong to no outcome."""
     background: bool = False
-    """True lets it run in another thread, beside other steps, unless it has `needs`."""
+    """True lets it run in another thread, beside other steps, unless it has `needs` or `provides`."""
 
     @property
     def reads(self) -> set[str]:
@@ -114,12 +114,15 @@ class Steps:
 
     def sections(self, steps: Sequence[Step]) -> list[tuple[Step, Section]]:
         """Run them all. Other threads take the background steps from the last, this one from the first."""
-        audit, features = self.audit, self.audit.cases.features
-        cells = len(audit.cases) * (1 if features is None else features.shape[1])
-        background = [step for step in steps if step.background and not step.needs]
+        audit = self.audit
+        for step in steps:
+            if step.provides and audit.cases.features is not None:
+                # It may fit the machine again, which takes every core and a copy of the features for each.
+                self.output(step.name)
+        background = [step for step in steps if step.background and not (step.needs or step.provides)]
         pool = ThreadPoolExecutor(max(1, audit.workers.cores - 1))
         try:
-            if audit.workers.cores > 1 and not audit.partitioned and cells <= _MOST_CELLS_BESIDE:
+            if audit.workers.cores > 1 and not audit.partitioned and len(audit.cases) <= _MOST_CASES_BESIDE:
                 self._started = {step.name: pool.submit(self._run, step) for step in background[::-1]}
             order = sorted(steps, key=background.__contains__)
             return [(step, section) for step in order for section in self.output(step.name).sections]
