@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Adapter, hookimpl
+import auditkit as ak
 
 from .columnar import ARROW, DATAFRAME, PARQUET
 from .database import SQL
@@ -14,6 +14,6 @@ from .statistical import SAS, SPSS, STATA
 from .workbook import EXCEL
 
 
-@hookimpl
-def auditkit_adapters() -> Iterator[Adapter]:
+@ak.hookimpl
+def auditkit_adapters() -> Iterator[ak.Adapter]:
     yield from (ARROW, CSV, DATAFRAME, EXCEL, IMRMC, JSON_LINES, PARQUET, R, SAS, SPSS, SQL, STATA)

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Records, Source
+import auditkit as ak
 from auditkit.reading import limits, unique_names
 
 
-def _chosen(source: Source, stored: list[str]) -> dict[str, int]:
+def _chosen(source: ak.Source, stored: list[str]) -> dict[str, int]:
     """The chosen columns with their positions."""
     positions = {name: position for position, name in enumerate(unique_names(stored))}
     return {name: positions[name] for name in source.choose(list(positions))}
 
 
-def read_parquet(source: Source, options: object) -> Records:
+def read_parquet(source: ak.Source, options: object) -> ak.Records:
     import pyarrow.parquet as pq
 
     with source.read_as("Parquet"):
@@ -42,10 +42,10 @@ def read_parquet(source: Source, options: object) -> Records:
             )
             table = pa.concat_tables(groups) if groups else file.read(names)
         table.validate(full=True)
-    return Records(table)
+    return ak.Records(table)
 
 
-def split_parquet(source: Source, options: object) -> list[Any]:
+def split_parquet(source: ak.Source, options: object) -> list[Any]:
     import pyarrow.parquet as pq
 
     with source.read_as("Parquet"):
@@ -54,7 +54,7 @@ def split_parquet(source: Source, options: object) -> list[Any]:
             return []
         largest = max(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
         if largest > 4 * limits.PIECE_ROWS:
-            raise InputError(
+            raise ak.InputError(
                 f"{source.name} has a row group of {largest:,} rows, which is too much for one worker. Write "
                 f"it with groups of at most {limits.PIECE_ROWS:,}."
             )
@@ -73,10 +73,10 @@ def split_parquet(source: Source, options: object) -> list[Any]:
             dtype_backend="pyarrow",
             dataset={"partitioning": None},
         )
-    return list(map(dask.delayed(Records), frame.to_delayed()))
+    return list(map(dask.delayed(ak.Records), frame.to_delayed()))
 
 
-def read_arrow(source: Source, options: object) -> Records:
+def read_arrow(source: ak.Source, options: object) -> ak.Records:
     with source.read_as("Arrow"), pa.OSFile(source.location) as file:
         open_batches = pa.ipc.open_file if file.read(6) == b"ARROW1" else pa.ipc.open_stream
         file.seek(0)
@@ -85,32 +85,32 @@ def read_arrow(source: Source, options: object) -> Records:
         only = pa.ipc.IpcReadOptions(included_fields=sorted(chosen.values()))
         table = open_batches(file, options=only).read_all()[: source.head]
         table.validate(full=True)
-    return Records(table.rename_columns(sorted(chosen, key=chosen.__getitem__)))
+    return ak.Records(table.rename_columns(sorted(chosen, key=chosen.__getitem__)))
 
 
-def read_frame(source: Source, options: object) -> Records:
+def read_frame(source: ak.Source, options: object) -> ak.Records:
     frame = source.location
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"{source.name} is not a DataFrame. Choose another --adapter.")
+        raise ak.InputError(f"{source.name} is not a DataFrame. Choose another --adapter.")
     frame = frame.iloc[: source.head]
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return Records(frame.reset_index(level=levels) if levels else frame)
+    return ak.Records(frame.reset_index(level=levels) if levels else frame)
 
 
-DATAFRAME = Adapter(
+DATAFRAME = ak.Adapter(
     name="dataframe",
     description="A pandas DataFrame, passed from Python.",
     claims=lambda source: isinstance(source.location, pd.DataFrame),
     read=read_frame,
 )
-PARQUET = Adapter(
+PARQUET = ak.Adapter(
     name="parquet",
     description="Parquet files.",
     claims=lambda source: source.ends_with(".parquet", ".pq"),
     read=read_parquet,
     split=split_parquet,
 )
-ARROW = Adapter(
+ARROW = ak.Adapter(
     name="arrow",
     description="Arrow and Feather files.",
     claims=lambda source: source.ends_with(".arrow", ".arrows", ".feather", ".ipc"),

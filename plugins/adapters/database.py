@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Records, Source, did_you_mean
+import auditkit as ak
 from auditkit.reading import SECRET_OPTION, as_arrow, concatenate, is_url, limits, normalize
 
 _BATCH = 5_000
@@ -31,11 +31,11 @@ _SINGLE = {"postgresql": 700, "mysql": 4, "mariadb": 4}
 """The code of the type that holds numbers in single precision."""
 
 
-def read(source: Source, options: object) -> Records:
+def read(source: ak.Source, options: object) -> ak.Records:
     import sqlalchemy as sql
 
     if source.format.table and source.format.query:
-        raise InputError("Give either --table or --query, not both.")
+        raise ak.InputError("Give either --table or --query, not both.")
     url = _url(source)
     try:
         # Nothing is ever committed: closing the connection rolls its transaction back.
@@ -55,10 +55,10 @@ def read(source: Source, options: object) -> Records:
     options = [value for name, value in url.query.items() if re.search(SECRET_OPTION, name.lower())]
     for secret in map(str, filter(None, (url.password, *options))):
         cause = cause.replace(secret, "***").replace(quote(secret, safe=""), "***")
-    raise InputError(f"{source.name} cannot be read: {cause}")
+    raise ak.InputError(f"{source.name} cannot be read: {cause}")
 
 
-def _log(source: Source) -> list[Path]:
+def _log(source: ak.Source) -> list[Path]:
     """SQLite's write-ahead log, which holds the newest rows of a file that is in use."""
     if is_url(source.location):
         return []
@@ -71,7 +71,7 @@ def sqlite_uri(path: PurePath) -> str:
     return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
-def _url(source: Source) -> Any:
+def _url(source: ak.Source) -> Any:
     import sqlalchemy as sql
 
     location = str(source.location)
@@ -84,7 +84,7 @@ def _url(source: Source) -> Any:
         except (sql.exc.ArgumentError, ValueError):
             url = None
     if url is None:
-        raise InputError(
+        raise ak.InputError(
             "The database URL cannot be understood. Write it as postgresql://user:password@host:port/name, "
             "with any @ in the user or the password written %40."
         )
@@ -94,14 +94,14 @@ def _url(source: Source) -> Any:
         return url
     path = Path(url.database or "")
     if not path.is_file():
-        raise InputError(f"There is no database file {path}.")
+        raise ak.InputError(f"There is no database file {path}.")
     # SQLite reads the lost end of its last page as zeros.
     if path.stat().st_size % _SMALLEST_PAGE:
-        raise InputError(f"{path.name} is cut short, or is not a SQLite database. Copy it again.")
+        raise ak.InputError(f"{path.name} is cut short, or is not a SQLite database. Copy it again.")
     return sql.URL.create("sqlite", database=sqlite_uri(path.resolve()), query={"mode": "ro", "uri": "true"})
 
 
-def _select(source: Source, connection: Any) -> Records:
+def _select(source: ak.Source, connection: Any) -> ak.Records:
     import sqlalchemy as sql
 
     rows: Any
@@ -131,12 +131,12 @@ def _select(source: Source, connection: Any) -> Records:
             for place, parts in enumerate(columns):
                 values = as_arrow([row[place] for row in batch])
                 parts.append(values.cast(pa.float32()) if chosen[place] in single else values)
-    return Records(
+    return ak.Records(
         pa.table([concatenate(parts or [as_arrow([])]) for parts in columns], names=chosen), details
     )
 
 
-def _table(source: Source, inspector: Any) -> tuple[str | None, str]:
+def _table(source: ak.Source, inspector: Any) -> tuple[str | None, str]:
     """The schema and name of the table that was named, or of the only one."""
     stated = source.format.table or ""
     schema, _, name = stated.rpartition(".")
@@ -153,16 +153,16 @@ def _table(source: Source, inspector: Any) -> tuple[str | None, str]:
     if len(found) == 1:
         return schema or None, found[0]
     problem = f"has no table {stated!r}." if stated else "needs --table or --query to say what to read."
-    raise InputError(f"{source.name} {problem} {did_you_mean(name, sorted(names))}")
+    raise ak.InputError(f"{source.name} {problem} {ak.did_you_mean(name, sorted(names))}")
 
 
-def claims(source: Source) -> bool:
+def claims(source: ak.Source) -> bool:
     if is_url(source.location):
         return bool(re.match(r"(sqlite|postgres(ql)?|mysql|mariadb|mssql|oracle)[+:]", str(source.location)))
     return source.ends_with(".sqlite", ".sqlite3", ".db")
 
 
-SQL = Adapter(
+SQL = ak.Adapter(
     name="sql",
     description="A table or a query of a database that SQLAlchemy can reach, read-only.",
     claims=claims,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Ints, Records, Source
+import auditkit as ak
 from auditkit.reading import limits, normalize_name, unique_names
 
 from .header import find_header, rows_to_look_at
@@ -37,14 +37,14 @@ class CsvFormat(NamedTuple):
     details: dict[str, str]
 
 
-def read(source: Source, options: object) -> Records:
+def read(source: ak.Source, options: object) -> ak.Records:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     with text_file(source, "CSV") as file:
         source.announce(file.line_feeds)
         return _records(source, file, _detect_format(source, file))
 
 
-def split(source: Source, options: object) -> list[Any]:
+def split(source: ak.Source, options: object) -> list[Any]:
     """Blocks of whole lines, each parsed in the format that the first lines show."""
     if Path(str(source.location)).stat().st_size <= limits.PIECE_BYTES // 4:
         return []
@@ -53,7 +53,7 @@ def split(source: Source, options: object) -> list[Any]:
         if file.size <= limits.PIECE_BYTES * (1 if plain else 4):
             return []
         if not plain or not file.line_feeds:
-            raise InputError(
+            raise ak.InputError(
                 f"{source.name} is too large for one worker, and cannot be read in pieces. Export it in "
                 "parts, as Parquet, or uncompressed in UTF-8."
             )
@@ -71,9 +71,9 @@ def split(source: Source, options: object) -> list[Any]:
     ]
 
 
-def _read_block(source: Source, encoding: Encoding, csv_format: CsvFormat, block: bytes) -> Records:
+def _read_block(source: ak.Source, encoding: Encoding, csv_format: CsvFormat, block: bytes) -> ak.Records:
     if not block.strip():
-        return Records(
+        return ak.Records(
             pa.table({name: pa.array([], pa.string()) for name in source.choose(csv_format.names)})
         )
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
@@ -85,19 +85,19 @@ def _read_block(source: Source, encoding: Encoding, csv_format: CsvFormat, block
         try:
             if quotes % 2:
                 _check_quotes(source, file, csv_format.separator)
-        except InputError:
-            raise InputError(
+        except ak.InputError:
+            raise ak.InputError(
                 f"{source.name} has a line break inside quotes, or a quote that is never closed, so it "
                 "cannot be read in pieces. Export it in parts, or as Parquet."
             ) from None
         try:
             return _records(source, file, csv_format)
-        except InputError as error:
+        except ak.InputError as error:
             counted = "" if csv_format.rows_above else " Rows are counted in one piece of this large file."
-            raise InputError(f"{error}{counted}") from None
+            raise ak.InputError(f"{error}{counted}") from None
 
 
-def _records(source: Source, file: TextFile, csv_format: CsvFormat) -> Records:
+def _records(source: ak.Source, file: TextFile, csv_format: CsvFormat) -> ak.Records:
     table, notes = _parse(source, file, csv_format)
     lines = file.line_feeds + (not file.ends_with_line_end)
     if not source.head and file.has_quotes and lines != csv_format.lines_above + len(table) + len(notes):
@@ -109,21 +109,21 @@ def _records(source: Source, file: TextFile, csv_format: CsvFormat) -> Records:
         "separator": SEPARATORS.get(csv_format.separator, csv_format.separator)
     }
     details |= csv_format.details
-    rows: int | Ints = csv_format.rows_above + 1
+    rows: int | ak.Ints = csv_format.rows_above + 1
     if notes:
         rows = np.delete(np.arange(len(table) + len(notes)), notes) + rows
         details["lines of notes, skipped"] = str(len(notes))
     unended = None if file.ends_with_line_end else csv_format.names[-1]
     commas = csv_format.separator == ";"
-    return Records(table, details, rows=rows, laid_out=True, decimal_commas=commas, unended=unended)
+    return ak.Records(table, details, rows=rows, laid_out=True, decimal_commas=commas, unended=unended)
 
 
-def _detect_format(source: Source, file: TextFile) -> CsvFormat:
+def _detect_format(source: ak.Source, file: TextFile) -> CsvFormat:
     with file.open() as text:
         lines = []
         for line in islice(iter(lambda: text.readline(limits.LINE_BYTES), ""), rows_to_look_at(source)):
             if len(line) >= limits.LINE_BYTES:
-                raise InputError(
+                raise ak.InputError(
                     f"{source.name} has a line longer than the limit of {limits.LINE_BYTES:,} bytes."
                 )
             lines.append(line)
@@ -147,11 +147,11 @@ def _detect_format(source: Source, file: TextFile) -> CsvFormat:
     )
 
 
-def _separator(source: Source, lines: Sequence[str]) -> str:
+def _separator(source: ak.Source, lines: Sequence[str]) -> str:
     if stated := source.format.separator:
         stated = {name: mark for mark, name in SEPARATORS.items()}.get(stated, stated).replace("\\t", "\t")
         if len(stated) != 1 or not stated.isascii() or stated in '"\r\n':
-            raise InputError(f"--separator is one plain character or `tab`, not {stated!r}.")
+            raise ak.InputError(f"--separator is one plain character or `tab`, not {stated!r}.")
         return stated
     marks = [mark for mark in SEPARATORS if any(mark in line for line in lines)] or [","]
     if len(marks) == 1:
@@ -163,14 +163,14 @@ def _separator(source: Source, lines: Sequence[str]) -> str:
     sample = re.sub("['~\0]", "", "".join(lines)[:_SNIFFED])
     dialect = clevercsv.Detector().detect(sample, delimiters=marks)
     if dialect is None or not dialect.delimiter:
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} does not show which character parts its cells. Give it with --separator: "
             f"{' or '.join(SEPARATORS[mark] for mark in marks)}."
         )
     return dialect.delimiter
 
 
-def _parse(source: Source, file: TextFile, csv_format: CsvFormat) -> tuple[pa.Table, list[int]]:
+def _parse(source: ak.Source, file: TextFile, csv_format: CsvFormat) -> tuple[pa.Table, list[int]]:
     """The chosen columns as text, and the positions among the rows of the lines that were only notes."""
     from pyarrow import csv as arrow
 
@@ -213,7 +213,7 @@ def _parse(source: Source, file: TextFile, csv_format: CsvFormat) -> tuple[pa.Ta
             return _parse(source, file, csv_format._replace(longest_line=limits.LINE_BYTES // 8))
         _explain(source, file, error)
     row = odd[-1]
-    raise InputError(
+    raise ak.InputError(
         f"{source.name}, row {row.number - csv_format.lines_above + csv_format.rows_above}: there are "
         f"{row.actual_columns} cells, but the header has {row.expected_columns}. The file may be cut short, "
         f"or a cell may hold a {SEPARATORS.get(csv_format.separator, 'separator')} or a quote without being "
@@ -240,7 +240,7 @@ def _is_note(row: Any, file: TextFile) -> bool:
     )
 
 
-def _explain(source: Source, file: TextFile, error: Exception) -> None:
+def _explain(source: ak.Source, file: TextFile, error: Exception) -> None:
     """Raise a plainer error for anything but a row with the wrong number of cells."""
     message = str(error)
     if "columns, got" in message:
@@ -248,16 +248,16 @@ def _explain(source: Source, file: TextFile, error: Exception) -> None:
     if "UTF8" in message:
         raise undecodable(source, file.encoding) from None
     if "Empty CSV" in message or "Could not skip" in message:
-        raise InputError(f"{source.name} has a header but no rows.") from None
+        raise ak.InputError(f"{source.name} has a header but no rows.") from None
     if "straddl" in message:
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} has a quote that is never closed, or a row longer than the limit of "
             f"{limits.LINE_BYTES:,} bytes."
         ) from None
     raise error
 
 
-def _check_quotes(source: Source, file: TextFile, separator: str) -> None:
+def _check_quotes(source: ak.Source, file: TextFile, separator: str) -> None:
     """Some cell runs over a line end. Make sure that it is not a stray quote swallowing rows."""
     with file.open() as text:
         reader, start = csv.reader(text, delimiter=separator, strict=True), 1
@@ -268,14 +268,14 @@ def _check_quotes(source: Source, file: TextFile, separator: str) -> None:
                 return
             except csv.Error as error:
                 if reader.line_num > start or "end of data" in str(error):
-                    raise InputError(
+                    raise ak.InputError(
                         f"{source.name}, line {start}: a quote opens a cell and is not properly closed, so "
                         "the rows after it would be lost. Close it or remove it."
                     ) from None
             start = reader.line_num + 1
 
 
-CSV = Adapter(
+CSV = ak.Adapter(
     name="csv",
     description="CSV and TSV files with any usual separator and encoding, plain or compressed.",
     claims=lambda source: bool(source.suffixes) and ending(source) in _ENDINGS,

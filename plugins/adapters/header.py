@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditkit import InputError, Source
+import auditkit as ak
 from auditkit.reading import normalize_name
 
 HEAD_ROWS = 50
@@ -31,11 +31,11 @@ class HeaderPosition(NamedTuple):
         return details
 
 
-def rows_to_look_at(source: Source) -> int:
+def rows_to_look_at(source: ak.Source) -> int:
     return HEAD_ROWS + (source.format.header_row or 0)
 
 
-def find_header(source: Source, rows: Sequence[Sequence[str]]) -> HeaderPosition:
+def find_header(source: ak.Source, rows: Sequence[Sequence[str]]) -> HeaderPosition:
     """The header is the row with most of the user's columns, or else the first that is about full."""
     expected = {normalize_name(name) for name in source.expected}
 
@@ -45,22 +45,22 @@ def find_header(source: Source, rows: Sequence[Sequence[str]]) -> HeaderPosition
 
     if stated := source.format.header_row:
         if stated > len(rows) or not any(rows[stated - 1]):
-            raise InputError(f"Row {stated} of {source.name} is empty, so it cannot be the --header-row.")
+            raise ak.InputError(f"Row {stated} of {source.name} is empty, so it cannot be the --header-row.")
         return HeaderPosition(stated - 1, stated, named(stated - 1))
     variety = [len(set(row) - {""}) for row in rows]
     if len(rows) >= HEAD_ROWS and sum(variety) < HEAD_ROWS / 5 and max(variety) < 3:
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} has no table in its first {HEAD_ROWS} rows. If one starts further down, give the "
             "number of the row that names its columns with --header-row."
         )
     if not any(variety):
-        raise InputError(f"{source.name} is empty.")
+        raise ak.InputError(f"{source.name} is empty.")
     enough = 0.75 * max(variety)
     header = next(row for row, distinct in enumerate(variety) if distinct >= enough)
     if named(header) < len(expected):
         header = max((header, *range(len(rows))), key=named)
     if not named(header) and any(_FRACTION.fullmatch(cell) for cell in rows[header]):
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} has no row of column names: its first full row, row {header + 1}, holds figures. "
             "An audit needs one row for each case under one row of names, not a table of results. "
             "If it has such a row, give its number with --header-row."

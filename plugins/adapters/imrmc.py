@@ -4,7 +4,7 @@ import csv
 
 import pandas as pd
 
-from auditkit import Adapter, InputError, Records, Source
+import auditkit as ak
 
 from .text_files import ending, text_file
 
@@ -12,18 +12,20 @@ _COLUMNS = ["reader", "case", "modality", "rating"]
 _TRUTH = ("-1", "truth")
 
 
-def read(source: Source, options: object) -> Records:
+def read(source: ak.Source, options: object) -> ak.Records:
     """A row for each rating, with its case's `truth`. A case with no row of truth has an unknown one."""
     with text_file(source, "iMRMC") as file, file.open() as text:
         lines = enumerate(text, 1)
         above = next((n for n, line in lines if line.strip().upper().startswith("BEGIN DATA")), None)
         if above is None:
-            raise InputError(f"{source.name} has no line 'BEGIN DATA:', after which iMRMC's ratings stand.")
+            raise ak.InputError(
+                f"{source.name} has no line 'BEGIN DATA:', after which iMRMC's ratings stand."
+            )
         rows = {}
         for number, cells in enumerate(csv.reader(text, skipinitialspace=True), above + 1):
             cells = [cell.strip() for cell in cells]
             if any(cells) and (len(cells) < 4 or any(cells[4:])):
-                raise InputError(
+                raise ak.InputError(
                     f"Line {number} of {source.name} is not a reader, a case, a modality and a rating, with "
                     "commas between them."
                 )
@@ -38,14 +40,14 @@ def read(source: Source, options: object) -> Records:
     stated = frame["reader"].astype(str).str.lower().isin(_TRUTH)
     truth, ratings = frame.loc[stated, ["case", "rating"]].drop_duplicates(), frame[~stated]
     if (twice := truth["case"].duplicated()).any():
-        raise InputError(f"Line {twice.idxmax()} of {source.name} gives a case a second, different truth.")
+        raise ak.InputError(f"Line {twice.idxmax()} of {source.name} gives a case a second, different truth.")
     ratings = ratings.assign(truth=ratings["case"].map(truth.set_index("case")["rating"]))
     details = {"encoding": file.encoding.name, "rows of truth": str(int(stated.sum()))}
     unended = None if file.ends_with_line_end or stated[-1:].any() else "rating"
-    return Records(ratings.reset_index(drop=True), details, rows=ratings.index.to_numpy(), unended=unended)
+    return ak.Records(ratings.reset_index(drop=True), details, rows=ratings.index.to_numpy(), unended=unended)
 
 
-IMRMC = Adapter(
+IMRMC = ak.Adapter(
     name="imrmc",
     description="iMRMC's text format for reader studies, as reader, case, modality, rating and truth.",
     claims=lambda source: ending(source) == ".imrmc",

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Records, Source
+import auditkit as ak
 from auditkit.reading import as_arrow, concatenate, limits
 
 from .text_files import ending, text_file
@@ -30,7 +30,7 @@ class RecordBlock(NamedTuple):
     column: Callable[[str], Any]
 
 
-def read(source: Source, options: object) -> Records:
+def read(source: ak.Source, options: object) -> ak.Records:
     parts: dict[str, list[Any]] = {}
     lengths: list[int] = []
     details = {}
@@ -48,10 +48,10 @@ def read(source: Source, options: object) -> Records:
                 break
     nulls = {place: as_arrow(pa.nulls(length)) for place, length in enumerate(lengths)}
     table = pa.table({name: concatenate([*(nulls | dict(found)).values()]) for name, found in parts.items()})
-    return Records(table, file.checked(source, table) | details)
+    return ak.Records(table, file.checked(source, table) | details)
 
 
-def _chosen(source: Source, names: list[str]) -> list[str]:
+def _chosen(source: ak.Source, names: list[str]) -> list[str]:
     # The first name leads every batch, since it is the one that is chosen when no other is.
     batches = (
         names[:1] + names[at + 1 : at + 1 + _KEYS_AT_ONCE] for at in range(0, len(names), _KEYS_AT_ONCE)
@@ -59,7 +59,7 @@ def _chosen(source: Source, names: list[str]) -> list[str]:
     return list(dict.fromkeys(name for batch in batches for name in source.choose(batch)))
 
 
-def _blocks(source: Source, text: IO[str]) -> Iterator[RecordBlock]:
+def _blocks(source: ak.Source, text: IO[str]) -> Iterator[RecordBlock]:
     lines_before, schema = 0, pa.schema([])
     # The first block is small, since finding the keys costs more than reading by them.
     while block := text.read(_BLOCK if lines_before else _BLOCK // 64) + text.readline(limits.LINE_BYTES):
@@ -109,23 +109,23 @@ def _times_as_text(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
-def _too_deep(source: Source) -> InputError:
-    return InputError(f"{source.name} is nested too deeply. The limit is {limits.DEPTH} levels.")
+def _too_deep(source: ak.Source) -> ak.InputError:
+    return ak.InputError(f"{source.name} is nested too deeply. The limit is {limits.DEPTH} levels.")
 
 
-def _decode(source: Source, text: str, lines_before: int) -> Any:
+def _decode(source: ak.Source, text: str, lines_before: int) -> Any:
     try:
         return json.loads(text)
     except RecursionError:
         raise _too_deep(source) from None
     except json.JSONDecodeError as error:
-        raise InputError(
+        raise ak.InputError(
             f"{source.name}, line {lines_before + error.lineno}: this is not JSON ({error.msg}). The file "
             "should hold one object a line, or one list of objects; it may be cut short."
         ) from None
 
 
-def _from_records(source: Source, records: list[Any]) -> RecordBlock:
+def _from_records(source: ak.Source, records: list[Any]) -> RecordBlock:
     cells: defaultdict[str, dict[int, Any]] = defaultdict(dict)
 
     def flatten(record: dict[str, Any], row: int, prefix: str, depth: int) -> None:
@@ -139,13 +139,15 @@ def _from_records(source: Source, records: list[Any]) -> RecordBlock:
 
     for row, record in enumerate(records):
         if not isinstance(record, dict):
-            raise InputError(f"{source.name} should hold one object for each case, and holds something else.")
+            raise ak.InputError(
+                f"{source.name} should hold one object for each case, and holds something else."
+            )
         flatten(record, row, "", 1)
     filled = {name: len(values) for name, values in cells.items()}
     return RecordBlock(len(records), filled, lambda name: list(map(cells[name].get, range(len(records)))))
 
 
-JSON_LINES = Adapter(
+JSON_LINES = ak.Adapter(
     name="jsonl",
     description="JSON Lines, or one JSON list of records, plain or compressed.",
     claims=lambda source: ending(source) in (".jsonl", ".ndjson", ".json"),

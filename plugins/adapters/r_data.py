@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditkit import Adapter, InputError, Records, Source, did_you_mean
+import auditkit as ak
 from auditkit.reading import limits, unique_names
 
 from .text_files import stated_encoding
@@ -22,7 +22,7 @@ _LATIN1, _UTF8 = 4, 8
 _SAVE_ALONE = "In R, save the data frame alone: saveRDS(as.data.frame(x), 'cases.rds')."
 
 
-def read_r(source: Source, options: object) -> Records:
+def read_r(source: ak.Source, options: object) -> ak.Records:
     with source.read_as("an R data file"):
         parsed = _parse(source)
         name, table = _choose_table(source, parsed.object)
@@ -34,21 +34,21 @@ def read_r(source: Source, options: object) -> Records:
             # With no column named, as in `inspect`, one that is no plain vector is passed over.
             chosen = [c for c in chosen if source.expected or _is_vector(stored[c])]
             if nested := [c for c in chosen if not _is_vector(stored[c])]:
-                raise InputError(
+                raise ak.InputError(
                     f"The column {nested[0]!r} of {source.name} holds a list or a matrix. Make it a plain "
                     "vector in R, with unlist() or, for a time, as.POSIXct()."
                 )
             frame = pd.DataFrame({c: _column(stored[c], encoding) for c in chosen})
             labels = {c: found for c in chosen if (found := _value_labels(stored[c], encoding))}
         except UnicodeError:
-            raise InputError(
+            raise ak.InputError(
                 f"{source.name} holds text that is not in {encoding}. Name its encoding with --encoding, "
                 "such as cp1252, cp1250 or gb18030."
             ) from None
-    return Records(frame, {"table": name} if name else {}, value_labels=labels)
+    return ak.Records(frame, {"table": name} if name else {}, value_labels=labels)
 
 
-def _parse(source: Source) -> Any:
+def _parse(source: ak.Source) -> Any:
     from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
     path, data = Path(str(source.location)), io.BytesIO()
@@ -58,7 +58,7 @@ def _parse(source: Source) -> Any:
         while data.write(file.read(2**20)):
             limits.check_unpacked(source.name, packed=path.stat().st_size, unpacked=data.tell())
     if data.getvalue().startswith(tuple(_UNPACKERS)):
-        raise InputError(f"{source.name} is compressed twice. {_SAVE_ALONE}")
+        raise ak.InputError(f"{source.name} is compressed twice. {_SAVE_ALONE}")
 
     def sequence(state: Any) -> tuple[Any, Any]:
         size, start, step = state.value
@@ -73,7 +73,7 @@ def _parse(source: Source) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return parse_data(data.getvalue(), altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **compact})
     except (NotImplementedError, KeyError, RecursionError, ValueError):
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} is not an R data file, is cut short, or holds a kind of object that "
             f"cannot be read. {_SAVE_ALONE}"
         ) from None
@@ -95,7 +95,7 @@ def _classes(item: Any) -> list[str]:
     return [] if found is None else list(_values(found, "utf-8"))
 
 
-def _choose_table(source: Source, top: Any) -> tuple[str, Any]:
+def _choose_table(source: ak.Source, top: Any) -> tuple[str, Any]:
     """The file's data frame, or the one that --table names among its objects or in its list."""
     if "data.frame" in _classes(top):
         return "", top
@@ -104,14 +104,14 @@ def _choose_table(source: Source, top: Any) -> tuple[str, Any]:
         objects = dict(zip(_values(names, "utf-8"), top.value, strict=True))
     tables = {name: item for name, item in objects.items() if "data.frame" in _classes(item)}
     if not tables:
-        raise InputError(f"{source.name} holds no data frame. {_SAVE_ALONE}")
+        raise ak.InputError(f"{source.name} holds no data frame. {_SAVE_ALONE}")
     if len(tables) == 1 and not source.format.table:
         return next(iter(tables.items()))
     if not (name := source.format.table):
         listed = ", ".join(map(repr, list(tables)[:20]))
-        raise InputError(f"{source.name} holds several data frames: {listed}. Name one with --table.")
+        raise ak.InputError(f"{source.name} holds several data frames: {listed}. Name one with --table.")
     if name not in tables:
-        raise InputError(f"{source.name} has no data frame {name!r}. {did_you_mean(name, tables)}")
+        raise ak.InputError(f"{source.name} has no data frame {name!r}. {ak.did_you_mean(name, tables)}")
     return name, tables[name]
 
 
@@ -172,7 +172,7 @@ def _value_labels(item: Any, encoding: str) -> dict[Any, str]:
     return {code: name for code, name in pairs if not pd.isna(code)}
 
 
-R = Adapter(
+R = ak.Adapter(
     name="r",
     description="R's .rds, .rda and .RData files, with factors, dates and value labels. No code is run.",
     claims=lambda source: source.ends_with(".rds", ".rda", ".rdata"),

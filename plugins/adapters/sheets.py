@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from auditkit import InputError, Source
+import auditkit as ak
 from auditkit.reading import limits
 
 Cell = tuple[int, int]
@@ -31,17 +31,17 @@ def _number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def check_extent(source: Source, sheet: str, extent: SheetExtent, size: int) -> None:
+def check_extent(source: ak.Source, sheet: str, extent: SheetExtent, size: int) -> None:
     """Refuse a sheet that is nearly all blank, since every cell up to the last is held in memory."""
     if extent.rows * extent.columns > (limit := min(limits.SHEET_CELLS, limits.max_cells(size))):
-        raise InputError(
+        raise ak.InputError(
             f"{source.name}, sheet {sheet!r}, reaches row {extent.rows:,} and column {extent.columns:,}, "
             f"and the limit for a file of its size is {limit:,} cells. Delete any stray cell far from the "
             "table (Ctrl+End goes to the last), or save the sheet as CSV."
         )
 
 
-def check_xlsx(source: Source, archive: zipfile.ZipFile, sheet: str) -> None:
+def check_xlsx(source: ak.Source, archive: zipfile.ZipFile, sheet: str) -> None:
     """Hold one sheet to the limit. Its cells are searched only if it does not declare a modest size."""
     book, links = (
         ElementTree.fromstring(archive.read(f"xl/{name}"))
@@ -64,7 +64,7 @@ def check_xlsx(source: Source, archive: zipfile.ZipFile, sheet: str) -> None:
     check_extent(source, sheet, extent, member.file_size)
 
 
-def check_xlsb(source: Source, archive: zipfile.ZipFile) -> None:
+def check_xlsb(source: ak.Source, archive: zipfile.ZipFile) -> None:
     """Hold every sheet to the limit, by the size that it declares in its BrtWsDim record."""
     for member in archive.infolist():
         if name := re.fullmatch(r"xl/worksheets/(\w+)\.bin", member.filename):

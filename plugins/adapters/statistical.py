@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditkit import Adapter, InputError, Records, Source
+import auditkit as ak
 from auditkit.reading import limits
 
 from .text_files import stated_encoding
@@ -56,14 +56,14 @@ def _as_dates(numbers: "pd.Series[float]", unit: str, start: str) -> Any:
     return np.where(numbers.isna(), np.datetime64("NaT", "s"), dates)
 
 
-def _iconv(source: Source) -> dict[str, str]:
+def _iconv(source: ak.Source) -> dict[str, str]:
     stated = stated_encoding(source)
     return {"encoding": _ICONV.get(stated, stated)} if stated else {}
 
 
 def _read(
-    source: Source, kind: str, function: str, units: dict[str, str], start: str = "1960-01-01"
-) -> tuple[Records, dict[str, str]]:
+    source: ak.Source, kind: str, function: str, units: dict[str, str], start: str = "1960-01-01"
+) -> tuple[ak.Records, dict[str, str]]:
     """The records, and the name of each column's set of labels."""
     import pyreadstat
 
@@ -79,7 +79,7 @@ def _read(
         except (UnicodeError, pyreadstat.ReadstatError) as error:
             if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
                 tried = extras.get("encoding", "UTF-8, nor in an encoding that it declares")
-                raise InputError(
+                raise ak.InputError(
                     f"{source.name} holds text that is not in {tried}. Name its encoding with "
                     "--encoding, such as cp1252, cp1250 or gb18030."
                 ) from None
@@ -93,25 +93,25 @@ def _read(
         elif about.readstat_variable_types[name] == "float":
             frame[name] = frame[name].astype(np.float32)  # So that 0.2 is 0.2, and a rounded id shows.
     details = {"encoding": about.file_encoding.lower()} if about.file_encoding else {}
-    return Records(frame, details, value_labels=about.variable_value_labels), about.variable_to_label
+    return ak.Records(frame, details, value_labels=about.variable_value_labels), about.variable_to_label
 
 
-def read_stata(source: Source, options: object) -> Records:
+def read_stata(source: ak.Source, options: object) -> ak.Records:
     return _read(source, "a Stata file", "read_dta", _STATA)[0]
 
 
-def read_spss(source: Source, options: object) -> Records:
+def read_spss(source: ak.Source, options: object) -> ak.Records:
     function = "read_por" if source.ends_with(".por") else "read_sav"
     return _read(source, "an SPSS file", function, _SPSS, start="1582-10-14")[0]
 
 
-def read_sas(source: Source, options: object) -> Records:
+def read_sas(source: ak.Source, options: object) -> ak.Records:
     import pyreadstat
 
     path = Path(str(source.location))
     transport = source.ends_with(".xpt")
     if transport and path.stat().st_size % _CARD:
-        raise InputError(f"{source.name} is cut short, or is not a SAS transport file. Export it again.")
+        raise ak.InputError(f"{source.name} is cut short, or is not a SAS transport file. Export it again.")
     records, formats = _read(source, "a SAS file", "read_xport" if transport else "read_sas7bdat", _SAS)
     # SAS keeps value labels in a catalogue beside the data.
     beside = [
@@ -119,7 +119,7 @@ def read_sas(source: Source, options: object) -> Records:
     ]
     if not beside:
         return records
-    with Source(str(beside[0])).read_as("a SAS catalogue"):
+    with ak.Source(str(beside[0])).read_as("a SAS catalogue"):
         catalogue = pyreadstat.read_sas7bcat(beside[0], **_iconv(source))[1].value_labels
     # A column's format may end in a width, as in YESNO3., which a format's own name never does.
     names = {column: name.rstrip("0123456789.") for column, name in formats.items()}
@@ -128,19 +128,19 @@ def read_sas(source: Source, options: object) -> Records:
     return replace(records, details=details, value_labels=labels, side_files=beside[:1])
 
 
-STATA = Adapter(
+STATA = ak.Adapter(
     name="stata",
     description="Stata files, with their value labels.",
     claims=lambda source: source.ends_with(".dta"),
     read=read_stata,
 )
-SPSS = Adapter(
+SPSS = ak.Adapter(
     name="spss",
     description="SPSS files, with their value labels and declared missing values.",
     claims=lambda source: source.ends_with(".sav", ".zsav", ".por"),
     read=read_spss,
 )
-SAS = Adapter(
+SAS = ak.Adapter(
     name="sas",
     description="SAS data sets and transport files, with the value labels of a catalogue beside them.",
     claims=lambda source: source.ends_with(".sas7bdat", ".xpt"),

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditkit import InputError, Source
+import auditkit as ak
 from auditkit.reading import limits
 
 _BLOCK = 2**20
@@ -34,7 +34,7 @@ def _only_member(path: str) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         files = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if len(files) != 1:
-            raise InputError(
+            raise ak.InputError(
                 f"{Path(path).name} holds {len(files)} files. Unpack it, and name those to read."
             )
         return archive.open(files[0])
@@ -49,7 +49,7 @@ _UNPACKERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def ending(source: Source) -> str:
+def ending(source: ak.Source) -> str:
     """The file's ending under any compression: `.csv` for cases.csv.gz, and nothing for cases.zip."""
     suffixes = source.suffixes[:-1] if source.ends_with(*_UNPACKERS) else source.suffixes
     return suffixes[-1] if suffixes else ""
@@ -61,18 +61,18 @@ class Encoding(NamedTuple):
     """Encodings that the text may be in instead."""
 
 
-def stated_encoding(source: Source) -> str | None:
+def stated_encoding(source: ak.Source) -> str | None:
     """Python's name for the --encoding, if one was given."""
     if not (stated := source.format.encoding):
         return None
     try:
         "".encode(stated)
     except LookupError:
-        raise InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
+        raise ak.InputError(f"--encoding {stated} is not known. Try cp1251, gb18030 or shift_jis.") from None
     return codecs.lookup(stated).name.removesuffix("-sig")
 
 
-def find_encoding(source: Source, sample: bytes) -> Encoding:
+def find_encoding(source: ak.Source, sample: bytes) -> Encoding:
     """As stated, or that of the sample: a stretch that is not plain ASCII, if the file has one."""
     stated = stated_encoding(source)
     # One --encoding serves all of an audit's files, and a code page would garble those that are in UTF-8.
@@ -100,23 +100,23 @@ def find_encoding(source: Source, sample: bytes) -> Encoding:
     return Encoding(stated) if stated else Encoding("cp1252", ("utf-8", best or "cp1252"))
 
 
-def check_spelling(source: Source, encoding: Encoding, texts: Iterable[str]) -> None:
+def check_spelling(source: ak.Source, encoding: Encoding, texts: Iterable[str]) -> None:
     """Refuse a name or a label that an alternative encoding would spell otherwise."""
     # Figures such as €5 have no spelling, and a spreadsheet's error is missing in any.
     for text in (text for text in texts if not text.isascii() and re.match(r"(?!#).*[^\W\d]", text)):
         for name in encoding.alternatives:
             with contextlib.suppress(UnicodeError):
                 if (other := text.encode(encoding.name).decode(name)) != text:
-                    raise InputError(
+                    raise ak.InputError(
                         f"{source.name} is not in UTF-8 throughout, and does not say what it is in. Give "
                         f"--encoding {name} if it says {other[:60]!r}, or --encoding {encoding.name} if it "
                         f"says {text[:60]!r}; or save it again as UTF-8."
                     )
 
 
-def undecodable(source: Source, encoding: Encoding) -> InputError:
+def undecodable(source: ak.Source, encoding: Encoding) -> ak.InputError:
     example = next((e for e in encoding.alternatives if e not in _ASSUMED), "cp1250, mac-roman or utf-16-le")
-    return InputError(
+    return ak.InputError(
         f"{source.name} is not text in {encoding.name} throughout. Name its encoding, such as "
         f"--encoding {example}; or, if it is not a text file, give it its proper ending."
     )
@@ -138,7 +138,7 @@ class TextFile:
         encoding = "utf-8-sig" if self.encoding.name == "utf-8" else self.encoding.name
         return io.TextIOWrapper(self.open_bytes(), encoding, newline="")
 
-    def checked(self, source: Source, table: pa.Table) -> dict[str, str]:
+    def checked(self, source: ak.Source, table: pa.Table) -> dict[str, str]:
         """What to say of the encoding, once sure that no text which the audit uses depends on a guess."""
         if not source.expected and (
             others := set(self.encoding.alternatives) - {"utf-8", self.encoding.name}
@@ -154,7 +154,7 @@ class TextFile:
 
 
 @contextlib.contextmanager
-def text_file(source: Source, kind: str) -> Iterator[TextFile]:
+def text_file(source: ak.Source, kind: str) -> Iterator[TextFile]:
     """As `Source.read_as`, with a plainer error for text that cannot be decoded."""
     with source.read_as(kind):
         file = _scan(source)
@@ -164,7 +164,7 @@ def text_file(source: Source, kind: str) -> Iterator[TextFile]:
             raise undecodable(source, file.encoding) from None
 
 
-def _scan(source: Source) -> TextFile:
+def _scan(source: ak.Source) -> TextFile:
     """Look through the bytes, to hold them to the limits and to find their encoding."""
     path = str(source.location)
     compressed = source.ends_with(*_UNPACKERS)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from auditkit import Adapter, InputError, Records, Source, did_you_mean
+import auditkit as ak
 from auditkit.reading import as_arrow, cell_text, limits, normalize, unique_names
 
 from . import delimited
@@ -33,13 +33,13 @@ class OpenWorkbook(NamedTuple):
     merged: Callable[[Any], Any]
 
 
-def read(source: Source, options: object) -> Records:
+def read(source: ak.Source, options: object) -> ak.Records:
     path = Path(str(source.location))
     with source.read_as("a workbook"):
         with path.open("rb") as file:
             start = file.read(64)
         if start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
-            raise InputError(f"{source.name} is a web page or XML. Open it, and save it as .xlsx or CSV.")
+            raise ak.InputError(f"{source.name} is a web page or XML. Open it, and save it as .xlsx or CSV.")
         if not start.startswith(_SIGNATURES):
             return delimited.read(source, options)  # Many systems export text under the name .xls.
         with contextlib.ExitStack() as stack:
@@ -65,12 +65,12 @@ def read(source: Source, options: object) -> Records:
     details = {"sheet": sheet.name} | position.details
     if others and not source.expected:
         details["other sheets"] = ", ".join(others)
-    return Records(
+    return ak.Records(
         pa.table(columns), details, rows=position.first_data + 1, laid_out=True, decimal_commas=True
     )
 
 
-def _open(source: Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbook:
+def _open(source: ak.Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbook:
     """Open it as what it holds, whatever its ending says."""
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
@@ -89,7 +89,7 @@ def _open(source: Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbo
     try:
         about = stack.enter_context(CalamineWorkbook.from_path(path))
     except PasswordError:
-        raise InputError(f"{source.name} is locked with a password. Save a copy without one.") from None
+        raise ak.InputError(f"{source.name} is locked with a password. Save a copy without one.") from None
     except CalamineError:
         # Without the name, calamine goes by the content, though it then cannot tell that a file is locked.
         with path.open("rb") as file:
@@ -105,7 +105,7 @@ def _open(source: Source, path: Path, stack: contextlib.ExitStack) -> OpenWorkbo
     )
 
 
-def _choose_sheet(source: Source, book: OpenWorkbook) -> SheetHeader:
+def _choose_sheet(source: ak.Source, book: OpenWorkbook) -> SheetHeader:
     """The sheet that was named, or the only one that has the user's columns."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -113,7 +113,7 @@ def _choose_sheet(source: Source, book: OpenWorkbook) -> SheetHeader:
     if stated := source.format.sheet:
         numbered = {str(number): name for number, name in enumerate(names, start=1)}
         if (name := (numbered | {normalize(name): name for name in names}).get(normalize(stated))) is None:
-            raise InputError(f"{source.name} has no sheet {stated!r}. {did_you_mean(stated, names)}")
+            raise ak.InputError(f"{source.name} has no sheet {stated!r}. {ak.did_you_mean(stated, names)}")
         return _sheet_header(source, book.load(name))
     candidates, refusals = [], []
     for about in book.about.sheets_metadata:
@@ -121,32 +121,32 @@ def _choose_sheet(source: Source, book: OpenWorkbook) -> SheetHeader:
             sheet = book.load(about.name)
             try:
                 candidates.append(_sheet_header(source, sheet))
-            except InputError as refusal:
+            except ak.InputError as refusal:
                 refusals.append(refusal)
     if not candidates:
         raise (
             refusals[0]
             if refusals
-            else InputError(f"{source.name} has no visible sheet. Name one with --sheet.")
+            else ak.InputError(f"{source.name} has no visible sheet. Name one with --sheet.")
         )
     best = max(candidates, key=lambda c: (c.position.named, c.sheet.height * c.sheet.width))
     alternatives = [c.sheet.name for c in candidates if c.position.named == best.position.named > 0]
     if len(alternatives) > 1:
-        raise InputError(
+        raise ak.InputError(
             f"{source.name} has several sheets with these columns: {', '.join(alternatives)}. "
             "Choose one with --sheet."
         )
     return best
 
 
-def _sheet_header(source: Source, sheet: Any) -> SheetHeader:
+def _sheet_header(source: ak.Source, sheet: Any) -> SheetHeader:
     head = sheet.to_python(skip_empty_area=False, nrows=rows_to_look_at(source))
     rows = [[(cell_text(cell) or "").strip() for cell in row] for row in head]
     position = find_header(source, rows)
     return SheetHeader(sheet, position, rows[position.header])
 
 
-EXCEL = Adapter(
+EXCEL = ak.Adapter(
     name="excel",
     description="Excel and OpenDocument workbooks.",
     claims=lambda source: source.ends_with(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),

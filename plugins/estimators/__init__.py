@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Chapter, Estimator, hookimpl
+import auditkit as ak
 
 from . import (
     bounds,
@@ -20,9 +20,9 @@ from .glossary import TERMS
 from .methods.principal import Strata
 
 
-@hookimpl
-def auditkit_estimators() -> Iterator[Estimator]:
-    yield Estimator(
+@ak.hookimpl
+def auditkit_estimators() -> Iterator[ak.Estimator]:
+    yield ak.Estimator(
         name="decisions",
         description="The decisions in each arm, and whether showing the recommendation changed them.",
         title=decisions.TITLE,
@@ -32,7 +32,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         run=decisions.decisions,
         background=True,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="itt",
         description="Intention-to-treat effects on each decision and outcome, by subgroup and by maker.",
         title=itt.TITLE,
@@ -40,7 +40,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         run=itt.itt,
         background=True,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="bounds",
         description="Signs and bounds of the effects in each principal stratum, with no outcome model.",
         title=bounds.TITLE,
@@ -49,7 +49,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         run=bounds.bounds,
         background=True,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="principal_score",
         provides=(Strata,),
         description="Each principal stratum's share and the effects in it, by principal-score weighting.",
@@ -58,7 +58,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         options=principal_score.ScoreOptions,
         run=principal_score.principal_score,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="sensitivity",
         description="The effects by stratum over a grid of hidden confounding, by maximum likelihood.",
         title=sensitivity.TITLE,
@@ -67,7 +67,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         run=sensitivity.sensitivity,
         background=True,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="principal_fairness",
         description="The largest gap between protected groups in each stratum and arm, and its change.",
         title=principal_fairness.TITLE,
@@ -78,7 +78,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         needs=(Strata,),
         run=principal_fairness.principal_fairness,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="optimal_decision",
         description="The decision that maximises expected utility, over a grid of costs, beside the makers'.",
         title=optimal_decision.TITLE,
@@ -87,7 +87,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         needs=(Strata,),
         run=optimal_decision.optimal_decision,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="optimal_provision",
         description="A short rule for when to show the recommendation, tested against always and never.",
         title=optimal_provision.TITLE,
@@ -97,7 +97,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         needs=(Strata,),
         run=optimal_provision.optimal_provision,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="systems",
         description="Makers alone, with the machine, and the machine alone: errors, preference, overrides.",
         title=systems.TITLE,
@@ -106,7 +106,7 @@ def auditkit_estimators() -> Iterator[Estimator]:
         options=systems.SystemsOptions,
         run=systems.systems,
     )
-    yield Estimator(
+    yield ak.Estimator(
         name="diagnostics",
         description="Covariate balance, overlap, refuted assumptions, and spillover from day to day.",
         title=diagnostics.TITLE,
@@ -118,6 +118,6 @@ def auditkit_estimators() -> Iterator[Estimator]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("trial", "The trial", order=70, terms=TERMS)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("trial", "The trial", order=70, terms=TERMS)

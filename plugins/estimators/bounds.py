@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit import Context, Finding, Options, Section, Table, label, points, rate
+import auditkit as ak
 
 from .export import estimates_tables
 from .methods.bounds import SHIFT_ALPHA, Bounds, as_estimates, benefit_signs, bound, explaining_shift
@@ -38,7 +38,7 @@ _PERHAPS_WORSE = {
 }
 
 
-def bounds(context: Context, options: Options) -> list[Section]:
+def bounds(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     trial = trial_of(context)
     found = {grouping: bound(trial, grouping) for grouping in trial.groupings}
     overall = found[trial.everyone]
@@ -49,14 +49,14 @@ def bounds(context: Context, options: Options) -> list[Section]:
     return one_section(TITLE, findings, [], tables, assumptions(trial, scores=False), annex=True)
 
 
-def _answer(trial: Trial, found: Bounds) -> Finding:
+def _answer(trial: Trial, found: Bounds) -> ak.Finding:
     if found.refuted[0]:
         text = (
             "The arms differ in a way that the stated assumptions rule out, so only this is known: "
             "showing it changed the share of [cases] with the [event] by {events:points}."
         )
         values = {"events": interval_column(found.events.difference)}
-        return Finding(
+        return ak.Finding(
             text, values, question=QUESTION, rests_on=RESTS_ON_RANDOMISATION, support=trial.support
         )
     if trial.affected:
@@ -82,7 +82,7 @@ def _answer(trial: Trial, found: Bounds) -> Finding:
             verdict = f"A trade, as far as the trial shows: it made decisions {shift}, {SHIFT_EFFECTS[shift]}"
         elif sum(strict) > 0 and (shift := explaining_shift(trial, *strict, SHIFT_ALPHA)):
             verdict = f"Perhaps only a trade: it may have made decisions {shift}, {SHIFT_EFFECTS[shift]}"
-    return Finding(
+    return ak.Finding(
         f"{verdict}. {text}",
         {"first": interval_column(first), "second": interval_column(second)},
         question=QUESTION,
@@ -91,20 +91,22 @@ def _answer(trial: Trial, found: Bounds) -> Finding:
     )
 
 
-def _table(trial: Trial, found: Bounds) -> Table:
+def _table(trial: Trial, found: Bounds) -> ak.Table:
     rows = np.array([0, 1, 2] if trial.affected else [0, 2])
     shares, effects = TrialEstimate.stack(found.shares), TrialEstimate.stack(found.effects)
     missing = np.full(len(rows), np.nan)
-    return Table(
+    return ak.Table(
         "bounds",
         "Bounds on the effect in each stratum",
         {
-            "stratum": label(np.array(["Safe", "Preventable", "Risky"])[rows], "Stratum"),
-            "aim": label(np.array(["Most lenient", "Strict enough", "Not the strictest"])[rows], "Decision"),
-            "share": rate(missing, "Share of [cases]", lower=shares.least, upper=shares.most),
-            "bounds": points(missing, CHANGE, lower=effects.least, upper=effects.most),
-            "interval": points(missing, "Allowing for chance", lower=effects.lower, upper=effects.upper),
-            "sign": label(np.array(["Unclear", "Up", "Down"])[effects.sign], "Direction"),
+            "stratum": ak.label(np.array(["Safe", "Preventable", "Risky"])[rows], "Stratum"),
+            "aim": ak.label(
+                np.array(["Most lenient", "Strict enough", "Not the strictest"])[rows], "Decision"
+            ),
+            "share": ak.rate(missing, "Share of [cases]", lower=shares.least, upper=shares.most),
+            "bounds": ak.points(missing, CHANGE, lower=effects.least, upper=effects.most),
+            "interval": ak.points(missing, "Allowing for chance", lower=effects.lower, upper=effects.upper),
+            "sign": ak.label(np.array(["Unclear", "Up", "Down"])[effects.sign], "Direction"),
         },
         caption=f"{strata_defined(trial)} Each row bounds the change in how often the stratum got that "
         "decision. Up is helpful for the safe and the preventable.",

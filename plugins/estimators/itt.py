@@ -1,6 +1,6 @@
 """Intention-to-treat effects of showing the recommendation: differences between the arms' means."""
 
-from auditkit import Column, Context, Figure, Finding, Options, Section, count
+import auditkit as ak
 
 from .export import estimates_tables
 from .methods.arms import contrast
@@ -36,27 +36,27 @@ def intention_to_treat(trial: Trial) -> Estimates:
     return estimates
 
 
-def itt(context: Context, options: Options) -> list[Section]:
+def itt(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     trial = trial_of(context)
     estimates = intention_to_treat(trial)
 
-    def events(grouping: Grouping) -> dict[str, Column]:
+    def events(grouping: Grouping) -> dict[str, ak.Column]:
         return {
-            "without": count(grouping.arm_sizes[0], ARMS[0]),
-            "events_without": count(grouping.arm_totals(trial.event)[0], "With the [event]"),
-            "shown": count(grouping.arm_sizes[1], ARMS[1]),
-            "events_shown": count(grouping.arm_totals(trial.event)[1], "With the [event]"),
+            "without": ak.count(grouping.arm_sizes[0], ARMS[0]),
+            "events_without": ak.count(grouping.arm_totals(trial.event)[0], "With the [event]"),
+            "shown": ak.count(grouping.arm_sizes[1], ARMS[1]),
+            "events_shown": ak.count(grouping.arm_totals(trial.event)[1], "With the [event]"),
             "change": interval_column(estimates[Key("outcome", grouping)], CHANGE),
         }
 
     fewest = trial.support
-    findings = [Finding(_SENTENCE, events(trial.everyone), support=fewest)]
+    findings = [ak.Finding(_SENTENCE, events(trial.everyone), support=fewest)]
     if trial.unknown.any():
         text = "The outcome of {unknown:[case]|[cases]} is unknown. Each range holds whatever it was."
-        findings.append(Finding(text, {"unknown": count(trial.unknown.sum())}, support=fewest))
+        findings.append(ak.Finding(text, {"unknown": ak.count(trial.unknown.sum())}, support=fewest))
     if not trial.affected:
         text = "The decision cannot change this outcome, so a difference is one between the arms' [cases]."
-        findings.append(Finding(text, support=fewest))
+        findings.append(ak.Finding(text, support=fewest))
     figures = []
     if trial.affected:
         findings += clear_subgroups(
@@ -73,7 +73,7 @@ def itt(context: Context, options: Options) -> list[Section]:
             "Left of 0, showing the recommendation led to fewer [events]. The lines are 95% intervals; "
             "among many subgroups, one may miss 0 by chance."
         )
-        figures.append(Figure("trial_outcome", title, caption, [panel], support=fewest))
+        figures.append(ak.Figure("trial_outcome", title, caption, [panel], support=fewest))
     tables = [
         subgroup_table(
             trial, "events_by_subgroup", "[Events] in each arm", events, shown=bool(trial.protected)

@@ -1,6 +1,6 @@
 """The names and assumptions that the trial's sections share."""
 
-from auditkit import Column, label
+import auditkit as ak
 
 from .methods.trial import Trial
 
@@ -85,13 +85,13 @@ def stratum_word(trial: Trial, stratum: int) -> str:
     return "preventable" if trial.k == 1 else f"preventable (by {decision_name(trial, stratum)})"
 
 
-def cases_in(trial: Trial, stratum: int) -> tuple[str, dict[str, Column]]:
+def cases_in(trial: Trial, stratum: int) -> tuple[str, dict[str, ak.Column]]:
     """A stratum in words that need no glossary, for the first page, with the values that they refer to."""
     if not trial.affected:
         return f"[cases] {'with' if stratum else 'without'} the [event]", {}
     if stratum in (0, trial.k + 1):
         return f"[cases] that would {'' if stratum else 'not '}have the [event] whatever was decided", {}
-    decision = label([decision_name(trial, stratum)])
+    decision = ak.label([decision_name(trial, stratum)])
     return "[cases] in which it takes {decision} to avert the [event]", {"decision": decision}
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc, expit, logit
 
-from auditkit import Floats, Ints
+import auditkit as ak
 
 from .encoding import FEW_LEVELS
 
@@ -24,13 +24,13 @@ _PAIR_PVALUE = 1e-5
 class LinearSplines:
     """The terms of the model, each between 0 and 1. The first is the constant."""
 
-    knots: list[Floats]
+    knots: list[ak.Floats]
     has_missing: list[bool]
-    cuts: list[Floats]
+    cuts: list[ak.Floats]
     """Between a column's cells in a table: at its inner knots, or at each of a few values."""
 
     @classmethod
-    def of(cls, matrix: Floats) -> Self:
+    def of(cls, matrix: ak.Floats) -> Self:
         sample = matrix[:: 1 + len(matrix) // _KNOT_SAMPLE].T.astype(np.float32)
         known = [np.sort(column[~np.isnan(column)]) for column in sample]
         knots = [np.unique(np.quantile(v, _KNOTS, method="lower")) if len(v) else v for v in known]
@@ -41,7 +41,7 @@ class LinearSplines:
     def __len__(self) -> int:
         return 1 + sum(len(knots[1:]) for knots in self.knots) + sum(self.has_missing)
 
-    def terms(self, matrix: Floats) -> Iterator[Floats]:
+    def terms(self, matrix: ak.Floats) -> Iterator[ak.Floats]:
         yield np.ones(len(matrix), np.float32)
         for column, knots, has_missing in zip(matrix.T, self.knots, self.has_missing, strict=True):
             values = column.astype(np.float32)
@@ -52,7 +52,7 @@ class LinearSplines:
             if has_missing:
                 yield missing.astype(np.float32)
 
-    def cells(self, matrix: Floats, column: int) -> Ints:
+    def cells(self, matrix: ak.Floats, column: int) -> ak.Ints:
         """Each row's cell of this column, and 0 where it is missing."""
         values = matrix[:, column].astype(np.float32)
         return np.asarray(sum((values > cut for cut in self.cuts[column]), np.int16(1) - np.isnan(values)))
@@ -63,11 +63,11 @@ class AdditiveModel:
     """Its log odds are the sum of `main_effects` and `interactions`."""
 
     splines: LinearSplines
-    coefficients: Floats
-    tables: dict[tuple[int, int], Floats]
+    coefficients: ak.Floats
+    tables: dict[tuple[int, int], ak.Floats]
 
     @classmethod
-    def fit(cls, splines: LinearSplines, matrix: Floats, outcome: Ints, repeats: float = 1) -> Self:
+    def fit(cls, splines: LinearSplines, matrix: ak.Floats, outcome: ak.Ints, repeats: float = 1) -> Self:
         """`repeats` rows count as one independent case."""
         design = np.fromiter(splines.terms(matrix), (np.float32, len(matrix)), len(splines)).T
         coefficients = _ridge_logit(design, outcome)
@@ -76,17 +76,17 @@ class AdditiveModel:
         tables = dict(_interactions(cells, sizes, outcome, design @ coefficients, repeats))
         return cls(splines, coefficients, tables)
 
-    def main_effects(self, matrix: Floats) -> Floats:
+    def main_effects(self, matrix: ak.Floats) -> ak.Floats:
         return np.asarray(sum(map(np.multiply, self.coefficients, self.splines.terms(matrix))), float)
 
-    def interactions(self, matrix: Floats) -> Floats:
+    def interactions(self, matrix: ak.Floats) -> ak.Floats:
         total = np.zeros(len(matrix))
         for pair, table in self.tables.items():
             total += table[tuple(self.splines.cells(matrix, column) for column in pair)]
         return total
 
 
-def _ridge_logit(design: Floats, outcome: Ints) -> Floats:
+def _ridge_logit(design: ak.Floats, outcome: ak.Ints) -> ak.Floats:
     """By L-BFGS, on axes in which the information at the start is the identity, so that few steps are needed.
 
     scikit-learn's Newton steps take three times as long, and a second copy of the design.
@@ -97,7 +97,7 @@ def _ridge_logit(design: Floats, outcome: Ints) -> Floats:
     start, penalty = np.r_[logit(rate), np.zeros(terms - 1)], np.r_[0, np.full(terms - 1, _PENALTY)]
     axes = np.linalg.inv(np.linalg.cholesky((rate * (1 - rate) * (design.T @ design) + np.diag(penalty)) / n))
 
-    def loss(position: Floats) -> tuple[float, Floats]:
+    def loss(position: ak.Floats) -> tuple[float, ak.Floats]:
         beta = start + position @ axes
         right = expit(sign * (design @ beta.astype(np.float32)))
         value = penalty @ beta**2 / 2 - np.log(right + 1e-37).sum(dtype=float)
@@ -109,8 +109,8 @@ def _ridge_logit(design: Floats, outcome: Ints) -> Floats:
 
 
 def _interactions(
-    cells: list[Ints], sizes: list[int], outcome: Ints, fitted: Floats, repeats: float
-) -> Iterator[tuple[tuple[int, int], Floats]]:
+    cells: list[ak.Ints], sizes: list[int], outcome: ak.Ints, fitted: ak.Floats, repeats: float
+) -> Iterator[tuple[tuple[int, int], ak.Floats]]:
     """Each pair of columns whose table of residuals is beyond chance, and a shrunken step for its cells.
 
     Trees would miss many of these, since no single split gains anything once the main effects are gone.

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit, log_expit, logit
 
-from auditkit import Bools, Floats, Ints, Options, ScoringTask, split
+import auditkit as ak
 
 from .additive import AdditiveModel, LinearSplines
 from .encoding import encode
@@ -35,7 +35,7 @@ _MOSTLY_ADDITIVE, _WORTH_TREES = 0.95, 0.0025
 its trees are dropped if they add less than the second."""
 
 
-class BoostingOptions(Options):
+class BoostingOptions(ak.Options):
     """Options of `boosting`."""
 
     rounds: int = Field(default=500, ge=1)
@@ -51,7 +51,7 @@ class BoostingOptions(Options):
     `leaves` turns this off too."""
 
 
-def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
+def boosted_trees(task: ak.ScoringTask, options: BoostingOptions) -> ak.Floats:
     """The chance of the event."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -70,7 +70,7 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
         random_state=task.seed,
     )
     # scikit-learn's own held-out share is drawn by row, and so would reward memorising a patient.
-    held = split(len(outcome), task.unit, [1 - _HELD_OUT, _HELD_OUT], rng) == 1
+    held = ak.split(len(outcome), task.unit, [1 - _HELD_OUT, _HELD_OUT], rng) == 1
     rounds = min(_ROUNDS_WITHOUT_VALIDATION, options.rounds)
     validated = _can_stop_early(outcome[~held], outcome[held])
     usual = options.model_dump(exclude_defaults=True).keys() <= {"thin_to"}
@@ -85,13 +85,13 @@ def boosted_trees(task: ScoringTask, options: BoostingOptions) -> Floats:
     return np.asarray(expit(model.decision_function(test) + shift))
 
 
-def _can_stop_early(*outcomes: Ints) -> bool:
+def _can_stop_early(*outcomes: ak.Ints) -> bool:
     return all(_sizes(part).min() >= _MIN_TO_STOP_ON for part in outcomes)
 
 
 def _with_head_start(
-    plain: Any, task: ScoringTask, train: Floats, test: Floats, held: Bools
-) -> Floats | None:
+    plain: Any, task: ak.ScoringTask, train: ak.Floats, test: ak.Floats, held: ak.Bools
+) -> ak.Floats | None:
     """Log odds from an additive model, and from trees that learn what it leaves.
 
     Trees spend most of their rounds on what an additive model learns at once. But they find interactions by
@@ -113,7 +113,7 @@ def _with_head_start(
 
     sign = np.where(outcome[held], 1, -1)
 
-    def log_likelihood(log_odds: Floats | float) -> float:
+    def log_likelihood(log_odds: ak.Floats | float) -> float:
         return float(log_expit(sign * log_odds).mean())
 
     null = log_likelihood(logit(outcome[held].mean()))
@@ -126,7 +126,7 @@ def _with_head_start(
         return None
     matrix = np.c_[train, additive.astype(train.dtype)]
 
-    def grown(turned: Bools) -> tuple[Any, float]:
+    def grown(turned: ak.Bools) -> tuple[Any, float]:
         """Trees on the model's errors, with the sign of some turned, and what it explains with them."""
         trees, target = clone(plain).set_params(**_REMAINDER_TREES), outcome ^ turned
         trees.fit(matrix[fitting], target[fitting], X_val=matrix[validation], y_val=target[validation])
@@ -145,7 +145,9 @@ def _with_head_start(
     return log_odds
 
 
-def _undersampled(task: ScoringTask, ratio: float, rng: np.random.Generator) -> tuple[ScoringTask, float]:
+def _undersampled(
+    task: ak.ScoringTask, ratio: float, rng: np.random.Generator
+) -> tuple[ak.ScoringTask, float]:
     """A case-control sample, and what must be added to its log odds: ± log(the share that was kept)."""
     sizes = _sizes(task.outcome)
     common, kept = int(sizes.argmax()), max(int(ratio * sizes.min()), _MIN_KEPT)
@@ -159,7 +161,7 @@ def _undersampled(task: ScoringTask, ratio: float, rng: np.random.Generator) -> 
     return sample, (1 - 2 * common) * float(np.log(kept / sizes.max()))
 
 
-def _sizes(outcome: Ints) -> Ints:
+def _sizes(outcome: ak.Ints) -> ak.Ints:
     """The cases without the event, and those with it."""
     events = np.count_nonzero(outcome)
     return np.array([len(outcome) - events, events])

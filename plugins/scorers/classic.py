@@ -3,12 +3,12 @@
 import numpy as np
 from pydantic import Field
 
-from auditkit import Floats, Options, ScoringTask
+import auditkit as ak
 
 from .encoding import encode
 
 
-class ForestOptions(Options):
+class ForestOptions(ak.Options):
     """Options of `random_forest`. The defaults are those of Hong, Lin, Tang and Wang (2019)."""
 
     trees: int = Field(default=100, ge=1)
@@ -19,14 +19,14 @@ class ForestOptions(Options):
     """A node with fewer rows is not split."""
 
 
-class LogisticOptions(Options):
+class LogisticOptions(ak.Options):
     """Options of `logistic`."""
 
     penalty: float = Field(default=1, gt=0)
     """The weight of the ridge penalty on the standardised coefficients."""
 
 
-def random_forest(task: ScoringTask, options: ForestOptions) -> Floats:
+def random_forest(task: ak.ScoringTask, options: ForestOptions) -> ak.Floats:
     """The mean over trees of the event rate in the case's leaf."""
     from sklearn.ensemble import RandomForestClassifier
 
@@ -40,7 +40,7 @@ def random_forest(task: ScoringTask, options: ForestOptions) -> Floats:
     return np.asarray(model.fit(train, task.outcome).predict_proba(test)[:, 1])
 
 
-def logistic(task: ScoringTask, options: LogisticOptions) -> Floats:
+def logistic(task: ak.ScoringTask, options: LogisticOptions) -> ak.Floats:
     """The chance of the event, by ridge logistic regression on standardised features."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler

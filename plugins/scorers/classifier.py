@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import field_serializer, field_validator
 
-from auditkit import Floats, InputError, Options, ScoringTask
+import auditkit as ak
 
 from .encoding import encode
 
 _HOW = "Pass it from Python, as in auditkit.audit(..., scorer=RandomForestClassifier())."
 
 
-class ClassifierOptions(Options):
+class ClassifierOptions(ak.Options):
     """Options of `sklearn`."""
 
     estimator: Any = None
@@ -25,15 +25,15 @@ class ClassifierOptions(Options):
     @classmethod
     def _is_a_classifier(cls, given: Any) -> Any:
         if isinstance(given, str):
-            raise InputError(
+            raise ak.InputError(
                 "sklearn.estimator must be a classifier object. Text is never run, and a saved audit holds "
                 f"only the classifier's description. {_HOW}"
             )
         if isinstance(given, type):
-            raise InputError(f"The scorer must be an object and not its class: {given.__name__}().")
+            raise ak.InputError(f"The scorer must be an object and not its class: {given.__name__}().")
         ranks = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
         if given is not None and not (ranks and hasattr(given, "fit") and hasattr(given, "get_params")):
-            raise InputError(
+            raise ak.InputError(
                 f"A {type(given).__name__} cannot be the scorer. It needs scikit-learn's fit and get_params, "
                 "and predict_proba or decision_function."
             )
@@ -60,12 +60,12 @@ def describe(value: Any) -> str:
     return repr(value) if value is None or isinstance(value, str | int | float) else type(value).__name__
 
 
-def user_classifier(task: ScoringTask, options: ClassifierOptions) -> Floats:
+def user_classifier(task: ak.ScoringTask, options: ClassifierOptions) -> ak.Floats:
     """The classifier's chance of the event or, if it gives none, its decision function."""
     from sklearn.base import clone
 
     if options.estimator is None:
-        raise InputError(f"The scorer 'sklearn' needs a classifier. {_HOW}")
+        raise ak.InputError(f"The scorer 'sklearn' needs a classifier. {_HOW}")
     model = clone(options.estimator)
     for path, value in model.get_params().items():
         # An unseeded model, or one that adds its trees up as threads finish, differs from run to run.

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import DTypeLike
 from scipy.special import logit
 
-from auditkit import Floats, Ints, ScoringTask, split
+import auditkit as ak
 
 FEW_LEVELS = 32
 """Text with more distinct values than this is replaced by each value's event rate."""
@@ -17,16 +17,16 @@ _INNER_FOLDS = 5
 _LARGEST = 1e30
 """Forests work in single precision, which ends at 3e38."""
 
-Encoded = tuple[str, Floats, Floats]
+Encoded = tuple[str, ak.Floats, ak.Floats]
 
 
-def encode(task: ScoringTask, *, for_trees: bool) -> tuple[Floats, Floats, list[str]]:
+def encode(task: ak.ScoringTask, *, for_trees: bool) -> tuple[ak.Floats, ak.Floats, list[str]]:
     """The training and test matrices, and their columns' names. A column constant in training is left out.
 
     For trees a missing number stays NaN, and text becomes one column, ordered by event rate. Otherwise a
     missing number becomes the median and an indicator, and text one indicator for each value.
     """
-    fold = split(len(task.train), task.unit, [1] * _INNER_FOLDS, np.random.default_rng([task.seed, 1]))
+    fold = ak.split(len(task.train), task.unit, [1] * _INNER_FOLDS, np.random.default_rng([task.seed, 1]))
     columns = [
         column
         for name in task.train
@@ -43,7 +43,7 @@ def encode(task: ScoringTask, *, for_trees: bool) -> tuple[Floats, Floats, list[
     return _stack(train, dtype), _stack(test, dtype), list(names)
 
 
-def _number(name: str, task: ScoringTask, for_trees: bool) -> Iterator[Encoded]:
+def _number(name: str, task: ak.ScoringTask, for_trees: bool) -> Iterator[Encoded]:
     train, test = task.train[name].to_numpy(), task.test[name].to_numpy()
     missing, test_missing = np.isnan(train), np.isnan(test)
     if for_trees or not (missing.any() or test_missing.any()):
@@ -54,7 +54,7 @@ def _number(name: str, task: ScoringTask, for_trees: bool) -> Iterator[Encoded]:
         yield f"{name} is missing", missing.astype(np.float32), test_missing.astype(np.float32)
 
 
-def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator[Encoded]:
+def _text(name: str, task: ak.ScoringTask, fold: ak.Ints, for_trees: bool) -> Iterator[Encoded]:
     train, test = (frame[name].cat.codes.to_numpy(np.intp) + 1 for frame in (task.train, task.test))
     categories, cell = task.train[name].cat.categories, train * _INNER_FOLDS + fold
     cases, events = (
@@ -63,7 +63,7 @@ def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator
     )
     rate = events.sum() / cases.sum()
 
-    def log_odds(events: Ints, cases: Ints) -> Floats:
+    def log_odds(events: ak.Ints, cases: ak.Ints) -> ak.Floats:
         return np.asarray(logit((events + _PRIOR_CASES * rate) / (cases + _PRIOR_CASES)))
 
     overall, levels = log_odds(events.sum(axis=1), cases.sum(axis=1)), np.flatnonzero(cases.any(axis=1))
@@ -82,10 +82,10 @@ def _text(name: str, task: ScoringTask, fold: Ints, for_trees: bool) -> Iterator
             yield heading, (train == level).astype(np.float32), (test == level).astype(np.float32)
 
 
-def _varies(values: Floats) -> bool:
+def _varies(values: ak.Floats) -> bool:
     return not (np.isnan(values).all() if np.isnan(values[0]) else (values == values[0]).all())
 
 
-def _stack(columns: tuple[Floats, ...], dtype: DTypeLike) -> Floats:
+def _stack(columns: tuple[ak.Floats, ...], dtype: DTypeLike) -> ak.Floats:
     matrix = np.array(columns, dtype=dtype).T
     return np.clip(matrix, -_LARGEST, _LARGEST, out=matrix)

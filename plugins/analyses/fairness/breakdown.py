@@ -7,7 +7,7 @@ from operator import or_
 
 import numpy as np
 
-from auditkit import UNKNOWN, Behind, Bools, Evidence, Floats, Ints, Labels, Rows, lookup, summed
+import auditkit as ak
 from auditkit.stats import ClusteredSample, Estimate, Rates, RateSums, group_sum
 
 from .categories import UNKNOWN_CATEGORY, MergedCases
@@ -27,10 +27,10 @@ class PolicySample:
 
     def __init__(
         self,
-        evidence: Evidence,
-        rows: Rows,
-        policies: Mapping[str, Floats | Bools],
-        changed: Mapping[str, Bools] | None = None,
+        evidence: ak.Evidence,
+        rows: ak.Rows,
+        policies: Mapping[str, ak.Floats | ak.Bools],
+        changed: Mapping[str, ak.Bools] | None = None,
     ) -> None:
         self._cases, self._rows, self._changed = evidence.cases, rows, changed or {}
         fractional = reduce(or_, ((chance > 0) & (chance < 1) for chance in policies.values()))
@@ -39,28 +39,30 @@ class PolicySample:
         self._policies = policies
         self._flags = {policy: merged.total(chance) for policy, chance in policies.items()}
 
-    def rates(self, level: Ints, levels: int, by: Sequence[Labels]) -> Iterator[tuple[str, RateSums, Behind]]:
-        everyone = Behind(self._cases, by=by)
+    def rates(
+        self, level: ak.Ints, levels: int, by: Sequence[ak.Labels]
+    ) -> Iterator[tuple[str, RateSums, ak.Behind]]:
+        everyone = ak.Behind(self._cases, by=by)
         if not isinstance(self._rows, slice):
             # A random part of a withheld category would tell of it too.
-            everyone &= Behind(self._cases, rows=self._rows, by=by)
+            everyone &= ak.Behind(self._cases, rows=self._rows, by=by)
         merged = self.merged
         measured = _rate_sums(self._flags, self._outcome, merged.cluster, level, levels, merged.size)
         for policy, sums in measured.items():
             behind = everyone
             if not policy.startswith("humans"):
                 some = None if isinstance(self._rows, slice) else self._rows
-                behind &= Behind(self._cases, rows=some, by=by, flags=self._policies[policy])
+                behind &= ak.Behind(self._cases, rows=some, by=by, flags=self._policies[policy])
             if policy in self._changed:
-                behind &= Behind(self._cases, rows=self._rows, makers=self._changed[policy], by=by)
+                behind &= ak.Behind(self._cases, rows=self._rows, makers=self._changed[policy], by=by)
             yield policy, sums, behind
 
     def within(
-        self, labels: Labels, owner: Ints | None = None, owners: int = 1
+        self, labels: ak.Labels, owner: ak.Ints | None = None, owners: int = 1
     ) -> Iterator[dict[str, StratifiedRate]]:
         """Each policy's measures inside strata. An unknown outcome would move the weights, so leaves one."""
         strata, size = CategoryStrata(self.merged, labels, owner, owners), self.merged.size
-        event, all_known = self._outcome == 1, not (self._outcome == UNKNOWN).any()
+        event, all_known = self._outcome == 1, not (self._outcome == ak.UNKNOWN).any()
         for flags in self._flags.values():
             within = {"flag_rate": strata.rate(flags, size)}
             if all_known:
@@ -70,9 +72,14 @@ class PolicySample:
             yield within
 
 
-@summed
+@ak.summed
 def _rate_sums(
-    flags: dict[str, Floats], outcome: Ints, cluster: Ints | None, level: Ints, levels: int, size: Floats
+    flags: dict[str, ak.Floats],
+    outcome: ak.Ints,
+    cluster: ak.Ints | None,
+    level: ak.Ints,
+    levels: int,
+    size: ak.Floats,
 ) -> dict[str, RateSums]:
     sample = ClusteredSample.of(outcome, cluster, level, levels, size)
     return {policy: RateSums.of(Rates.of(sample, own)) for policy, own in flags.items()}
@@ -83,13 +90,13 @@ class ProtectedAttribute:
     """A protected attribute, or an intersection of them."""
 
     name: str
-    labels: Labels
+    labels: ak.Labels
     reference: int
     """The category from which gaps are measured."""
     is_intersection: bool
 
     @property
-    def recorded(self) -> Bools:
+    def recorded(self) -> ak.Bools:
         return np.asarray(self.labels.names != UNKNOWN_CATEGORY)
 
 
@@ -99,12 +106,12 @@ class RatesByCategory:
 
     attribute: ProtectedAttribute
     policy: str
-    owner: Ints
-    category: Ints
-    counts: dict[str, Floats]
+    owner: ak.Ints
+    category: ak.Ints
+    counts: dict[str, ak.Floats]
     estimates: dict[str, Estimate]
-    behind: Behind
-    compared: dict[str, Behind]
+    behind: ak.Behind
+    compared: dict[str, ak.Behind]
     """For each gap and ratio, the category with which it compares, whose rate it would give back."""
 
 
@@ -115,14 +122,14 @@ class PolicyGaps:
     attribute: ProtectedAttribute
     policy: str
     measures: dict[str, PairwiseGap | None]
-    categories: Behind
-    compared: Ints
+    categories: ak.Behind
+    compared: ak.Ints
     within: Mapping[str, StratifiedRate]
     disagreements: Sequence[tuple[str, Disagreement]]
     """With their measures. Only the makers' own decisions are searched, by single attributes."""
     sums: RateSums
 
-    def gap_within(self, measure: str) -> tuple[Estimate, Behind]:
+    def gap_within(self, measure: str) -> tuple[Estimate, ak.Behind]:
         """The gap between the same two categories inside strata."""
         gap, within = self.measures[measure], self.within.get(measure)
         if gap is None or within is None:
@@ -130,7 +137,7 @@ class PolicyGaps:
         pair = gap.higher, gap.lower
         return within.gap(*pair, gap.confidence_level), self.behind(measure) & within.behind(*pair)
 
-    def behind(self, measure: str) -> Behind:
+    def behind(self, measure: str) -> ak.Behind:
         """The two categories of a measure's clearest gap."""
         gap = self.measures[measure]
         return self.categories[[gap.higher, gap.lower] if gap else []].all()
@@ -152,7 +159,7 @@ def policy_gaps(
     policy: str,
     rates: RateSums,
     within: Mapping[str, StratifiedRate],
-    behind: Behind,
+    behind: ak.Behind,
     min_cases: int,
     attributes: int,
 ) -> tuple[RatesByCategory, PolicyGaps]:
@@ -178,7 +185,7 @@ def by_owner(
     samples: Sequence[PolicySample],
     attribute: ProtectedAttribute,
     min_cases: int,
-    owner: Labels,
+    owner: ak.Labels,
     stratify: bool,
 ) -> Iterator[RatesByCategory]:
     """For each group or maker that has two recorded categories with `min_cases`, all such categories.
@@ -191,7 +198,7 @@ def by_owner(
     place, places = np.full(len(owner), len(busy), np.int32), len(busy) + 1
     place[busy] = np.arange(len(busy))
     for sample in samples:
-        own = lookup(place, sample.merged.codes(owner))
+        own = ak.lookup(place, sample.merged.codes(owner))
         level, strata = own * len(labels) + sample.merged.codes(labels), sample.within(labels, own, places)
         for policy, rates, behind in sample.rates(level, places * len(labels), [owner, labels]):
             within = next(strata) if stratify else None
@@ -204,7 +211,7 @@ def by_owner(
                 yield _select(attribute, policy, found, reported.ravel(), behind, within, busy)
 
 
-def _enough(rates: RateSums, min_cases: int) -> Bools:
+def _enough(rates: RateSums, min_cases: int) -> ak.Bools:
     return (rates.counts["n"] >= min_cases) & (rates.clusters >= min(min_cases, FEWEST_CLUSTERS))
 
 
@@ -212,16 +219,16 @@ def _select(
     attribute: ProtectedAttribute,
     policy: str,
     found: Disparities,
-    reported: Bools,
-    behind: Behind,
+    reported: ak.Bools,
+    behind: ak.Behind,
     within: Mapping[str, StratifiedRate] | None,
-    owners: Ints | None = None,
+    owners: ak.Ints | None = None,
 ) -> RatesByCategory:
     width = len(attribute.labels)
     place, category = np.divmod(np.flatnonzero(reported), width)
     owner = place if owners is None else owners[place]
 
-    def base(measure: str, other: Ints | int) -> Behind:
+    def base(measure: str, other: ak.Ints | int) -> ak.Behind:
         return behind[owner * width + other].support(fewest(found.counts, measure)[place * width + other])
 
     compared = {f"{name}_gap": base(name, attribute.reference) for name in MEASURES}
@@ -236,6 +243,6 @@ def _select(
         compared[f"{name}_gap_within"] = compared[f"{name}_gap"]
         if each and owners is None:
             pairs = [each.behind(code, attribute.reference) for code in category.tolist()]
-            compared[f"{name}_gap_within"] &= Behind.stack(pairs)
+            compared[f"{name}_gap_within"] &= ak.Behind.stack(pairs)
     counts, own = {name: n[reported] for name, n in found.counts.items()}, behind[owner * width + category]
     return RatesByCategory(attribute, policy, owner, category, counts, estimates, own, compared)

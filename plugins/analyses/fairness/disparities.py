@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 from auditkit.stats import Estimate, RateSums, mover_difference, mover_ratio
 
 BASIS = {
@@ -22,10 +22,10 @@ MEASURES = tuple(BASIS)
 class Disparities:
     """One entry a level. The levels run over the categories of each owner in turn."""
 
-    counts: dict[str, Floats]
+    counts: dict[str, ak.Floats]
     estimates: dict[str, Estimate]
     """Each measure, its `_gap` from the reference category, and the two impact ratios."""
-    highest: dict[str, Ints]
+    highest: dict[str, ak.Ints]
     """For each impact ratio, each owner's category that sets the bar."""
 
 
@@ -50,7 +50,7 @@ class PairwiseGap:
         return bool(self.size.lower[0] > 0)
 
 
-def fewest(counts: Mapping[str, Floats], measure: str) -> Floats:
+def fewest(counts: Mapping[str, ak.Floats], measure: str) -> ak.Floats:
     """The smaller of a measure's hits and misses."""
     one, other = (counts[name] for name in BASIS[measure])
     return np.minimum(other, one if measure == "precision" else one - other)
@@ -61,7 +61,7 @@ def simultaneous_level(intervals: int) -> float:
     return 1 - 0.05 / max(intervals, 1)
 
 
-def disparities(rates: RateSums, comparable: Bools, reference: int) -> Disparities:
+def disparities(rates: RateSums, comparable: ak.Bools, reference: int) -> Disparities:
     """`comparable` has a row for each owner, and marks the categories that may set an impact ratio's bar."""
     owners, categories = comparable.shape
     base = np.repeat(np.arange(owners) * categories + reference, categories)
@@ -84,12 +84,12 @@ def disparities(rates: RateSums, comparable: Bools, reference: int) -> Dispariti
     return Disparities(rates.counts, estimates, highest)
 
 
-def highest_category(share: Floats, comparable: Bools) -> Ints:
+def highest_category(share: ak.Floats, comparable: ak.Bools) -> ak.Ints:
     """For each owner, the comparable category with the highest share."""
     return np.asarray(np.where(comparable, share.reshape(comparable.shape), -1).argmax(axis=1))
 
 
-def impact_ratio(rate: Estimate, simultaneous: Estimate, comparable: Bools) -> Estimate:
+def impact_ratio(rate: Estimate, simultaneous: Estimate, comparable: ak.Bools) -> Estimate:
     """Each rate over the highest of its owner's comparable categories and itself.
 
     So a category that is too small to set the bar for the others, and lies above it, stands at 1.
@@ -108,7 +108,7 @@ def impact_ratio(rate: Estimate, simultaneous: Estimate, comparable: Bools) -> E
 
 
 def largest_pairwise_gap(
-    rates: RateSums, measure: str, categories: Ints, families: int
+    rates: RateSums, measure: str, categories: ak.Ints, families: int
 ) -> PairwiseGap | None:
     """Of all pairs of these categories, the one whose gap is surest to be large. None if there is no pair.
 

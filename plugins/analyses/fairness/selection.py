@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from auditkit import Behind, Bools, Cases, Floats, Ints, Labels, summed
+import auditkit as ak
 from auditkit.stats import ClusteredSample, Estimate, ProportionSums, mover_ratio, wilson_estimate
 
 from .categories import UNKNOWN_CATEGORY, MergedCases
@@ -43,13 +43,13 @@ def favourable_selections(favourable: str | None, score_direction: str) -> list[
 class ImpactRatios:
     """One selection. Entries run over the categories of each owner in turn."""
 
-    selected: Floats
-    effective_size: Floats
+    selected: ak.Floats
+    effective_size: ak.Floats
     rate: Estimate
     ratio: Estimate
-    highest: Ints
+    highest: ak.Ints
     """The entry that sets each one's bar."""
-    fewest: Floats
+    fewest: ak.Floats
     """The smaller of the numbers selected and not."""
     within: StratifiedRate | None
 
@@ -62,18 +62,18 @@ class SelectionRates:
     """One attribute, overall or for each group, period or maker."""
 
     attribute: str
-    labels: Labels
-    n: Floats
-    compared: Bools
-    excluded: Bools
+    labels: ak.Labels
+    n: ak.Floats
+    compared: ak.Bools
+    excluded: ak.Bools
     selections: Mapping[Selection, ImpactRatios]
-    behind: Behind
+    behind: ak.Behind
 
     @property
-    def category(self) -> Ints:
+    def category(self) -> ak.Ints:
         return np.arange(len(self.n)) % len(self.labels)
 
-    def ratio_behind(self, selection: Selection) -> Behind:
+    def ratio_behind(self, selection: Selection) -> ak.Behind:
         """A ratio gives back the rate of the category that sets its bar."""
         found = self.selections[selection]
         own = self.behind.support(found.fewest)
@@ -101,13 +101,13 @@ def level_for_pairs(parts: Iterable[SelectionRates]) -> float:
 
 
 def selection_rates(
-    cases: Cases,
+    cases: ak.Cases,
     merged: MergedCases,
     attribute: str,
-    labels: Labels,
-    selected: Mapping[Selection, Floats],
+    labels: ak.Labels,
+    selected: Mapping[Selection, ak.Floats],
     *,
-    owner: Labels | None = None,
+    owner: ak.Labels | None = None,
     exclude_below: float = 0,
     min_cases: int = 1,
     stratify: bool = False,
@@ -123,14 +123,18 @@ def selection_rates(
     for selection, share in shares.items():
         within = strata.rate(selected[selection], merged.size) if strata else None
         sums[selection] = share.hits, share.effective_size, within
-    behind = Behind(cases, by=[labels] if owner is None else [owner, labels])
+    behind = ak.Behind(cases, by=[labels] if owner is None else [owner, labels])
     n = share.trials.reshape(owners, -1)
     return rates_of_sums(attribute, labels, n, sums, behind, exclude_below, min_cases)
 
 
-@summed
+@ak.summed
 def _shares(
-    selected: dict[Selection, Floats], cluster: Ints | None, level: Ints, levels: int, size: Floats
+    selected: dict[Selection, ak.Floats],
+    cluster: ak.Ints | None,
+    level: ak.Ints,
+    levels: int,
+    size: ak.Floats,
 ) -> dict[Selection, ProportionSums]:
     sample = ClusteredSample.of(None, cluster, level, levels, size)
     return {selection: sample.proportion(hits) for selection, hits in selected.items()}
@@ -138,10 +142,10 @@ def _shares(
 
 def rates_of_sums(
     attribute: str,
-    labels: Labels,
-    n: Floats,
-    sums: Mapping[Selection, tuple[Floats, Floats, StratifiedRate | None]],
-    behind: Behind,
+    labels: ak.Labels,
+    n: ak.Floats,
+    sums: Mapping[Selection, tuple[ak.Floats, ak.Floats, StratifiedRate | None]],
+    behind: ak.Behind,
     exclude_below: float,
     min_cases: int = 1,
 ) -> SelectionRates:
@@ -152,7 +156,7 @@ def rates_of_sums(
     compared = recorded & ~excluded
     compared &= compared.sum(axis=1, keepdims=True) > 1
 
-    def measure(hits: Floats, size: Floats, within: StratifiedRate | None) -> ImpactRatios:
+    def measure(hits: ak.Floats, size: ak.Floats, within: StratifiedRate | None) -> ImpactRatios:
         share = hits / np.where(n > 0, n, np.nan).ravel()
         rate = wilson_estimate(share, size)
         simultaneous = wilson_estimate(share, size, confidence_level=simultaneous_level(width))

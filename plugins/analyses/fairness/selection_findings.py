@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditkit import SMALL_COUNT, Behind, Finding, count, estimate_column, label, number, rate
+import auditkit as ak
 from auditkit.stats import mover_difference
 
 from .categories import UNKNOWN_CATEGORY
@@ -17,7 +17,7 @@ SMALL_SHARE = 0.02
 
 def shortfalls(
     parts: Sequence[SelectionRates], shown: Sequence[Selection], favourable: str | None, internal: bool
-) -> Iterator[Finding]:
+) -> Iterator[ak.Finding]:
     """With no word on which side is favourable, both sides of the decision, or else of the score."""
     everyone, level, doubted = int(parts[0].n.sum()), level_for_pairs(parts), False
     for selection in shown[:2]:
@@ -27,7 +27,7 @@ def shortfalls(
             found = part.selections[selection]
             usable = ~np.isnan(found.ratio.value) & (np.arange(len(part.n)) != found.highest)
             if not internal:
-                usable &= np.minimum(found.fewest, found.fewest[found.highest]) > SMALL_COUNT
+                usable &= np.minimum(found.fewest, found.fewest[found.highest]) > ak.SMALL_COUNT
             candidates += [
                 (found.ratio.upper[k], found.ratio.value[k], k, part) for k in np.flatnonzero(usable)
             ]
@@ -35,7 +35,7 @@ def shortfalls(
             sentence = (
                 f"No two recorded categories have enough [cases] {selection.words} to give an impact ratio."
             )
-            yield Finding(sentence, support=everyone)
+            yield ak.Finding(sentence, support=everyone)
             continue
         *_, own, part = min(candidates, key=lambda each: each[:2])
         found = part.selections[selection]
@@ -43,16 +43,16 @@ def shortfalls(
         rates = found.rates_at(level)
         clear = mover_difference(rates[pair[1:]], rates[pair[:1]]).lower[0] > 0
         values = {
-            "attribute": label([part.attribute]),
-            "category": label(part.labels.names[pair[:1]]),
-            "highest": label(part.labels.names[pair[1:]]),
-            "low": rate(found.rate.value[own]),
-            "high": rate(found.rate.value[pair[1]]),
-            "ratio": estimate_column(number, found.ratio[pair[:1]]),
-            "under": number(sum(value < FOUR_FIFTHS - 1e-12 for _, value, _, _ in candidates)),
-            "ratios": number(len(candidates)),
+            "attribute": ak.label([part.attribute]),
+            "category": ak.label(part.labels.names[pair[:1]]),
+            "highest": ak.label(part.labels.names[pair[1:]]),
+            "low": ak.rate(found.rate.value[own]),
+            "high": ak.rate(found.rate.value[pair[1]]),
+            "ratio": ak.estimate_column(ak.number, found.ratio[pair[:1]]),
+            "under": ak.number(sum(value < FOUR_FIFTHS - 1e-12 for _, value, _, _ in candidates)),
+            "ratios": ak.number(len(candidates)),
         }
-        yield Finding(
+        yield ak.Finding(
             f"{lead}{'by' if lead else 'By'} {{attribute}}, {{low}} of {{category}} were {selection.words} "
             "against {high} of {highest}, an impact ratio of {ratio}. "
             + ("That is the clearest shortfall" if clear else "That shortfall, the clearest, could be chance")
@@ -67,17 +67,20 @@ def shortfalls(
         yield from _largest_two(parts, shown[0], level)
 
 
-def _largest_two(parts: Sequence[SelectionRates], selection: Selection, level: float) -> Iterator[Finding]:
+def _largest_two(parts: Sequence[SelectionRates], selection: Selection, level: float) -> Iterator[ak.Finding]:
     """A small category can set the bar and leave every ratio in doubt, though large ones clearly differ."""
     for part in parts:
         found, compared = part.selections[selection], np.flatnonzero(part.compared)
         pair = compared[np.argsort(-part.n[compared], kind="stable")[:2]]
         pair, rates = pair[np.argsort(found.rate.value[pair])], found.rates_at(level)
         if len(pair) == 2 and mover_difference(rates[pair[1:]], rates[pair[:1]]).lower[0] > 0:
-            values = {"attribute": label([part.attribute])}
+            values = {"attribute": ak.label([part.attribute])}
             for side, at in zip(("low", "high"), pair, strict=True):
-                values |= {side: rate(found.rate.value[at]), f"{side}er": label([part.labels.names[at]])}
-            yield Finding(
+                values |= {
+                    side: ak.rate(found.rate.value[at]),
+                    f"{side}er": ak.label([part.labels.names[at]]),
+                }
+            yield ak.Finding(
                 "By {attribute}, the two largest categories do differ beyond chance: {high} of {higher} were "
                 f"{selection.words}, against {{low}} of {{lower}}.",
                 values,
@@ -88,7 +91,7 @@ def _largest_two(parts: Sequence[SelectionRates], selection: Selection, level: f
 
 def largest_disagreement(
     single: Sequence[SelectionRates], shown: Sequence[Selection], where: str
-) -> list[Finding]:
+) -> list[ak.Finding]:
     """The largest, if any."""
     level = level_for_pairs(single)
     found = [
@@ -108,24 +111,26 @@ def largest_disagreement(
     return [max(found, key=lambda each: round(each[0], 9))[1]] if found else []
 
 
-def not_compared(part: SelectionRates, shown: Sequence[Selection], justification: str) -> Iterator[Finding]:
-    everyone, values = int(part.n.sum()), {"attribute": label([part.attribute])}
-    yield Finding(
+def not_compared(
+    part: SelectionRates, shown: Sequence[Selection], justification: str
+) -> Iterator[ak.Finding]:
+    everyone, values = int(part.n.sum()), {"attribute": ak.label([part.attribute])}
+    yield ak.Finding(
         "By {attribute}, the category is unknown for {unknown} of {n:[case]|[cases]}.",
         values
-        | {"unknown": count(part.n[part.labels.names == UNKNOWN_CATEGORY].sum()), "n": count(everyone)},
-        behind=Behind.stack([]),
+        | {"unknown": ak.count(part.n[part.labels.names == UNKNOWN_CATEGORY].sum()), "n": ak.count(everyone)},
+        behind=ak.Behind.stack([]),
     )
     if part.excluded.any():
         names, why = "; ".join(part.labels.names[part.excluded]), justification.rstrip(". ")
-        yield Finding(
+        yield ak.Finding(
             "By {attribute}, the impact ratios leave out {names}. The auditor's reason: {why}.",
-            values | {"names": label([f"“{names}”"]), "why": label([why])},
+            values | {"names": ak.label([f"“{names}”"]), "why": ak.label([why])},
             support=everyone,
         )
     bars = [part.selections[selection].highest[0] for selection in shown]
     if (part.compared[bars] & (part.n[bars] < SMALL_SHARE * everyone)).any():
-        yield Finding(
+        yield ak.Finding(
             "By {attribute}, the highest rate is that of a category with under 2% of the [cases], so the "
             "ratios are unsteady. The option selection_rates.exclude_below leaves such categories out.",
             values,

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, Context, ErrorControl, Options, Section, hookimpl
+import auditkit as ak
 
 from . import jensen, section
 from .combined import combined_groups, saved_sums
 from .totals import add_up
 
 
-def groups(context: Context, options: Options) -> list[Section]:
+def groups(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     """Each --group column is one family of tests, under the options of `matched_workload`."""
-    control = context.product(ErrorControl)
+    control = context.product(ak.ErrorControl)
     totals = {name: add_up(context.evidence, group, control) for name, group in context.cases.groups.items()}
     described = section.describe(totals, context.verdicts())
     described.tables += (saved_sums(name, each) for name, each in totals.items())
     return [described]
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="groups",
         partitioned=True,
-        needs=(ErrorControl,),
+        needs=(ak.ErrorControl,),
         description="Add up the makers' matched comparisons by group, and give each group a verdict.",
         run=groups,
         combined=combined_groups,
@@ -32,7 +32,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
         order=10,
         requires=("group",),
     )
-    yield Analysis(
+    yield ak.Analysis(
         name="jensen",
         background=True,
         partitioned=True,
@@ -44,6 +44,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("groups", "Groups", order=20)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("groups", "Groups", order=20)

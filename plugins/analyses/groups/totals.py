@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Behind, Bools, Counts, ErrorControl, Evidence, Floats, Ints, Labels, Texts, Verdict
+import auditkit as ak
 from auditkit.stats import Estimate, GroupMembership, MatchedComparison, compare_matched
 
 
 @dataclass(frozen=True)
 class GroupSums:
-    counts: Counts
+    counts: ak.Counts
     comparison: MatchedComparison
 
 
@@ -18,18 +18,18 @@ class GroupSums:
 class GroupTotals:
     """One entry for each group of one column."""
 
-    names: Texts
+    names: ak.Texts
     members: GroupMembership
     sums: GroupSums
     gain: Estimate
-    pvalues: dict[str, Floats]
+    pvalues: dict[str, ak.Floats]
     """p_machine, p_human, q_machine and q_human."""
-    verdict: Ints
-    reason: Texts
-    behind: Behind
+    verdict: ak.Ints
+    reason: ak.Texts
+    behind: ak.Behind
 
     @property
-    def counts(self) -> Counts:
+    def counts(self) -> ak.Counts:
         return self.sums.counts
 
     @property
@@ -37,13 +37,13 @@ class GroupTotals:
         """How many makers there are in all."""
         return len(np.unique(self.members.maker))
 
-    def makers(self, chosen: Bools | None = None) -> Ints:
+    def makers(self, chosen: ak.Bools | None = None) -> ak.Ints:
         """How many makers work in each group, or how many of a chosen kind."""
         weight = None if chosen is None else chosen[self.members.maker]
         return np.bincount(self.members.group, weight, len(self.names)).astype(np.intp)
 
 
-def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTotals:
+def add_up(evidence: ak.Evidence, group: ak.Labels, control: ak.ErrorControl) -> GroupTotals:
     """Match the workload inside each maker's cases in each group, add up m, a, b and V, and test once."""
     members = GroupMembership.of(evidence.maker, evidence.counts.n, group.codes)
     matching = (
@@ -54,18 +54,18 @@ def add_up(evidence: Evidence, group: Labels, control: ErrorControl) -> GroupTot
     comparison = compare_matched(
         matching, evidence.outcome, group.codes, len(group), cluster=evidence.cluster
     )
-    counts = Counts.tally(group.codes, len(group), evidence.flag, evidence.outcome)
-    behind = Behind(evidence.cases, by=group)
+    counts = ak.Counts.tally(group.codes, len(group), evidence.flag, evidence.outcome)
+    behind = ak.Behind(evidence.cases, by=group)
     return judge_groups(group.names, members, GroupSums(counts, comparison), evidence, control, behind)
 
 
 def judge_groups(
-    names: Texts,
+    names: ak.Texts,
     members: GroupMembership,
     sums: GroupSums,
-    evidence: Evidence,
-    control: ErrorControl,
-    behind: Behind,
+    evidence: ak.Evidence,
+    control: ak.ErrorControl,
+    behind: ak.Behind,
 ) -> GroupTotals:
     """`evidence` is that of all the cases."""
     counts, comparison = sums.counts, sums.comparison
@@ -82,7 +82,7 @@ def judge_groups(
     p_machine, p_human = comparison.p_machine(), comparison.p_human()
     q_machine, q_human = control.q_values(p_machine, tested), control.q_values(p_human, tested)
     wins = [q_machine <= control.level, q_human <= control.level]
-    verdicts = [Verdict.insufficient, Verdict.machine_better, Verdict.human_better]
+    verdicts = [ak.Verdict.insufficient, ak.Verdict.machine_better, ak.Verdict.human_better]
     reasons = [
         *insufficient,
         "The machine's lead is more than chance is likely to give.",
@@ -96,7 +96,7 @@ def judge_groups(
         sums=sums,
         gain=comparison.gain(),
         pvalues={"p_machine": p_machine, "p_human": p_human, "q_machine": q_machine, "q_human": q_human},
-        verdict=np.select([~tested, *wins], verdicts, Verdict.inconclusive),
+        verdict=np.select([~tested, *wins], verdicts, ak.Verdict.inconclusive),
         reason=np.array(reasons, dtype=object)[first],
         behind=behind,
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Context, Evidence, Floats, RocCurve, Verdicts
+import auditkit as ak
 from auditkit.stats import ClusteredSample
 
 from .rules import split_by_cell
@@ -19,38 +19,38 @@ FITTING_SHARE = 4 / 7
 class Holdout:
     """The cases on which makers are judged, and those on which the handover is tried."""
 
-    context: Context
+    context: ak.Context
     makers: int
     """How many take part."""
-    kept: Bools
+    kept: ak.Bools
     """For each case, as are the next two."""
-    aside: Bools
-    score: Floats
-    curve: RocCurve | None = None
+    aside: ak.Bools
+    score: ak.Floats
+    curve: ak.RocCurve | None = None
 
     def __post_init__(self) -> None:
         _need_cases(self.kept, self.aside)
 
-    def judge(self, criteria: Sequence[str]) -> dict[str, Verdicts | str]:
+    def judge(self, criteria: Sequence[str]) -> dict[str, ak.Verdicts | str]:
         """Each criterion's verdicts, or its reason for none. The copy of the cases is freed on return."""
-        evidence, found = self._subset(self.kept, self.curve), dict[str, Verdicts | str]()
+        evidence, found = self._subset(self.kept, self.curve), dict[str, ak.Verdicts | str]()
         for criterion in criteria:
             try:
                 # `flag_probability` describes the judged cases, and would keep them alive.
                 found[criterion] = replace(self.context.judge(evidence, criterion), flag_probability=None)
-            except CannotCompute as reason:
+            except ak.CannotCompute as reason:
                 found[criterion] = str(reason)
         return found
 
     @cached_property
-    def held_out(self) -> Evidence:
+    def held_out(self) -> ak.Evidence:
         return self._subset(self.aside)
 
     @cached_property
     def sample(self) -> ClusteredSample:
         return ClusteredSample.of(self.held_out.outcome, self.held_out.cluster)
 
-    def _subset(self, chosen: Bools, curve: RocCurve | None = None) -> Evidence:
+    def _subset(self, chosen: ak.Bools, curve: ak.RocCurve | None = None) -> ak.Evidence:
         rows = np.flatnonzero(chosen)
         return self.context.subset(rows, score=self.score[rows], curve=curve, min_cases=1)
 
@@ -58,13 +58,13 @@ class Holdout:
 class ByCluster:
     """Whole clusters are held out at random. One machine serves every minimum caseload."""
 
-    def __init__(self, context: Context, held_out: float) -> None:
+    def __init__(self, context: ak.Context, held_out: float) -> None:
         self._context = context
         self._aside = aside = context.split([1 - held_out, held_out]) == 1
         _need_cases(~aside, aside)
         self._score = context.learnt_from(~aside) if context.fits else context.evidence.score
 
-    def divide(self, makers: Bools, *, everyone_held_out: bool = False) -> Holdout:
+    def divide(self, makers: ak.Bools, *, everyone_held_out: bool = False) -> Holdout:
         """Judge these makers, and hold out their cases or everyone's."""
         theirs = makers[self._context.evidence.maker]
         aside = self._aside if everyone_held_out else self._aside & theirs
@@ -74,12 +74,12 @@ class ByCluster:
 class ByCell:
     """Each maker's confusion cells are split 4:3:3, anew for each minimum caseload."""
 
-    def __init__(self, context: Context, held_out: float, criteria: Sequence[str]) -> None:
+    def __init__(self, context: ak.Context, held_out: float, criteria: Sequence[str]) -> None:
         self._context = context
         self._reads_scores = any(context.criterion(name).reads_scores for name in criteria)
         self._shares = [(1 - held_out) * FITTING_SHARE, (1 - held_out) * (1 - FITTING_SHARE), held_out]
 
-    def divide(self, makers: Bools, *, everyone_held_out: bool = False) -> Holdout:
+    def divide(self, makers: ak.Bools, *, everyone_held_out: bool = False) -> Holdout:
         """The paper leaves all other makers out altogether, whatever `everyone_held_out` says."""
         context, evidence = self._context, self._context.evidence
         theirs = makers[evidence.maker]
@@ -98,10 +98,10 @@ class ByCell:
         # The paper's criteria read only counts. Any other must not meet scores fitted to these very cases.
         if self._reads_scores:
             score[fitting] = context.score(validating, fitting)
-        curve = RocCurve.from_scores(score[validating], evidence.outcome[validating])
+        curve = ak.RocCurve.from_scores(score[validating], evidence.outcome[validating])
         return Holdout(context, int(makers.sum()), fitting | validating, aside, score, curve)
 
 
-def _need_cases(*parts: Bools) -> None:
+def _need_cases(*parts: ak.Bools) -> None:
     if not all(part.any() for part in parts):
-        raise CannotCompute("There are too few [cases], or too few clusters of them, to set some aside.")
+        raise ak.CannotCompute("There are too few [cases], or too few clusters of them, to set some aside.")

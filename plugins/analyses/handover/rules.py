@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints, OperatingPoints
+import auditkit as ak
 
 
-def split_by_cell(cell: Ints, shares: Sequence[float], rng: np.random.Generator) -> Ints:
+def split_by_cell(cell: ak.Ints, shares: Sequence[float], rng: np.random.Generator) -> ak.Ints:
     """Deal each cell's rows at random into parts 0, 1, ... of these relative sizes, to the nearest row."""
     shuffled = rng.permutation(len(cell))
     order = shuffled[np.argsort(cell[shuffled], kind="stable")]
@@ -18,7 +18,9 @@ def split_by_cell(cell: Ints, shares: Sequence[float], rng: np.random.Generator)
     return parts
 
 
-def hand_over(flag: Bools, score: Floats, maker: Ints, handed: Bools, rule: OperatingPoints) -> Floats:
+def hand_over(
+    flag: ak.Bools, score: ak.Floats, maker: ak.Ints, handed: ak.Bools, rule: ak.OperatingPoints
+) -> ak.Floats:
     """Each case's chance of a flag when the machine decides for the `handed` makers, each by their rule."""
     probability, theirs = flag.astype(float), handed[maker]
     probability[theirs] = rule.flag_probability(score[theirs], maker[theirs])
@@ -26,13 +28,13 @@ def hand_over(flag: Bools, score: Floats, maker: Ints, handed: Bools, rule: Oper
 
 
 def sweep(
-    flag: Bools,
-    score: Floats,
-    maker: Ints,
-    handed: Bools,
-    segment: tuple[OperatingPoints, OperatingPoints],
+    flag: ak.Bools,
+    score: ak.Floats,
+    maker: ak.Ints,
+    handed: ak.Bools,
+    segment: tuple[ak.OperatingPoints, ak.OperatingPoints],
     steps: int,
-) -> Iterator[Floats]:
+) -> Iterator[ak.Floats]:
     """`hand_over` at each threshold c_A + j (c_B - c_A) / steps, for j from 0 to `steps`.
 
     Where both ends lie on one run of tied scores, the share of ties flagged moves instead.
@@ -44,6 +46,6 @@ def sweep(
         tied = a.threshold == b.threshold
         threshold = a.threshold + along * (b.threshold - a.threshold)
         share = np.where(tied, a.share + along * (b.share - a.share), 1)
-        rule = OperatingPoints(threshold, share, np.where(tied, a.ceiling, threshold))
+        rule = ak.OperatingPoints(threshold, share, np.where(tied, a.ceiling, threshold))
         yield np.clip(hand_over(flag, score, maker, handed, rule), least, most)
     yield least

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from auditkit import Bools, Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import Estimate, cross_codes, effective_clusters, group_sum
 
 
@@ -15,11 +15,13 @@ class Alpha(NamedTuple):
     cases: int
     """Those that two or more makers rated."""
     ratings: int
-    used: Bools
+    used: ak.Bools
     """For each row, whether it is of such a case."""
 
 
-def krippendorff_alpha(value: Floats, case: Ints, maker: Ints, cluster: Ints, modality: Ints) -> Alpha | None:
+def krippendorff_alpha(
+    value: ak.Floats, case: ak.Ints, maker: ak.Ints, cluster: ak.Ints, modality: ak.Ints
+) -> Alpha | None:
     """1 - the disagreement inside cases / that between any two ratings. None if it is undefined.
 
     The ordinal distance is the squared difference of mid-ranks, which for two values is the nominal one.
@@ -47,8 +49,8 @@ def krippendorff_alpha(value: Floats, case: Ints, maker: Ints, cluster: Ints, mo
     share = inside.sum() / total.sum()
     clusters = float(effective_clusters(np.bincount(owner)))
     residual = group_sum(owner, inside - share * total) / total.sum()
-    se = np.sqrt(residual @ residual * ratio(clusters, clusters - 1))
-    reach = np.exp(np.minimum(stdtrit(max(clusters - 1, 1), 0.975) * ratio(se, share), 50))
+    se = np.sqrt(residual @ residual * ak.ratio(clusters, clusters - 1))
+    reach = np.exp(np.minimum(stdtrit(max(clusters - 1, 1), 0.975) * ak.ratio(se, share), 50))
     ends = np.array([[share], [share * reach], [share / reach]])
     return Alpha(
         Estimate.point(*np.maximum(1 - ends, -1)), int(np.count_nonzero(size > 1)), n, shared[pairs.cell]

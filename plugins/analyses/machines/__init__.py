@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, hookimpl
+import auditkit as ak
 
 from . import overall, section
 from .change import between_audits
@@ -11,9 +11,9 @@ from .compared import ComparedMachines
 from .options import OverallOptions
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="overall",
         partitioned=True,
         description="Whether the machine is better than the makers as a whole, or no worse than a margin.",
@@ -27,7 +27,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
         part="verdicts",
         order=5,
     )
-    yield Analysis(
+    yield ak.Analysis(
         name="machines",
         description="Rival machines' accuracy, calibration and net benefit, by category, group and period.",
         run=section.machines_sections,
@@ -38,6 +38,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("machines", "Judging the machine", order=12)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("machines", "Judging the machine", order=12)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit, logit, stdtrit
 
 import auditkit as ak
-from auditkit import Floats, Ints, ratio
 from auditkit.stats import Estimate, effective_clusters, effective_sample_size, group_sum, wilson_estimate
 
 from .compared import ComparedMachine
@@ -28,14 +27,14 @@ class Reliability:
     intercept: Estimate
     """With the slope held at 1: calibration in the large."""
     slope: Estimate
-    n: Floats
+    n: ak.Floats
     """For each point of the curve, as are the next three. Each is a band of risk, of equal width."""
-    events: Floats
-    predicted: Floats
+    events: ak.Floats
+    predicted: ak.Floats
     observed: Estimate
 
 
-def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliability:
+def reliability(risk: ak.Floats, outcome: ak.Ints, cluster: ak.Ints | None) -> Reliability:
     """Cox's (1958) recalibration, with sandwich errors. Every outcome is 0 or 1, and both occur."""
     log_odds = logit(np.clip(risk, _SUREST, 1 - _SUREST))
     lowest = log_odds.min()
@@ -45,16 +44,16 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     x, risks = group_sum(key, log_odds)[used] / n, group_sum(key, risk)[used]
     del log_odds
 
-    def by_case(values: Floats | Ints) -> Floats:
+    def by_case(values: ak.Floats | ak.Ints) -> ak.Floats:
         spread = np.zeros(len(sizes), values.dtype)
         spread[used] = values
         return np.asarray(spread[key])
 
-    def fitted(design: Floats, offset: Floats | float, start: list[float]) -> Estimate:
+    def fitted(design: ak.Floats, offset: ak.Floats | float, start: list[float]) -> Estimate:
         """The last coefficient. It is missing where the score sorts the outcomes perfectly."""
         from scipy.optimize import root
 
-        def score(beta: Floats) -> tuple[Floats, Floats]:
+        def score(beta: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
             p = expit(beta @ design + offset)
             return design @ (n * (y - p)), design * (n * p * (p - 1)) @ design.T
 
@@ -89,15 +88,16 @@ def reliability(risk: Floats, outcome: Ints, cluster: Ints | None) -> Reliabilit
     )
 
 
-def _clustered_error(influence: Floats, cluster: Ints) -> float:
+def _clustered_error(influence: ak.Floats, cluster: ak.Ints) -> float:
     return float(np.sqrt(np.sum(group_sum(cluster, influence) ** 2) * few_cluster_widening(cluster)))
 
 
-def few_cluster_widening(cluster: Ints) -> float:
+def few_cluster_widening(cluster: ak.Ints) -> float:
     """For few clusters, so that ±1.96 standard errors are a t interval."""
     clusters = float(effective_clusters(np.bincount(cluster)))
     return float(
-        ratio(clusters, clusters - 1) * (stdtrit(max(clusters - 1, 1), 0.975) / stdtrit(np.inf, 0.975)) ** 2
+        ak.ratio(clusters, clusters - 1)
+        * (stdtrit(max(clusters - 1, 1), 0.975) / stdtrit(np.inf, 0.975)) ** 2
     )
 
 

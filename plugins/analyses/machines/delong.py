@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from auditkit import UNKNOWN, Bools, Floats, Ints, RocCurve
+import auditkit as ak
 from auditkit.stats import Estimate, auc_influence, auc_standard_error, effective_clusters, group_sum
 
 FEWEST = 10
@@ -17,9 +17,9 @@ FEWEST = 10
 class ScoredCases:
     """One machine's scores on some cases. What it works out serves every comparison that it is in."""
 
-    score: Floats
-    outcome: Ints
-    cluster: Ints | None = None
+    score: ak.Floats
+    outcome: ak.Ints
+    cluster: ak.Ints | None = None
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
@@ -27,11 +27,11 @@ class ScoredCases:
         return int(np.count_nonzero(self.outcome == 1)), int(np.count_nonzero(self.outcome == 0))
 
     @cached_property
-    def curve(self) -> RocCurve:
-        return RocCurve.corners(self.score, self.outcome)
+    def curve(self) -> ak.RocCurve:
+        return ak.RocCurve.corners(self.score, self.outcome)
 
     @cached_property
-    def influence(self) -> Floats:
+    def influence(self) -> ak.Floats:
         return auc_influence(self.score, self.outcome, self.curve, *self.sizes)
 
     def auc(self) -> Estimate:
@@ -61,7 +61,7 @@ def auc_difference(rival: ScoredCases, own: ScoredCases, comparisons: int = 1) -
     if sum(own.sizes) < len(own.outcome):
         from scipy.stats import rankdata
 
-        lead: Floats = np.asarray(rankdata(rival.score) - rankdata(own.score))
+        lead: ak.Floats = np.asarray(rankdata(rival.score) - rankdata(own.score))
         least, most = (
             _paired(replace(rival, outcome=filled), replace(own, outcome=filled))
             for filled in (_least_favourable(lead, own.outcome), _least_favourable(-lead, own.outcome))
@@ -88,14 +88,14 @@ def _paired(rival: ScoredCases, own: ScoredCases) -> tuple[float, float, float]:
     return value, float(np.sqrt(variance)), max(clusters - 1, 1)
 
 
-def _least_favourable(lead: Floats, outcome: Ints) -> Ints:
+def _least_favourable(lead: ak.Floats, outcome: ak.Ints) -> ak.Ints:
     """The unknown outcomes that make the difference least.
 
     It is the events' sum of `lead`, a difference of ranks, over events times non-events. So for any number
     of further events, the lowest leads are the worst.
     """
-    event: Bools = outcome == 1
-    unknown = np.flatnonzero(outcome == UNKNOWN)
+    event: ak.Bools = outcome == 1
+    unknown = np.flatnonzero(outcome == ak.UNKNOWN)
     unknown = unknown[np.argsort(lead[unknown], kind="stable")]
     events = event.sum() + np.arange(len(unknown) + 1)
     sums = lead[event].sum() + np.concatenate([[0], np.cumsum(lead[unknown])])

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import stdtrit
 
-from auditkit import UNKNOWN, Bools, Floats, Ints, casewise, kept, summed
+import auditkit as ak
 from auditkit.stats import (
     CELL_ALLOWANCE,
     ClusterSums,
@@ -71,13 +71,13 @@ class PairedDifference:
     @classmethod
     def of(
         cls,
-        lead: Floats,
-        outcome: Ints,
-        maker: Ints,
-        cluster: Ints | None,
+        lead: ak.Floats,
+        outcome: ak.Ints,
+        maker: ak.Ints,
+        cluster: ak.Ints | None,
         *,
         among: int = 1,
-        cut_rates: tuple[Floats, Floats] | None = None,
+        cut_rates: tuple[ak.Floats, ak.Floats] | None = None,
         allowance: float = 0,
     ) -> Self:
         """`lead` is the machine's flag less the maker's, and `among` the outcome whose cases count.
@@ -85,7 +85,7 @@ class PairedDifference:
         Where the machine's cut was estimated, `cut_rates` are the event rates on its two sides; the one
         that gives the larger variance is used. `allowance` is in cases.
         """
-        known, unknown = outcome == among, outcome == UNKNOWN
+        known, unknown = outcome == among, outcome == ak.UNKNOWN
         if not known.any():
             missing = FilledShare(*[np.nan] * 6)
             return cls(missing, missing)
@@ -109,7 +109,7 @@ class PairedDifference:
 
 
 def paired_differences(
-    lead: Floats, outcome: Ints, maker: Ints, cluster: Ints | None
+    lead: ak.Floats, outcome: ak.Ints, maker: ak.Ints, cluster: ak.Ints | None
 ) -> list[PairedDifference]:
     """The machine's sensitivity and specificity less the makers'. `lead` is its flag less theirs."""
     events = np.flatnonzero(outcome != 0)
@@ -118,20 +118,24 @@ def paired_differences(
     return [sensitivity, PairedDifference.of(-lead, outcome, maker, cluster, among=0)]
 
 
-def matched_gain(matching: Matching, outcome: Ints, maker: Ints, cluster: Ints | None) -> PairedDifference:
+def matched_gain(
+    matching: Matching, outcome: ak.Ints, maker: ak.Ints, cluster: ak.Ints | None
+) -> PairedDifference:
     """The machine's extra events at each maker's own workload, as a share of all events."""
-    entering = kept(_entering(matching, outcome, maker, cluster))
-    lead, outcome, maker, unit, above, below = (casewise(getitem)(entering, n) for n in range(6))
+    entering = ak.kept(_entering(matching, outcome, maker, cluster))
+    lead, outcome, maker, unit, above, below = (ak.casewise(getitem)(entering, n) for n in range(6))
     # The machine may lose events by being held to an exact number of flags in each cell.
-    cells, concavity = summed(lambda own: (np.count_nonzero(own.differing), own.concavity.sum()))(matching)
+    cells, concavity = ak.summed(lambda own: (np.count_nonzero(own.differing), own.concavity.sum()))(matching)
     allowance = max(CELL_ALLOWANCE * cells, _KINK_LOSS * float(concavity))
     return PairedDifference.of(
         lead, outcome, maker, None if cluster is None else unit, cut_rates=(above, below), allowance=allowance
     )
 
 
-@casewise
-def _entering(matching: Matching, outcome: Ints, maker: Ints, cluster: Ints | None) -> tuple[Any, ...]:
+@ak.casewise
+def _entering(
+    matching: Matching, outcome: ak.Ints, maker: ak.Ints, cluster: ak.Ints | None
+) -> tuple[Any, ...]:
     """Most cases are non-events on which the two agree, and those add nothing."""
     agreed = outcome != 0
     agreed[matching.rows] = False
@@ -141,7 +145,7 @@ def _entering(matching: Matching, outcome: Ints, maker: Ints, cluster: Ints | No
     return lead, outcome[rows], maker[rows], None if cluster is None else cluster[rows], *cut_rates
 
 
-def _extreme(lead: Floats, known: Bools, unknown: Bools) -> Bools:
+def _extreme(lead: ak.Floats, known: ak.Bools, unknown: ak.Bools) -> ak.Bools:
     """The cases to count so that their mean lead is least: an unknown one counts if it is below that."""
     counted, least = known, lead[known].mean()
     while (mean := lead[wider := known | unknown & (lead < least)].mean()) < least:
@@ -149,7 +153,7 @@ def _extreme(lead: Floats, known: Bools, unknown: Bools) -> Bools:
     return counted
 
 
-def maker_jackknife(weight: Floats, residual: Floats) -> tuple[float, float]:
+def maker_jackknife(weight: ak.Floats, residual: ak.Floats) -> tuple[float, float]:
     """The variance of a share and its degrees of freedom, from each maker's part in it and in its error."""
     if (makers := np.count_nonzero(weight)) < 2:
         return 0, 1
@@ -159,7 +163,11 @@ def maker_jackknife(weight: Floats, residual: Floats) -> tuple[float, float]:
 
 
 def _filled_share(
-    lead: Floats, counted: Bools, maker: Ints, cluster: Ints | None, cut_rates: tuple[Floats, Floats] | None
+    lead: ak.Floats,
+    counted: ak.Bools,
+    maker: ak.Ints,
+    cluster: ak.Ints | None,
+    cut_rates: tuple[ak.Floats, ak.Floats] | None,
 ) -> FilledShare:
     sizes, gains = _by_maker(maker, int(maker.max()) + 1, counted, lead)
     total, present = int(sizes.sum()), np.flatnonzero(sizes > 0)
@@ -187,14 +195,14 @@ def _filled_share(
     )
 
 
-@summed
-def _by_maker(maker: Ints, makers: int, counted: Bools, lead: Floats) -> tuple[Floats, Floats]:
+@ak.summed
+def _by_maker(maker: ak.Ints, makers: int, counted: ak.Bools, lead: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
     """Each maker's counted cases, and the sum of their leads."""
     total = Runs(maker, makers).total
     return total(counted), total(counted * lead)
 
 
-def _squares(by: Ints, cluster: Ints, *terms: Floats) -> Floats:
+def _squares(by: ak.Ints, cluster: ak.Ints, *terms: ak.Floats) -> ak.Floats:
     """For each of two sets of terms, the sum of its clusters' squared totals inside each level of `by`."""
     sums = ClusterSums.of(by, int(by.max()) + 1, cluster, *terms)
     return np.array([sums.xx.sum(), sums.yy.sum()])

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 import auditkit as ak
-from auditkit import Floats, Ints
 from auditkit.stats import Estimate
 
 from .calibration import few_cluster_widening
@@ -22,12 +21,12 @@ class DecisionCurve:
     """One way of deciding, at each threshold probability."""
 
     net_benefit: Estimate
-    tp: Floats
-    fp: Floats
+    tp: ak.Floats
+    fp: ak.Floats
 
 
 def decision_curves(
-    level: Ints, reaches: Ints, thresholds: Floats, outcome: Ints, cluster: Ints | None
+    level: ak.Ints, reaches: ak.Ints, thresholds: ak.Floats, outcome: ak.Ints, cluster: ak.Ints | None
 ) -> list[DecisionCurve]:
     """TP/n - (FP/n) t/(1 - t) (Vickers and Elkin 2006), with bounds where a flagged outcome is unknown.
 
@@ -45,7 +44,7 @@ def decision_curves(
     return [_decision_curve(reach, thresholds, sizes, pairs) for reach in reaches]
 
 
-def _decision_curve(reach: Ints, thresholds: Floats, sizes: Ints, pairs: Floats) -> DecisionCurve:
+def _decision_curve(reach: ak.Ints, thresholds: ak.Floats, sizes: ak.Ints, pairs: ak.Floats) -> DecisionCurve:
     """A kind of case is a level and an outcome. `pairs` counts, by their kinds, those in one cluster."""
     n, kinds, flagged = sizes.sum(), len(sizes), reach.repeat(3) > np.arange(len(thresholds))[:, None]
     seen, odds, fills = np.arange(kinds) % 3 - 1, (thresholds / (1 - thresholds))[:, None], []

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from auditkit import ComparisonOptions
+import auditkit as ak
 
 
-class OverallOptions(ComparisonOptions):
+class OverallOptions(ak.ComparisonOptions):
     """How the machine is held against the makers as a whole."""
 
     margin: float | None = Field(default=None, gt=0, lt=1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, hookimpl
+import auditkit as ak
 
 from .change import between_audits
 from .combined import combined_oversight
@@ -10,9 +10,9 @@ from .options import OversightOptions
 from .section import TITLE, oversight_sections
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="oversight",
         background=True,
         partitioned=True,
@@ -30,6 +30,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("oversight", TITLE, order=11)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("oversight", TITLE, order=11)

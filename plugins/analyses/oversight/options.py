@@ -2,10 +2,10 @@
 
 from pydantic import Field, PositiveInt
 
-from auditkit import ComparisonOptions
+import auditkit as ak
 
 
-class OversightOptions(ComparisonOptions):
+class OversightOptions(ak.ComparisonOptions):
     """How overrides are read and judged."""
 
     margin: float = Field(default=0.1, gt=0, lt=0.5)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from auditkit import UNKNOWN, Bools, Floats, Ints, Texts, gathered, ratio, summed
+import auditkit as ak
 from auditkit.stats import (
     Cells,
     ClusteredSample,
@@ -28,22 +28,22 @@ LEVEL = 0.05
 class Advised:
     """Decisions that were made in sight of advice. Each array has an entry for each case, or `merged` set."""
 
-    decision: Ints
-    advice: Ints
+    decision: ak.Ints
+    advice: ak.Ints
     """On the decision's scale, from 0 to `top`."""
     top: int
     first_flag: int
     """The lowest value on that scale that is a flag."""
-    outcome: Ints
-    maker: Ints
+    outcome: ak.Ints
+    maker: ak.Ints
     """All 0 where no maker is named, as is `within` where there are no strata."""
-    within: Ints
-    cluster: Ints | None = None
-    score: Floats | None = None
-    size: Floats | None = None
+    within: ak.Ints
+    cluster: ak.Ints | None = None
+    score: ak.Floats | None = None
+    size: ak.Floats | None = None
     """How many cases each entry stands for, if not one."""
 
-    def merged(self, *labels: Ints) -> tuple["Advised", Ints]:
+    def merged(self, *labels: ak.Ints) -> tuple["Advised", ak.Ints]:
         """With one entry for the cases that share these codes and all but their score; and one of those."""
         cells = Cells.of(
             self.maker, self.within, *labels, self.decision, self.advice, self.outcome, cluster=self.cluster
@@ -52,20 +52,20 @@ class Advised:
         examples = {name: getattr(self, name)[cells.example] for name in names}
         return replace(self, **examples, cluster=cells.cluster, score=None, size=cells.size), cells.example
 
-    def count(self, chosen: Bools) -> Floats | Bools:
+    def count(self, chosen: ak.Bools) -> ak.Floats | ak.Bools:
         """For each entry, its number of cases if it is chosen."""
         return chosen if self.size is None else chosen * self.size
 
     @cached_property
-    def flag(self) -> Bools:
+    def flag(self) -> ak.Bools:
         return self.decision >= self.first_flag
 
     @cached_property
-    def advised_flag(self) -> Bools:
+    def advised_flag(self) -> ak.Bools:
         return self.advice >= self.first_flag
 
     @cached_property
-    def directions(self) -> dict[str, tuple[Bools, Bools]]:
+    def directions(self) -> dict[str, tuple[ak.Bools, ak.Bools]]:
         """For each direction, the overrides and the cases in which one was possible."""
         return {
             "stricter": (self.decision > self.advice, self.advice < self.top),
@@ -77,12 +77,12 @@ class Advised:
 class Overrides:
     """Counts and shares of overrides. Only one that crosses the flag is right or wrong."""
 
-    counts: dict[str, Floats]
+    counts: dict[str, ak.Floats]
     shares: dict[str, Share]
 
 
-@summed
-def count_overrides(cases: Advised, level: Ints | None = None, levels: int = 1) -> Overrides:
+@ak.summed
+def count_overrides(cases: Advised, level: ak.Ints | None = None, levels: int = 1) -> Overrides:
     sample = ClusteredSample.of(cases.outcome, cases.cluster, level, levels, cases.size)
     n = sample.sizes.sum(axis=0)
     moved = {
@@ -130,9 +130,9 @@ class Discernment:
     most: StandardisedRates
 
     @classmethod
-    def of(cls, cases: Advised, level: Ints | None = None, levels: int = 1) -> "Discernment":
+    def of(cls, cases: Advised, level: ak.Ints | None = None, levels: int = 1) -> "Discernment":
         least = most = _discernment(cases, level, levels, False).standardised()
-        if (cases.outcome == UNKNOWN).any():
+        if (cases.outcome == ak.UNKNOWN).any():
             most = _discernment(cases, level, levels, True).standardised()
         return cls(least, most)
 
@@ -140,26 +140,28 @@ class Discernment:
     def estimate(self) -> Estimate:
         return Estimate.envelope([self.least.difference(), self.most.difference()])
 
-    def pvalue_above_zero(self) -> Floats:
+    def pvalue_above_zero(self) -> ak.Floats:
         """Fisher's mid-p on the effective counts, rounded against the claim."""
         n = np.floor(self.least.effective_size + 1e-6)
         x = self.least.rate * n
         return fisher_mid_pvalue(np.floor(x[0] + 1e-6), np.ceil(x[1] - 1e-6), n[0], n[1])
 
-    def pvalue_below(self, limit: float, mistakes: Floats) -> Floats:
+    def pvalue_below(self, limit: float, mistakes: ak.Floats) -> ak.Floats:
         """A score test with a continuity correction. `mistakes` caps the effective count of those."""
         (p1, p0), (n1, n0) = self.most.rate, self.most.effective_size
         n1 = np.where(mistakes > 0, np.minimum(n1, mistakes), np.nan)
-        null = np.clip(ratio(n1 * (p1 - limit) + n0 * p0, n1 + n0), 0, 1 - limit)
+        null = np.clip(ak.ratio(n1 * (p1 - limit) + n0 * p0, n1 + n0), 0, 1 - limit)
         se = np.sqrt((null + limit) * (1 - null - limit) / n1 + null * (1 - null) / n0)
-        return np.asarray(ndtr(ratio(p1 - p0 - limit + ratio(0.5, np.minimum(n1, n0)), se)))
+        return np.asarray(ndtr(ak.ratio(p1 - p0 - limit + ak.ratio(0.5, np.minimum(n1, n0)), se)))
 
 
-@summed
-def _discernment(cases: Advised, level: Ints | None, levels: int, for_overrides: bool) -> StratifiedSums:
+@ak.summed
+def _discernment(cases: Advised, level: ak.Ints | None, levels: int, for_overrides: bool) -> StratifiedSums:
     """With every unknown outcome for the overrides, or against them."""
     overrode, strata = cases.flag != cases.advised_flag, [cases.maker, cases.within, cases.advice]
-    wrong = np.where(cases.outcome == UNKNOWN, overrode == for_overrides, cases.advised_flag != cases.outcome)
+    wrong = np.where(
+        cases.outcome == ak.UNKNOWN, overrode == for_overrides, cases.advised_flag != cases.outcome
+    )
     sample = StratifiedSample.of(
         wrong.astype(np.int8), 2, strata, cluster=cases.cluster, level=level, levels=levels
     )
@@ -170,33 +172,33 @@ def _discernment(cases: Advised, level: Ints | None, levels: int, for_overrides:
 class Claims:
     """What can be said of each maker, allowing for their number."""
 
-    p_discerning: Floats
-    p_follows_wrong: Floats
+    p_discerning: ak.Floats
+    p_follows_wrong: ak.Floats
 
     @cached_property
-    def q_discerning(self) -> Floats:
+    def q_discerning(self) -> ak.Floats:
         return adjust_pvalues(self.p_discerning)
 
     @cached_property
-    def q_follows_wrong(self) -> Floats:
+    def q_follows_wrong(self) -> ak.Floats:
         return adjust_pvalues(self.p_follows_wrong)
 
     @property
-    def status(self) -> Texts:
+    def status(self) -> ak.Texts:
         found = [self.follows_wrong, self.discerning, np.isfinite(self.p_discerning)]
         return np.select(found, ["follows_wrong", "discerning", "unclear"], "not_judged").astype(object)
 
     @property
-    def discerning(self) -> Bools:
+    def discerning(self) -> ak.Bools:
         return self.q_discerning <= LEVEL
 
     @property
-    def follows_wrong(self) -> Bools:
+    def follows_wrong(self) -> ak.Bools:
         return (self.q_follows_wrong <= LEVEL) & ~self.discerning
 
 
 def judge_makers(
-    own: Discernment, pooled: Discernment, followed: Share, margin: float, eligible: Bools
+    own: Discernment, pooled: Discernment, followed: Share, margin: float, eligible: ak.Bools
 ) -> Claims:
     """Nobody is blamed for following mistakes unless the makers as a whole show that they can be seen."""
     limit = np.minimum(margin, pooled.estimate.lower[0] / 2)
@@ -207,7 +209,7 @@ def judge_makers(
 
 
 def override_disparity(
-    cases: Advised, direction: str, category: Ints, categories: int, reference: int, level: float = LEVEL
+    cases: Advised, direction: str, category: ak.Ints, categories: int, reference: int, level: float = LEVEL
 ) -> Disparity:
     """Gaps in one direction's override rate: raw, and at equal maker, stratum, advice and score."""
     made, possible = cases.directions[direction]
@@ -226,11 +228,11 @@ def override_disparity(
     )
 
 
-def _bands(score: Floats) -> Ints:
+def _bands(score: ak.Floats) -> ak.Ints:
     """They narrow as cases grow, so that what differs inside one stays small beside the standard error."""
     bands = max(int(2 * len(score) ** (1 / 3)), 10)
     most = max(bands, 30)
-    cuts = np.unique(np.concatenate(gathered(lambda own: np.unique(own)[: most + 1].copy())(score)))
+    cuts = np.unique(np.concatenate(ak.gathered(lambda own: np.unique(own)[: most + 1].copy())(score)))
     if len(cuts) > most:
         cuts = np.quantile(score, np.arange(1, bands) / bands)
     # A value that many cases share gets a band of its own.

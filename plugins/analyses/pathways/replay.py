@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from auditkit import ComparisonOptions, Floats, Ints
+import auditkit as ak
 from auditkit.stats import group_sum
 
 from .readings import Readings
@@ -15,7 +15,7 @@ STANDARD = "two_readers"
 FOLDS = 5
 
 
-class PathwayOptions(ComparisonOptions):
+class PathwayOptions(ak.ComparisonOptions):
     """The options of `pathways`."""
 
     rule_out_loss: float = Field(default=0.01, ge=0, lt=1)
@@ -31,9 +31,9 @@ class PathwayOptions(ComparisonOptions):
 class Pathway:
     """One entry a case."""
 
-    probability: Floats
-    reads: Floats
-    final: Floats | None = None
+    probability: ak.Floats
+    reads: ak.Floats
+    final: ak.Floats | None = None
     """The chance under `threshold`, which is set on all the cases. The rest used those of other folds."""
     threshold: float = np.nan
     tie_share: float = np.nan
@@ -42,17 +42,17 @@ class Pathway:
 class _Cut(NamedTuple):
     """Each row's chance of lying above a cut that was set on the other folds, and above one set on all."""
 
-    held_out: Floats
-    final: Floats
+    held_out: ak.Floats
+    final: ak.Floats
     threshold: float
     tie_share: float
 
 
 def replay(
     read: Readings,
-    outcome: Ints,
-    score: Floats | None,
-    fold: Ints,
+    outcome: ak.Ints,
+    score: ak.Floats | None,
+    fold: ak.Ints,
     options: PathwayOptions,
     shipped: float | None = None,
 ) -> dict[str, Pathway]:
@@ -67,10 +67,10 @@ def replay(
         return found
     falling, place = np.unique(-score, return_inverse=True)
 
-    def cut(weight: Floats, wanted: Floats) -> _Cut:
+    def cut(weight: ak.Floats, wanted: ak.Floats) -> _Cut:
         """Where the scores above hold as much of `weight` as there is of `wanted`."""
 
-        def by_score(others: Floats) -> Floats:
+        def by_score(others: ak.Floats) -> ak.Floats:
             return _top(group_sum(place, weight * others), float(others @ wanted))
 
         held_out = np.array([by_score(read.first * (fold != number)) for number in range(FOLDS)])
@@ -78,10 +78,12 @@ def replay(
         last = max(int(np.count_nonzero(final)) - 1, 0)
         return _Cut(held_out[fold, place], final[place], -float(falling[last]), float(final[last]))
 
-    def under(found: _Cut, if_above: tuple[Floats, Floats], if_below: tuple[Floats, Floats]) -> Pathway:
+    def under(
+        found: _Cut, if_above: tuple[ak.Floats, ak.Floats], if_below: tuple[ak.Floats, ak.Floats]
+    ) -> Pathway:
         """Each side is a row's chance of a flag and its reads."""
 
-        def mixed(above: Floats, measure: int) -> Floats:
+        def mixed(above: ak.Floats, measure: int) -> ak.Floats:
             return read.mean(above * if_above[measure] + (1 - above) * if_below[measure])
 
         probability, reads, final = mixed(found.held_out, 0), mixed(found.held_out, 1), mixed(found.final, 0)
@@ -102,7 +104,7 @@ def replay(
     }
 
 
-def _top(weight: Floats, wanted: float) -> Floats:
+def _top(weight: ak.Floats, wanted: float) -> ak.Floats:
     """For each score from the highest down, the share of it that is taken to gather this much weight."""
     lacking = wanted * (1 - 1e-12) - (np.cumsum(weight) - weight)
     return np.asarray(np.clip(lacking / np.maximum(weight, 1e-200), 0, 1).round(9))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, Context, Section, hookimpl
+import auditkit as ak
 
 from .changes import between_audits, between_periods
 from .combined import combined_peers
@@ -11,7 +11,7 @@ from .options import PeerOptions
 from .section import TITLE, peers_section
 
 
-def _run(context: Context, options: PeerOptions) -> list[Section]:
+def _run(context: ak.Context, options: PeerOptions) -> list[ak.Section]:
     comparison = PeerComparison(context, options)
     brief = context.settings.audits_makers or bool(context.settings.treatment)
     sections = [peers_section(comparison, comparison.funnel(), brief)]
@@ -20,9 +20,9 @@ def _run(context: Context, options: PeerOptions) -> list[Section]:
     return sections
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="peers",
         background=True,
         partitioned=True,
@@ -40,6 +40,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("peers", "Among colleagues", order=13)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("peers", "Among colleagues", order=13)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from auditkit import Bools, Floats, Ints, Rows, casewise, kept, lookup, ratio, summed
+import auditkit as ak
 from auditkit.stats import Cells, Runs, cross_codes, group_sum
 
 
@@ -17,37 +17,39 @@ class Binomials:
     With like cases and no clusters these are the flags and the caseload. Otherwise they are not whole.
     """
 
-    successes: Floats
-    trials: Floats
-    offset: Floats
-    design_effect: Floats
+    successes: ak.Floats
+    trials: ak.Floats
+    offset: ak.Floats
+    design_effect: ak.Floats
 
-    def __getitem__(self, rows: Rows) -> "Binomials":
+    def __getitem__(self, rows: ak.Rows) -> "Binomials":
         return Binomials(self.successes[rows], self.trials[rows], self.offset[rows], self.design_effect[rows])
 
-    def alike(self, *more: Floats) -> Cells:
+    def alike(self, *more: ak.Floats) -> Cells:
         """The makers who have the same record, and the same in `more`. They share their results."""
         columns = self.successes + 1j * self.trials, self.offset, *more
         return Cells.of(*(pd.factorize(column)[0] for column in columns))
 
     @property
-    def effect(self) -> Floats:
+    def effect(self) -> ak.Floats:
         """The empirical logit of each record, less its offset."""
         return np.log((self.successes + 0.5) / (self.trials - self.successes + 0.5)) - self.offset
 
     @property
-    def variance(self) -> Floats:
+    def variance(self) -> ak.Floats:
         """Of `effect`."""
         return 1 / (self.successes + 0.5) + 1 / (self.trials - self.successes + 0.5)
 
 
-def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None = None) -> Binomials:
+def binomials(
+    flag: ak.Bools, log_odds: ak.Floats, maker: ak.Ints, cluster: ak.Ints | None = None
+) -> Binomials:
     """The shifted binomial with the first three cumulants of each maker's flags (Peköz et al. 2009).
 
     They are matched at the maker's own effect, where the tail is wanted. Every maker must have a case.
     """
     # Under separation, the odds would overflow.
-    effect, against = np.zeros(makers := maker.max() + 1), kept(np.exp(np.minimum(-log_odds, 100)))
+    effect, against = np.zeros(makers := maker.max() + 1), ak.kept(np.exp(np.minimum(-log_odds, 100)))
     flags = sum_by(flag, maker, makers)
     for _ in range(20):
         expected, information, third = _cumulants(p := _chances(against, effect, maker), maker, makers)
@@ -58,22 +60,22 @@ def binomials(flag: Bools, log_odds: Floats, maker: Ints, cluster: Ints | None =
     rate = third / information
     trials = information / (rate * (1 - rate))
     successes = np.clip(flags - expected + trials * rate, 0, trials)
-    inflation: Floats = np.ones(makers)
+    inflation: ak.Floats = np.ones(makers)
     if cluster is not None:
         variance = p * (1 - p)
-        residual = flag - p - variance * lookup((flags - expected) / information, maker)
+        residual = flag - p - variance * ak.lookup((flags - expected) / information, maker)
         inflation = _design_effect(residual, variance, maker, cluster)
     return Binomials(successes / inflation, trials / inflation, logit(rate) - effect, inflation)
 
 
-@summed
-def sum_by(values: Floats | Bools, codes: Ints, size: int) -> Floats:
+@ak.summed
+def sum_by(values: ak.Floats | ak.Bools, codes: ak.Ints, size: int) -> ak.Floats:
     """`group_sum`, for codes that come in runs, as makers and their groups do."""
     return Runs(codes, size).total(values)
 
 
-@casewise
-def _chances(against: Floats, effect: Floats, maker: Ints) -> Floats:
+@ak.casewise
+def _chances(against: ak.Floats, effect: ak.Floats, maker: ak.Ints) -> ak.Floats:
     """Of a flag, from the odds against one. It works in place, since it is most of the cost."""
     p = np.exp(-effect).take(maker)
     p *= against
@@ -81,21 +83,21 @@ def _chances(against: Floats, effect: Floats, maker: Ints) -> Floats:
     return np.clip(np.reciprocal(p, out=p), 1e-9, 1 - 1e-9, out=p)
 
 
-@summed
-def _cumulants(p: Floats, maker: Ints, makers: int) -> Floats:
+@ak.summed
+def _cumulants(p: ak.Floats, maker: ak.Ints, makers: int) -> ak.Floats:
     """For each maker, the sums of p, of its variance, and of their product."""
     total, variance = Runs(maker, makers).total, 1 - p
     variance *= p
     return np.array([total(p), total(variance), total(variance * p)])
 
 
-@summed
-def _squared_by_cluster(maker: Ints, makers: int, cluster: Ints, *values: Floats) -> Floats:
+@ak.summed
+def _squared_by_cluster(maker: ak.Ints, makers: int, cluster: ak.Ints, *values: ak.Floats) -> ak.Floats:
     pairs = cross_codes(maker, cluster)
     return np.array([group_sum(pairs.first, group_sum(pairs.cell, each) ** 2, makers) for each in values])
 
 
-def _design_effect(residual: Floats, variance: Floats, maker: Ints, cluster: Ints) -> Floats:
+def _design_effect(residual: ak.Floats, variance: ak.Floats, maker: ak.Ints, cluster: ak.Ints) -> ak.Floats:
     """From each maker's own cluster sizes, and one correlation inside clusters that all makers share.
 
     A maker's own would be too noisy. Residuals add up to 0 for each maker, which takes a known share from
@@ -107,7 +109,7 @@ def _design_effect(residual: Floats, variance: Floats, maker: Ints, cluster: Int
     )
     products, left = deviations - total, 1 - variances / total**2
     left_by_rows = 1 - group_sum(maker, variance**2) / total**2
-    alone = group_sum(maker, residual**2) * np.nan_to_num(ratio(left, left_by_rows))
+    alone = group_sum(maker, residual**2) * np.nan_to_num(ak.ratio(left, left_by_rows))
     if (most := left @ products) < 1e-9 * total.sum():
         return np.asarray(np.maximum(1 + products / total, 1))
     correlation = np.clip((residuals - alone).sum() / most, 0, 1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from auditkit import Bools, Floats, Ints, casewise, kept, lookup, ratio, summed
+import auditkit as ak
 from auditkit.stats import Runs, cross_codes, group_sum
 
 _SLOPE, _BEND, _MEAN, _LEVEL, _MAKER = 5.0, 0.5, 1.0, 3.0, 1.0
@@ -26,15 +26,15 @@ _NORMAL_SCORES = np.linspace(-4, 4, 65)
 class _Spline:
     """The terms of one numeric column: a line in it, a broken line in its normal score, and missingness."""
 
-    quantiles: Floats
-    scores: Floats
-    knots: Floats
+    quantiles: ak.Floats
+    scores: ak.Floats
+    knots: ak.Floats
     mean: float
     sd: float
     has_missing: bool
 
     @classmethod
-    def of(cls, values: Floats, knots: Floats) -> "_Spline":
+    def of(cls, values: ak.Floats, knots: ak.Floats) -> "_Spline":
         known = values[~np.isnan(values)]
         has_missing, known = len(known) < len(values), known[:: 1 + len(known) // 100_000].astype(float)
         quantiles, tied = np.unique(np.quantile(known, ndtr(_NORMAL_SCORES)), return_inverse=True)
@@ -42,7 +42,7 @@ class _Spline:
         knots = knots[(knots > scores[0]) & (knots < scores[-1])] if len(scores) > 2 else knots[:0]
         return cls(quantiles, scores, knots, float(known.mean()), float(known.std()) or 1, has_missing)
 
-    def terms(self, values: Floats) -> Iterator[Floats]:
+    def terms(self, values: ak.Floats) -> Iterator[ak.Floats]:
         filled = np.where(missing := np.isnan(values), np.float64(self.mean), values)
         yield (np.clip(filled, *self.quantiles[[0, -1]]) - self.mean) / self.sd
         if len(self.knots):
@@ -58,8 +58,8 @@ class _Spline:
         )
 
 
-@summed
-def varies_inside_makers(values: Floats | Ints, maker: Ints) -> bool:
+@ak.summed
+def varies_inside_makers(values: ak.Floats | ak.Ints, maker: ak.Ints) -> bool:
     """A column that does not is a fact about the makers, and would stand in for who they are."""
     some = np.zeros(maker.max(initial=0) + 1, values.dtype)
     # The first rows nearly always settle it.
@@ -70,16 +70,16 @@ def varies_inside_makers(values: Floats | Ints, maker: Ints) -> bool:
     return False
 
 
-def share_between_makers(values: Floats, maker: Ints) -> float:
+def share_between_makers(values: ak.Floats, maker: ak.Ints) -> float:
     """Of a column's variance, net of chance."""
     known = ~np.isnan(values)
     values, maker = values[known].astype(float), maker[known]
     n, total = group_sum(maker), len(values) * values.var()
-    between = np.nansum(ratio(group_sum(maker, values - values.mean()) ** 2, n))
-    return float(1 - ratio((total - between) * len(values), (len(values) - np.count_nonzero(n)) * total))
+    between = np.nansum(ak.ratio(group_sum(maker, values - values.mean()) ** 2, n))
+    return float(1 - ak.ratio((total - between) * len(values), (len(values) - np.count_nonzero(n)) * total))
 
 
-def overshoots(flag: Bools, log_odds: Floats, maker: Ints) -> bool:
+def overshoots(flag: ak.Bools, log_odds: ak.Floats, maker: ak.Ints) -> bool:
     """Whether the makers' expected log odds of a flag have over twice the variance of their real ones."""
     n = group_sum(maker)
     expected, real = (
@@ -91,13 +91,15 @@ def overshoots(flag: Bools, log_odds: Floats, maker: Ints) -> bool:
 
 @dataclass(frozen=True)
 class CaseMix:
-    log_odds: Floats
+    log_odds: ak.Floats
     """Of a flag, for each case."""
-    variance: Floats
+    variance: ak.Floats
     """For each maker, of their cases' mean log odds. It is large where few colleagues have such cases."""
 
 
-def fit_case_mix(flag: Bools, maker: Ints, numbers: Sequence[Floats], factors: Sequence[Ints]) -> CaseMix:
+def fit_case_mix(
+    flag: ak.Bools, maker: ak.Ints, numbers: Sequence[ak.Floats], factors: Sequence[ak.Ints]
+) -> CaseMix:
     """The log odds of a flag from a logistic regression, with the makers' part left out.
 
     The regression has an effect for each maker, and each maker's mean of each number (Mundlak 1978), so
@@ -105,33 +107,33 @@ def fit_case_mix(flag: Bools, maker: Ints, numbers: Sequence[Floats], factors: S
     expected flags add up to the flags. `factors` are codes from 0. Some cases must be flagged, and some not.
     """
     log_odds, n = np.zeros_like(flag, float), np.maximum(group_sum(maker), 1)
-    variance: Floats = np.zeros(len(n))
+    variance: ak.Floats = np.zeros(len(n))
     if numbers:
         knots = np.linspace(-2, 2, 6 if len(numbers) <= 4 else 4 if len(numbers) <= 20 else 0)
         splines = [_Spline.of(values, knots) for values in numbers]
         priors = [prior for spline in splines for prior in spline.priors]
         rows = slice(None, None, 1 + len(flag) // max(_MOST_CELLS // len(priors), _FEWEST_ROWS))
         terms = [[*spline.terms(values[rows])] for spline, values in zip(splines, numbers, strict=True)]
-        own = kept(cross_codes(maker[rows], 0).cell)  # Numbered afresh, as a sample lacks many makers.
-        means = [ratio(group_sum(own, each[0]), group_sum(own))[own] for each in terms]
+        own = ak.kept(cross_codes(maker[rows], 0).cell)  # Numbered afresh, as a sample lacks many makers.
+        means = [ak.ratio(group_sum(own, each[0]), group_sum(own))[own] for each in terms]
         columns = [*(term for each in terms for term in each), *means]
         coded = [codes[rows] for codes in factors]
         slopes, effects, covariance = _fit(flag[rows], 0, own, columns, priors + [_MEAN] * len(means), coded)
-        applied = kept(_applied(splines, slopes, numbers, maker, len(n)))
-        log_odds, sums = kept(casewise(getitem)(applied, 0)), summed(getitem)(applied, 1)
+        applied = ak.kept(_applied(splines, slopes, numbers, maker, len(n)))
+        log_odds, sums = ak.kept(ak.casewise(getitem)(applied, 0)), ak.summed(getitem)(applied, 1)
         profile = sums / n[:, None] - sums.sum(axis=0) / len(flag)
         variance = ((profile @ covariance[: len(priors), : len(priors)]) * profile).sum(axis=1)
     if factors:
         if not numbers or rows.step > 1:
             effects = _fit(flag, log_odds, maker, [], [], factors)[1]
-        log_odds += sum(lookup(effect, codes) for effect, codes in zip(effects, factors, strict=True))
-    return CaseMix(log_odds + intercept(flag, kept(log_odds)), variance)
+        log_odds += sum(ak.lookup(effect, codes) for effect, codes in zip(effects, factors, strict=True))
+    return CaseMix(log_odds + intercept(flag, ak.kept(log_odds)), variance)
 
 
-@casewise
+@ak.casewise
 def _applied(
-    splines: Sequence[_Spline], slopes: Floats, numbers: Sequence[Floats], maker: Ints, makers: int
-) -> tuple[Floats, Floats]:
+    splines: Sequence[_Spline], slopes: ak.Floats, numbers: Sequence[ak.Floats], maker: ak.Ints, makers: int
+) -> tuple[ak.Floats, ak.Floats]:
     """Each case's log odds, and each maker's sum of each term."""
     log_odds, sums, by_maker = np.zeros(len(maker)), [], Runs(maker, makers)
     terms = (term for spline, values in zip(splines, numbers, strict=True) for term in spline.terms(values))
@@ -141,7 +143,7 @@ def _applied(
     return log_odds, np.array(sums).T
 
 
-def intercept(flag: Bools, log_odds: Floats) -> float:
+def intercept(flag: ak.Bools, log_odds: ak.Floats) -> float:
     """What to add to the log odds for the expected flags to equal the flags."""
     from scipy.optimize import brentq
 
@@ -156,13 +158,13 @@ def intercept(flag: Bools, log_odds: Floats) -> float:
 
 
 def _fit(
-    flag: Bools,
-    offset: Floats | float,
-    maker: Ints,
-    columns: list[Floats],
+    flag: ak.Bools,
+    offset: ak.Floats | float,
+    maker: ak.Ints,
+    columns: list[ak.Floats],
     priors: list[float],
-    factors: Sequence[Ints],
-) -> tuple[Floats, list[Floats], Floats]:
+    factors: Sequence[ak.Ints],
+) -> tuple[ak.Floats, list[ak.Floats], ak.Floats]:
     """Penalised Newton steps on a design that is part dense, part sparse.
 
     Gives the slopes, each factor's effects, and the slopes' covariance with the makers profiled out.
@@ -171,7 +173,7 @@ def _fit(
     sizes = [int(codes.max()) + 1 for codes in coded]
     design = _design(columns, coded, sizes)
     penalty = np.concatenate([priors, [np.inf], np.repeat([_LEVEL] * len(factors) + [_MAKER], sizes)]) ** -2.0
-    beta: Floats = np.zeros(len(penalty))
+    beta: ak.Floats = np.zeros(len(penalty))
     step, reached = np.zeros_like(beta), -np.inf
     # The start is the general flag rate, and each maker's own, shrunk towards it.
     share = (flag.sum() + 0.5) / (n + 1)
@@ -201,29 +203,29 @@ def _fit(
 class _Hessian:
     """The penalised information, in blocks."""
 
-    dense: Floats
+    dense: ak.Floats
     """Among the dense columns, whose last is the constant."""
-    crossed: Floats
+    crossed: ak.Floats
     """Between the dummies and those."""
     pairs: dict[tuple[int, int], Any]
     """Between the dummies of two factors, sparse."""
-    penalty: Floats
+    penalty: ak.Floats
     sizes: Sequence[int]
     """Each factor's number of levels. The makers are the last."""
 
     @cached_property
-    def diagonal(self) -> Floats:
+    def diagonal(self) -> ak.Floats:
         """Of the dummies."""
         return np.asarray(self.crossed[:, -1] + self.penalty[len(self.dense) :])
 
     @cached_property
-    def covariance(self) -> Floats:
+    def covariance(self) -> ak.Floats:
         """Of the dense part, with the makers profiled out."""
         makers = slice(-self.sizes[-1], None)
         by_maker = self.crossed[makers] / np.sqrt(self.diagonal[makers, None])
         return np.linalg.inv(self.dense + np.diag(self.penalty[: len(self.dense)]) - by_maker.T @ by_maker)
 
-    def times(self, vector: Floats) -> Floats:
+    def times(self, vector: ak.Floats) -> ak.Floats:
         slopes, effects = np.split(vector, [len(self.dense)])
         first = self.dense @ slopes + effects @ self.crossed + self.penalty[: len(slopes)] * slopes
         second = self.crossed.dot(slopes) + self.diagonal * effects
@@ -233,11 +235,11 @@ class _Hessian:
             found[b] += given[a] @ block
         return np.concatenate([first, *found])
 
-    def solve(self, gradient: Floats) -> Floats:
+    def solve(self, gradient: ak.Floats) -> ak.Floats:
         """By conjugate gradients, since a factor may have too many levels for a direct solution."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        def roughly(vector: Floats) -> Floats:
+        def roughly(vector: ak.Floats) -> ak.Floats:
             slopes, effects = np.split(vector, [len(self.dense)])
             return np.concatenate([self.covariance @ slopes, effects / self.diagonal])
 
@@ -247,8 +249,10 @@ class _Hessian:
         return np.asarray(cg(hessian, gradient, rtol=1e-3, maxiter=500, M=inverse)[0])
 
 
-@casewise
-def _design(columns: list[Floats], coded: Sequence[Ints], sizes: Sequence[int]) -> tuple[Floats, Any]:
+@ak.casewise
+def _design(
+    columns: list[ak.Floats], coded: Sequence[ak.Ints], sizes: Sequence[int]
+) -> tuple[ak.Floats, Any]:
     """The dense part with its constant, and the sparse dummies of each factor's levels."""
     from scipy import sparse
 
@@ -260,28 +264,28 @@ def _design(columns: list[Floats], coded: Sequence[Ints], sizes: Sequence[int]) 
     return np.stack([*columns, np.ones(n)], axis=1), dummies
 
 
-def _chance(design: tuple[Floats, Any], offset: Floats | float, beta: Floats) -> Floats:
+def _chance(design: tuple[ak.Floats, Any], offset: ak.Floats | float, beta: ak.Floats) -> ak.Floats:
     dense, dummies = design
     return np.asarray(expit(offset + dense.dot(beta[: dense.shape[1]]) + dummies @ beta[dense.shape[1] :]))
 
 
-@summed
+@ak.summed
 def _likelihood(
-    design: tuple[Floats, Any], flag: Bools, offset: Floats | float, beta: Floats
-) -> tuple[float, Floats]:
+    design: tuple[ak.Floats, Any], flag: ak.Bools, offset: ak.Floats | float, beta: ak.Floats
+) -> tuple[float, ak.Floats]:
     """The log likelihood and its gradient."""
     (dense, dummies), residual = design, flag - _chance(design, offset, beta)
     return np.log(1 - abs(residual) + 1e-300).sum(), np.r_[residual @ dense, residual @ dummies]
 
 
-@summed
+@ak.summed
 def _information(
-    design: tuple[Floats, Any],
-    coded: Sequence[Ints],
+    design: tuple[ak.Floats, Any],
+    coded: Sequence[ak.Ints],
     sizes: Sequence[int],
-    offset: Floats | float,
-    beta: Floats,
-) -> tuple[Floats, Floats, dict[tuple[int, int], Any]]:
+    offset: ak.Floats | float,
+    beta: ak.Floats,
+) -> tuple[ak.Floats, ak.Floats, dict[tuple[int, int], Any]]:
     """The blocks of a `_Hessian`."""
     from scipy import sparse
 

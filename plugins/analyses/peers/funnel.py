@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from auditkit import Bools, Floats, Ints, Texts, lookup
+import auditkit as ak
 from auditkit.stats import ALARM, funnel_statuses, group_sum
 
 from .binomials import Binomials, binomials, sum_by
@@ -24,38 +24,38 @@ Method = Literal["random_intercept", "spiegelhalter"]
 class Funnel:
     """Each array has one entry for each maker who has a case."""
 
-    maker: Ints
-    n: Floats
-    flags: Floats
-    expected: Floats
+    maker: ak.Ints
+    n: ak.Floats
+    flags: ak.Floats
+    expected: ak.Floats
     records: Binomials
     spread: Spread
     reference: Spread
     """The spread against which makers are tested, in which an alarm counts as if at the limit."""
     overdispersion: Overdispersion | None
-    p: Floats
-    q: Floats
-    status: Texts
-    typical_cases: Floats
+    p: ak.Floats
+    q: ak.Floats
+    status: ak.Texts
+    typical_cases: ak.Floats
     """Evenly spaced quantiles of all cases' log odds."""
 
     @classmethod
     def of(
         cls,
-        flag: Bools,
+        flag: ak.Bools,
         case_mix: CaseMix,
-        maker: Ints,
-        cluster: Ints | None = None,
+        maker: ak.Ints,
+        cluster: ak.Ints | None = None,
         *,
         method: Method = "random_intercept",
         min_cases: int = 1,
-        excluded: Bools | None = None,
+        excluded: ak.Bools | None = None,
     ) -> Self:
         """`excluded` marks, by code, makers who cannot be compared. At least two must be left."""
         n = group_sum(maker)
         codes = np.flatnonzero(n)
         if len(codes) < len(n):
-            n, maker = n[codes], lookup(np.cumsum(n > 0) - 1, maker)
+            n, maker = n[codes], ak.lookup(np.cumsum(n > 0) - 1, maker)
         log_odds, variance = case_mix.log_odds, case_mix.variance[codes]
         flags = sum_by(flag, maker, len(n))
         compared = np.ones(len(n), bool) if excluded is None else ~excluded[codes]
@@ -78,10 +78,10 @@ class Funnel:
         expected = sum_by(expit(log_odds), maker, len(n))
         return cls(codes, n, flags, expected, records, spread, reference, classic, p, q, status, typical)
 
-    def having(self, *statuses: str) -> Bools:
+    def having(self, *statuses: str) -> ak.Bools:
         return np.isin(self.status, statuses)
 
-    def rate_at(self, effect: Floats) -> Floats:
+    def rate_at(self, effect: ak.Floats) -> ak.Floats:
         """The share of all cases that a maker would flag whose log odds are this far above the median's."""
         log_odds, cases = np.unique(self.typical_cases, return_counts=True)
         with np.errstate(over="ignore"):
@@ -97,7 +97,7 @@ class Funnel:
             return float(self.flags.sum() / self.n.sum())
         return float(self.rate_at(np.zeros(1))[0])
 
-    def points(self, makers: Ints) -> tuple[Floats, Floats]:
+    def points(self, makers: ak.Ints) -> tuple[ak.Floats, ak.Floats]:
         """These makers' effective caseloads, and their flag rates on the common mix of cases."""
         records = self.records[makers]
         if self.overdispersion:
@@ -106,7 +106,7 @@ class Funnel:
         size = records.trials * median * (1 - median) / (self.centre * (1 - self.centre))
         return size, self.rate_at(logit(records.successes / records.trials) - mean)
 
-    def limits(self, size: Floats, level: Floats) -> tuple[Floats, Floats]:
+    def limits(self, size: ak.Floats, level: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         """The limits for `points` at these effective caseloads."""
         if self.overdispersion:
             return self.overdispersion.rate_limits(size, level)
@@ -116,13 +116,13 @@ class Funnel:
         return lower, upper
 
 
-def two_sided_statuses(high: Floats, low: Floats) -> tuple[Floats, Floats, Texts]:
+def two_sided_statuses(high: ak.Floats, low: ak.Floats) -> tuple[ak.Floats, ak.Floats, ak.Texts]:
     """p, q and the status, from one-sided p-values that are NaN where there is no test."""
     p = np.minimum(2 * np.minimum(high, low), 1)
     return p, *funnel_statuses(p, high < low)
 
 
-def _winsorised(records: Binomials, spread: Spread, chosen: Bools) -> Binomials:
+def _winsorised(records: Binomials, spread: Spread, chosen: ak.Bools) -> Binomials:
     reach, mean = ndtri(1 - ALARM / 2) * spread.sd, records.offset + spread.centre
     n, median = records.trials, expit(mean)
     reach = np.hypot(reach, ndtri(1 - ALARM / 2) / np.sqrt(n * median * (1 - median)))

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from auditkit import ComparisonOptions
+import auditkit as ak
 
 from .funnel import Method
 
 
-class PeerOptions(ComparisonOptions):
+class PeerOptions(ak.ComparisonOptions):
     """How makers are compared with their colleagues."""
 
     method: Method = "random_intercept"

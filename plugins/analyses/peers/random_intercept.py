@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import betainc, betaln, digamma, expit, logit, ndtr, ndtri, zeta
 
-from auditkit import Floats
+import auditkit as ak
 from auditkit.stats import Z95
 
 from .binomials import Binomials
@@ -26,11 +26,11 @@ class Spread:
     upper: float
 
     @property
-    def ends(self) -> Floats:
+    def ends(self) -> ak.Floats:
         return np.array([self.sd, self.lower, self.upper])
 
     @property
-    def median_odds_ratio(self) -> Floats:
+    def median_odds_ratio(self) -> ak.Floats:
         """The estimate and its interval (Larsen et al. 2000)."""
         return np.asarray(np.exp(np.sqrt(2) * ndtri(0.75) * self.ends))
 
@@ -73,7 +73,7 @@ def fit_spread(records: Binomials, *, interval: bool = True) -> Spread:
 
 
 def _profile(
-    records: Binomials, makers: Floats, sd: float, centre: float, least: float
+    records: Binomials, makers: ak.Floats, sd: float, centre: float, least: float
 ) -> tuple[float, float]:
     """The deviance at this spread, by adaptive Gauss-Hermite quadrature, and the centre that goes with it.
 
@@ -116,7 +116,9 @@ def _profile(
     return float(deviance), float(centre)
 
 
-def mid_pvalues(records: Binomials, spread: Spread, variance: Floats | float = 0) -> tuple[Floats, Floats]:
+def mid_pvalues(
+    records: Binomials, spread: Spread, variance: ak.Floats | float = 0
+) -> tuple[ak.Floats, ak.Floats]:
     """P(more flags) + P(as many) / 2 for a maker drawn from the spread, and the same for fewer flags.
 
     `variance` is that of each offset, where it was estimated.
@@ -128,7 +130,7 @@ def mid_pvalues(records: Binomials, spread: Spread, variance: Floats | float = 0
     return high[alike.cell], low[alike.cell]
 
 
-def _tails(y: Floats, n: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+def _tails(y: ak.Floats, n: ak.Floats, mean: ak.Floats, sd: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
     """Both mid-p values of Y ~ Binomial(n, expit(T)), where T ~ N(mean, sd²).
 
     P(Y >= y) is P(logit B <= T) for B ~ Beta(y, n - y + 1). The integral runs over the narrower of the two,
@@ -145,14 +147,14 @@ def _tails(y: Floats, n: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floa
     return np.where(high, tail, 1 - tail), np.where(high, 1 - tail, tail)
 
 
-def _over_effects(a: Floats, b: Floats, mean: Floats, sd: Floats) -> Floats:
+def _over_effects(a: ak.Floats, b: ak.Floats, mean: ak.Floats, sd: ak.Floats) -> ak.Floats:
     nodes, weights = _FOR_TAILS
     t = mean + sd * nodes[:, None]
     as_many = np.exp(a * t - (a + b - 1) * np.log(1 + np.exp(t)) - betaln(a, b)) / a
     return np.asarray(weights @ (betainc(a, b, expit(t)) - as_many / 2) / weights.sum())
 
 
-def _over_betas(a: Floats, b: Floats, mean: Floats, sd: Floats, width: Floats) -> Floats:
+def _over_betas(a: ak.Floats, b: ak.Floats, mean: ak.Floats, sd: ak.Floats, width: ak.Floats) -> ak.Floats:
     t = digamma(a) - digamma(b) + width * _GRID
     odds = np.exp(t)
     density = np.exp(a * t - (a + b) * np.log(1 + odds) - betaln(a, b))
@@ -161,11 +163,13 @@ def _over_betas(a: Floats, b: Floats, mean: Floats, sd: Floats, width: Floats) -
     return np.asarray((both * ndtr((mean - t) / sd)).sum(axis=0) / density.sum(axis=0))
 
 
-def rate_limits(trials: Floats, rate: float, sd: float, level: Floats | float) -> tuple[Floats, Floats]:
+def rate_limits(
+    trials: ak.Floats, rate: float, sd: float, level: ak.Floats | float
+) -> tuple[ak.Floats, ak.Floats]:
     """The flag rates at which the two-sided mid-p is `level`, where the median maker's is `rate`."""
     from scipy.optimize.elementwise import find_root
 
-    def excess(share: Floats, n: Floats, z: Floats) -> Floats:
+    def excess(share: ak.Floats, n: ak.Floats, z: ak.Floats) -> ak.Floats:
         """As a normal score, which is nearly a line in the share."""
         high, low = _tails(share * n, n, np.full(n.shape, logit(rate)), np.full(n.shape, sd))
         return np.asarray(np.sign(low - high) * -ndtri(np.maximum(np.minimum(high, low), 1e-300)) - z)

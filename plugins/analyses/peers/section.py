@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit import Finding, Section, Table, Texts, count, label, maker_id, rate
+import auditkit as ak
 
 from .comparison import PeerComparison
 from .figures import funnel_figures
@@ -29,7 +29,7 @@ TERMS = {
 }
 
 
-def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> Section:
+def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> ak.Section:
     """`brief` is for an audit whose first page and dossiers belong to verdicts or to a trial."""
     dispersion = dispersion_table(funnel)
     findings = [_spread(funnel, dispersion), *_case_mix(comparison), *_unusual(funnel)]
@@ -52,7 +52,7 @@ def peers_section(comparison: PeerComparison, funnel: Funnel, brief: bool) -> Se
         "who is right where the others are wrong. The limits take ordinary [makers] to follow a bell curve."
     ]
     figures = funnel_figures(funnel, comparison.maker, not brief)
-    return Section(
+    return ak.Section(
         TITLE,
         part="peers",
         findings=findings,
@@ -69,7 +69,7 @@ def _too_few(funnel: Funnel) -> bool:
     return len(funnel.n) < FEWEST_FOR_ALARM and not funnel.having(*ALARMS).any()
 
 
-def _spread(funnel: Funnel, dispersion: Table) -> Finding:
+def _spread(funnel: Funnel, dispersion: ak.Table) -> ak.Finding:
     text = (
         "Of the same [cases], a lenient [maker] would flag {lenient_rate} and a strict one {strict_rate}. "
         "The median odds ratio is {median_odds_ratio}: the odds of a flag typically differ by that factor "
@@ -77,31 +77,31 @@ def _spread(funnel: Funnel, dispersion: Table) -> Finding:
     )
     if funnel.spread.lower == 0:
         text = "The [makers] differ no more than chance could explain. " + text
-    return Finding.using(
+    return ak.Finding.using(
         text, dispersion.columns, question=SPREAD, in_dossiers=True, behind=dispersion.behind
     )
 
 
-def _range(funnel: Funnel, ids: Texts) -> list[Finding]:
+def _range(funnel: Funnel, ids: ak.Texts) -> list[ak.Finding]:
     """The two ends, who may raise no alarm. A rate on few cases is left out."""
     compared = np.flatnonzero(
         ~funnel.having("insufficient") & (funnel.n >= min(30, float(np.median(funnel.n))))
     )
     if len(compared) < 2 or not np.ptp(rates := (funnel.flags / funnel.n)[compared]):
         return []
-    values = {"lowest": rate(rates.min()), "highest": rate(rates.max())}
+    values = {"lowest": ak.rate(rates.min()), "highest": ak.rate(rates.max())}
     text = "Their own flag rates run from {lowest} to {highest}."
     # Where chance could explain the spread, or several share an end, a name would single someone out.
     ends = [compared[rates == end] for end in (rates.min(), rates.max())]
     if funnel.spread.lower > 0 and all(len(end) == 1 for end in ends):
         text = "Their own flag rates run from {lowest} ({low}) to {highest} ({high})."
         values |= {
-            name: maker_id(ids[funnel.maker[end]]) for name, end in zip(("low", "high"), ends, strict=True)
+            name: ak.maker_id(ids[funnel.maker[end]]) for name, end in zip(("low", "high"), ends, strict=True)
         }
-    return [Finding(text, values, question=SPREAD)]
+    return [ak.Finding(text, values, question=SPREAD)]
 
 
-def _case_mix(comparison: PeerComparison) -> list[Finding]:
+def _case_mix(comparison: PeerComparison) -> list[ak.Finding]:
     def listed(names: list[str]) -> str:
         return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"
 
@@ -112,31 +112,33 @@ def _case_mix(comparison: PeerComparison) -> list[Finding]:
         text = "Spiegelhalter's method was asked for, so nothing allows for harder or easier [cases]."
     else:
         text = "Nothing allows for harder or easier [cases], as no covariates were named."
-    values = {"used": label([listed(used)])} if used else {}
+    values = {"used": ak.label([listed(used)])} if used else {}
     if unused := comparison.unused:
         text += (
             " It leaves out {unused}, which never differed among one [maker]'s [cases]. To compare only "
             "[makers] who are alike in that, the auditor can match within it."
         )
-        values["unused"] = label([listed(unused)])
+        values["unused"] = ak.label([listed(unused)])
     if between := comparison.mostly_between_makers:
         text += (
             " Most of the variation in {telling} lies between [makers]. If that reflects who decided, and "
             "not only the [cases], it hides their differences."
         )
-        values["telling"] = label([listed(between)])
-    return [Finding(text, values, question=SPREAD, in_dossiers=True, support=len(comparison.context.cases))]
+        values["telling"] = ak.label([listed(between)])
+    return [
+        ak.Finding(text, values, question=SPREAD, in_dossiers=True, support=len(comparison.context.cases))
+    ]
 
 
-def _unusual(funnel: Funnel) -> list[Finding]:
+def _unusual(funnel: Funnel) -> list[ak.Finding]:
     skipped = int(funnel.having("insufficient").sum())
     tested = len(funnel.n) - skipped
     values = {
-        "makers": count(tested),
-        "high": count(funnel.having("alarm_high").sum()),
-        "low": count(funnel.having("alarm_low").sum()),
-        "alerts": count(funnel.having(*ALERTS).sum()),
-        "skipped": count(skipped),
+        "makers": ak.count(tested),
+        "high": ak.count(funnel.having("alarm_high").sum()),
+        "low": ak.count(funnel.having("alarm_low").sum()),
+        "alerts": ak.count(funnel.having(*ALERTS).sum()),
+        "skipped": ak.count(skipped),
     }
     too_few = _too_few(funnel)
     if not tested:
@@ -160,6 +162,6 @@ def _unusual(funnel: Funnel) -> list[Finding]:
     support = int(funnel.n.sum())
     caution = "Being unusual is not being wrong: this does not show whose decisions were right."
     return [
-        Finding.using(text, values, question=UNUSUAL, in_dossiers=too_few, support=support),
-        Finding(caution, question=UNUSUAL, in_dossiers=True, support=support),
+        ak.Finding.using(text, values, question=UNUSUAL, in_dossiers=too_few, support=support),
+        ak.Finding(caution, question=UNUSUAL, in_dossiers=True, support=support),
     ]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from auditkit import Column, ScoreScale, Table, count, number
+import auditkit as ak
 
 from .case_mix import BANDS, Mix, band_of
 
@@ -15,27 +15,30 @@ _BAND_NAMES = [f"band_{band + 1}" for band in range(BANDS)]
 _HEADINGS = ("Lowest risk", "Low", "Middle", "High", "Highest risk")
 
 
-def band_columns(mix: Mix) -> dict[str, Column]:
+def band_columns(mix: Mix) -> dict[str, ak.Column]:
     """Each maker's cases in each band, for the table called `MAKERS`."""
     return {
-        name: count(cases, heading, shown=bool(cases.any()))
+        name: ak.count(cases, heading, shown=bool(cases.any()))
         for name, heading, cases in zip(_BAND_NAMES, _HEADINGS, mix.counts.T, strict=True)
     }
 
 
-def pooled_tables(mix: Mix, scale: ScoreScale) -> list[Table]:
+def pooled_tables(mix: Mix, scale: ak.ScoreScale) -> list[ak.Table]:
     """The rest of the mix. A quantile is one case's score, so neither table offers the public any support."""
-    totals = {name: number(getattr(mix, name)) for name in ("effective", "event_rate", "event_rate_se")}
-    quantiles = {"score": number(scale.sign * mix.quantiles), "band": number(band_of(mix.quantiles) + 1)}
+    totals = {name: ak.number(getattr(mix, name)) for name in ("effective", "event_rate", "event_rate_se")}
+    quantiles = {
+        "score": ak.number(scale.sign * mix.quantiles),
+        "band": ak.number(band_of(mix.quantiles) + 1),
+    }
     return [
-        Table(
+        ak.Table(
             _QUANTILES, "Evenly spaced quantiles of the score, from the lowest risk", quantiles, shown=False
         ),
-        Table(_TOTALS, "The pooled mix", totals, shown=False, exported=False),
+        ak.Table(_TOTALS, "The pooled mix", totals, shown=False, exported=False),
     ]
 
 
-def saved_mix(tables: Mapping[str, Table], makers: pd.Index) -> Mix | None:
+def saved_mix(tables: Mapping[str, ak.Table], makers: pd.Index) -> Mix | None:
     """The mix that one outcome's tables hold, over these makers. None if the analysis was not run."""
     if not tables.keys() >= {MAKERS, _QUANTILES, _TOTALS}:
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit import InputError, Results, did_you_mean, flag_of
+import auditkit as ak
 
 from .period import Period
 
@@ -55,25 +55,25 @@ class Obstacles:
         return (*self.counting, *self.judging, *self.machine)
 
 
-def common_outcomes(saved: Sequence[Results], names: Sequence[str]) -> list[str]:
+def common_outcomes(saved: Sequence[ak.Results], names: Sequence[str]) -> list[str]:
     """The outcomes on which all the audits gave verdicts. Raises InputError if they cannot be compared."""
     for results, name in zip(saved, names, strict=True):
         if results.public:
-            raise InputError(
+            raise ak.InputError(
                 f"{name} is a public edition, which holds nothing about single makers, so it cannot be "
                 "compared. Compare the internal editions."
             )
         if not (results.criterion or results.settings.get("maker") or results.settings.get("protected")):
-            raise InputError(f"{name} is no audit of makers, so it cannot be compared.")
+            raise ak.InputError(f"{name} is no audit of makers, so it cannot be compared.")
         if results.pseudonyms != saved[0].pseudonyms:
-            raise InputError(
+            raise ak.InputError(
                 f"{names[0]} and {name} are not comparable: they were not made with the same "
                 "--pseudonym-key, so their makers cannot be matched. Run one again with the other's key."
             )
     outcomes = [outcome for outcome in saved[0].criterion if all(outcome in r.criterion for r in saved)]
     if not outcomes and all(results.criterion for results in saved):
         each = "; ".join(f"{name} has {', '.join(r.criterion)}" for name, r in zip(names, saved, strict=True))
-        raise InputError(f"The audits are not comparable: they share no --outcome ({each}).")
+        raise ak.InputError(f"The audits are not comparable: they share no --outcome ({each}).")
     return outcomes
 
 
@@ -83,12 +83,12 @@ def ignored(ignore: Sequence[str]) -> list[str]:
     names = [name.lstrip("-").replace("-", "_") for name in ignore]
     for name in names:
         if name not in known:
-            raise InputError(f"periods.ignore cannot hold {name!r}. {did_you_mean(name, known)}")
+            raise ak.InputError(f"periods.ignore cannot hold {name!r}. {ak.did_you_mean(name, known)}")
     return names
 
 
 def obstacles(
-    saved: Sequence[Results], periods: Sequence[Period], outcome: str, ignore: Sequence[str], dated: bool
+    saved: Sequence[ak.Results], periods: Sequence[Period], outcome: str, ignore: Sequence[str], dated: bool
 ) -> Obstacles:
     """Compare the audits' settings, except those that the user asserts to mean the same."""
     settings = [_as_applied(results, outcome) for results in saved]
@@ -108,10 +108,10 @@ def differing(
     """The flags of this group that are not the same in all the settings."""
     first, *later = map(_canonical, settings)
     changed = (name for name in group if any(each.get(name) != first.get(name) for each in later))
-    return tuple(flag_of(name) for name in changed if name not in ignore)
+    return tuple(ak.flag_of(name) for name in changed if name not in ignore)
 
 
-def taken_on_trust(saved: Sequence[Results], ignore: Sequence[str], dated: bool) -> tuple[str, ...]:
+def taken_on_trust(saved: Sequence[ak.Results], ignore: Sequence[str], dated: bool) -> tuple[str, ...]:
     """What the saved audits cannot show, each as a clause."""
     settings = [results.settings for results in saved]
     trusted = ["an id means the same person in every audit"]
@@ -124,7 +124,7 @@ def taken_on_trust(saved: Sequence[Results], ignore: Sequence[str], dated: bool)
     return tuple(trusted)
 
 
-def _as_applied(results: Results, outcome: str) -> dict[str, Any]:
+def _as_applied(results: ak.Results, outcome: str) -> dict[str, Any]:
     """The settings, with the criterion and the scorer as they ran: by name, with all their options."""
     options = {used.name: used.options for used in results.components}
     criterion, given = results.criterion[outcome], results.settings

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveInt
 
-from auditkit import Bools, ComparisonOptions, Floats, InputError, Ints, Verdict, natural_order
+import auditkit as ak
 from auditkit.stats import Estimate, Multiplicity, adjust_pvalues
 
 from .case_mix import QUANTILES, percentile
@@ -23,7 +23,7 @@ ABSENT = -1
 """In place of a verdict, for a maker with no case in the period."""
 
 
-class PeriodOptions(ComparisonOptions):
+class PeriodOptions(ak.ComparisonOptions):
     """How periods are compared."""
 
     level: float = Field(default=0.05, gt=0, lt=0.5)
@@ -42,7 +42,7 @@ class Drift:
     """One pooled measure in each period."""
 
     series: Series
-    direction: Floats
+    direction: ak.Floats
     """1 where it rose beyond chance, -1 where it fell, 0 where neither, and NaN where there is no test."""
 
     @property
@@ -60,7 +60,7 @@ class History:
 
     def __post_init__(self) -> None:
         if isinstance(planned := self.options.looks, int) and planned < len(self.periods) - 1:
-            raise InputError(
+            raise ak.InputError(
                 f"periods.looks is {planned}, but {len(self.periods)} periods make {len(self.periods) - 1} "
                 "comparisons. The planned error is spent: start a new series."
             )
@@ -71,16 +71,16 @@ class History:
         if all(map(first.equals, later)):
             return first
         everyone = reduce(pd.Index.union, later, first)
-        return everyone[natural_order(everyone.tolist())]
+        return everyone[ak.natural_order(everyone.tolist())]
 
     @cached_property
-    def _places(self) -> list[tuple[Ints, Ints]]:
+    def _places(self) -> list[tuple[ak.Ints, ak.Ints]]:
         """For each period, its rows that have a case, and where their makers stand in `makers`."""
         rows = [np.flatnonzero(period.makers["n"] > 0) for period in self.periods]
         places = (self.makers.get_indexer(period.makers.index) for period in self.periods)
         return [(own, place[own]) for own, place in zip(rows, places, strict=True)]
 
-    def _stacked(self, values: Iterable[ArrayLike]) -> Floats:
+    def _stacked(self, values: Iterable[ArrayLike]) -> ak.Floats:
         """From each period's values for its own makers. It is NaN where a maker has no case."""
         stacked = np.full((len(self.periods), len(self.makers)), np.nan)
         for row, own, (rows, places) in zip(stacked, values, self._places, strict=True):
@@ -94,47 +94,47 @@ class History:
         )
 
     @cached_property
-    def verdict(self) -> Ints:
+    def verdict(self) -> ak.Ints:
         return np.fmax(self._stacked(p.makers["verdict"] for p in self.periods), ABSENT).astype(np.int8)
 
     @cached_property
-    def previous_verdict(self) -> Ints:
+    def previous_verdict(self) -> ak.Ints:
         return np.vstack([np.full_like(self.verdict[:1], ABSENT), self.verdict[:-1]])
 
     @property
-    def present(self) -> Bools:
+    def present(self) -> ak.Bools:
         return np.asarray(self.verdict != ABSENT)
 
     @cached_property
-    def new(self) -> Bools:
+    def new(self) -> ak.Bools:
         """Seen for the first time, after the first period."""
         new = self.present & (self.present.cumsum(axis=0) == 1)
         new[0] = False
         return np.asarray(new)
 
     @property
-    def left(self) -> Bools:
+    def left(self) -> ak.Bools:
         """Present in the period before, and not in this one."""
         return np.asarray(~self.present & (self.previous_verdict != ABSENT))
 
     @property
-    def verdict_changed(self) -> Bools:
+    def verdict_changed(self) -> ak.Bools:
         previous = self.previous_verdict
         return np.asarray(self.present & (previous != ABSENT) & (previous != self.verdict))
 
     @property
-    def machine_better(self) -> Bools:
-        return np.asarray(self.verdict == Verdict.machine_better)
+    def machine_better(self) -> ak.Bools:
+        return np.asarray(self.verdict == ak.Verdict.machine_better)
 
     @cached_property
-    def lasting_q(self) -> Floats:
+    def lasting_q(self) -> ak.Floats:
         """For each maker, the least of q_machine / (that audit's share of the error). NaN with no q."""
         planned = self.options.looks or len(self.periods) - 1
         share = alpha_spending(len(self.periods), planned if planned == "open" else planned + 1)
         return np.asarray(np.minimum(np.fmin.reduce(self.records.q_machine / share[:, None]), 1))
 
     @cached_property
-    def _measured(self) -> Ints:
+    def _measured(self) -> ak.Ints:
         """The makers who ever have enough cases of both kinds. In short periods they are few."""
         r = self.records
         return np.flatnonzero((np.minimum(r.tp + r.fn, r.fp + r.tn) >= FEWEST).any(axis=0))
@@ -143,7 +143,7 @@ class History:
     def _skill(self) -> Skill:
         return measure(MakerResults(*(getattr(self.records, name)[:, self._measured] for name in FIGURES)))
 
-    def _of_everyone(self, measured: Floats) -> Floats:
+    def _of_everyone(self, measured: ak.Floats) -> ak.Floats:
         values = np.full(self.verdict.shape, np.nan)
         values[:, self._measured] = measured
         return values
@@ -155,62 +155,62 @@ class History:
         return [Shift(*map(self._of_everyone, (*shift.ends, shift.se))) for shift in shifts]
 
     @cached_property
-    def _own_z(self) -> Floats:
+    def _own_z(self) -> ak.Floats:
         return self._of_everyone(intersection_union(*(each.shift().z for each in self._skill.own_at_slopes)))
 
     @cached_property
-    def z(self) -> Floats:
+    def z(self) -> ak.Floats:
         """Negative for worse. NaN where there is no test."""
         z = intersection_union(self._own_z, self.shifts[1].z)
         return np.full_like(z, np.nan) if self.obstacles.counting else z
 
     @cached_property
-    def q(self) -> Floats:
+    def q(self) -> ak.Floats:
         """Adjusted for the makers inside each look, and then for the looks."""
         return self._adjusted(self.z)
 
     @cached_property
-    def q_own(self) -> Floats:
+    def q_own(self) -> ak.Floats:
         """The same for the maker's own accuracy alone."""
         return self._adjusted(np.where(np.isnan(self.z), np.nan, self._own_z))
 
     @property
-    def threshold_moved(self) -> Bools:
+    def threshold_moved(self) -> ak.Bools:
         """Where d′ shows a change, but a new threshold on a curve of another slope could explain it."""
         plain = self._adjusted(intersection_union(*(shift.z for shift in self.shifts)))
         return np.asarray((plain <= self.options.level) & (self.q_own > self.options.level))
 
     @property
-    def latest_test(self) -> Bools:
+    def latest_test(self) -> ak.Bools:
         """Each maker's last period with a test."""
         tested = ~np.isnan(self.q)
         return np.asarray(tested & (tested.cumsum(axis=0) == tested.sum(axis=0)))
 
     @property
-    def worse(self) -> Bools:
+    def worse(self) -> ak.Bools:
         return np.asarray((self.q <= self.options.level) & (self.z < 0))
 
     @property
-    def better(self) -> Bools:
+    def better(self) -> ak.Bools:
         return np.asarray((self.q <= self.options.level) & (self.z > 0))
 
     @cached_property
-    def _share(self) -> Floats:
+    def _share(self) -> ak.Floats:
         looks = len(self.periods) - 1
         return np.concatenate([[np.nan], alpha_spending(looks, self.options.looks or looks)])
 
-    def _adjusted(self, z: Floats) -> Floats:
+    def _adjusted(self, z: ak.Floats) -> ak.Floats:
         q = np.stack([adjust_pvalues(p, self.options.multiplicity) for p in two_sided(z)])
         return np.asarray(np.minimum(q / self._share[:, None], 1))
 
     @cached_property
-    def _reference(self) -> Floats | None:
+    def _reference(self) -> ak.Floats | None:
         """The first period's scores, where the later ones are on their scale."""
         mix = self.periods[0].mix
         return None if mix is None or self.obstacles.machine or self.obstacles.refitted else mix.quantiles
 
     @cached_property
-    def risk(self) -> Floats:
+    def risk(self) -> ak.Floats:
         """The mean percentile of each maker's cases among the first period's."""
         reference = self._reference
         return self._stacked(

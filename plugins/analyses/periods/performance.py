@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from auditkit import Floats, ratio
+import auditkit as ak
 from auditkit.stats import Z95
 
 from .trend import Series
@@ -20,21 +20,21 @@ SLOPES = (0.5, 1.5)
 class MakerResults:
     """The makers' results, as the table `makers` names them. Each is periods by makers, NaN where absent."""
 
-    n: Floats
-    flags: Floats
-    tp: Floats
-    fp: Floats
-    fn: Floats
-    tn: Floats
-    tpr_lower: Floats
-    tpr_upper: Floats
-    fpr_lower: Floats
-    fpr_upper: Floats
-    gain_min: Floats
-    gain_max: Floats
-    gain_lower: Floats
-    gain_upper: Floats
-    q_machine: Floats
+    n: ak.Floats
+    flags: ak.Floats
+    tp: ak.Floats
+    fp: ak.Floats
+    fn: ak.Floats
+    tn: ak.Floats
+    tpr_lower: ak.Floats
+    tpr_upper: ak.Floats
+    fpr_lower: ak.Floats
+    fpr_upper: ak.Floats
+    gain_min: ak.Floats
+    gain_max: ak.Floats
+    gain_lower: ak.Floats
+    gain_upper: ak.Floats
+    q_machine: ak.Floats
 
 
 @dataclass(frozen=True)
@@ -69,17 +69,17 @@ def measure(records: MakerResults) -> Skill:
     enough = np.minimum(cases, np.minimum(r.tp + r.fp, r.fn + r.tn)) >= FEWEST - 1e-6
     blank = np.where(enough, 0, np.nan)
     tpr_variance, fpr_variance = (
-        ratio(ndtr(z) * ndtr(-z), size * norm.pdf(z) ** 2) + blank
+        ak.ratio(ndtr(z) * ndtr(-z), size * norm.pdf(z) ** 2) + blank
         for z, size in zip((_probit(r.tp, r.fn), _probit(r.fp, r.tn)), effective, strict=True)
     )
-    weight = ratio(positives * negatives, positives + negatives)
+    weight = ak.ratio(positives * negatives, positives + negatives)
 
     def own(slope: float) -> Series:
         least = _probit(r.tp, r.fn + passed) - slope * _probit(r.fp + flagged, r.tn)
         most = _probit(r.tp + flagged, r.fn) - slope * _probit(r.fp, r.tn + passed)
         return Series(least + blank, most + blank, np.sqrt(tpr_variance + slope**2 * fpr_variance), weight)
 
-    def lead(gain: Floats) -> tuple[Floats, Floats]:
+    def lead(gain: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         # The slope is taken halfway between the maker's rates and the machine's.
         half = np.clip(gain, -np.minimum(r.tp, r.tn), np.minimum(r.fn, r.fp)) / 2
         rates = _probit(r.tp + half, r.fn - half), _probit(r.fp - half, r.tn + half)
@@ -97,11 +97,11 @@ def measure(records: MakerResults) -> Skill:
     )
 
 
-def _probit(hits: Floats, misses: Floats) -> Floats:
+def _probit(hits: ak.Floats, misses: ak.Floats) -> ak.Floats:
     return np.asarray(ndtri((hits + 0.5) / (hits + misses + 1)))
 
 
-def _trials(lower: Floats, upper: Floats) -> Floats:
+def _trials(lower: ak.Floats, upper: ak.Floats) -> ak.Floats:
     """The trials behind a Wilson interval, for which √(l u) + √((1 - l)(1 - u)) = 1 / √(1 + z²/n)."""
     root = np.sqrt(lower * upper) + np.sqrt((1 - lower) * (1 - upper))
-    return ratio(Z95**2 * root**2, 1 - root**2)
+    return ak.ratio(Z95**2 * root**2, 1 - root**2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 import pandas as pd
 
-from auditkit import CannotCompute, Context, Evidence, InputError, Ints, Results, Table, Verdict, Verdicts
+import auditkit as ak
 
 from .case_mix import Mix
 from .case_mix_tables import saved_mix
@@ -31,23 +31,23 @@ class Period:
     """The names in each of its groupings."""
 
 
-def of_cases(name: str, context: Context, rows: Ints) -> Period:
+def of_cases(name: str, context: ak.Context, rows: ak.Ints) -> Period:
     """Judge these rows alone. They keep the audit's scores, so that one machine serves every period."""
     evidence = context.subset(rows, score=context.evidence.score[rows])
     try:
         return of_evidence(name, evidence, context.judge(evidence))
-    except CannotCompute:
+    except ak.CannotCompute:
         return of_evidence(name, evidence, None)
 
 
-def of_evidence(name: str, evidence: Evidence, verdicts: Verdicts | None) -> Period:
+def of_evidence(name: str, evidence: ak.Evidence, verdicts: ak.Verdicts | None) -> Period:
     """The figures that an audit of these cases would save. With no verdicts, everyone is `insufficient`."""
     counts, comparison, rates = evidence.counts, evidence.comparison, evidence.rates
     columns = {count: getattr(counts, count) for count in ("n", "flags", "tp", "fp", "fn", "tn")}
     for measure, rate in (("tpr", rates.tpr), ("fpr", rates.fpr)):
         columns |= {f"{measure}_lower": rate.lower, f"{measure}_upper": rate.upper}
     columns |= zip(("gain_min", "gain_max", "gain_lower", "gain_upper"), comparison.gain().ends, strict=True)
-    columns["verdict"] = int(Verdict.insufficient) if verdicts is None else verdicts.verdict
+    columns["verdict"] = int(ak.Verdict.insufficient) if verdicts is None else verdicts.verdict
     columns["q_machine"] = np.nan if verdicts is None or verdicts.q_machine is None else verdicts.q_machine
     auc = error = np.nan
     if counts.positives.any() and counts.negatives.any():
@@ -56,14 +56,14 @@ def of_evidence(name: str, evidence: Evidence, verdicts: Verdicts | None) -> Per
     return Period(name, makers, auc, error, Mix.of(evidence))
 
 
-def of_saved(name: str, results: Results, outcome: str) -> Period:
+def of_saved(name: str, results: ak.Results, outcome: str) -> Period:
     """Read one outcome's tables."""
     tables = {table.name: table for section, table in results.tables() if section.outcome == outcome}
     try:
         makers = _by_maker(tables["makers"])
         makers = makers.assign(**{end: makers.get(end, makers["gain"]) for end in ("gain_min", "gain_max")})
         makers = makers[FIGURES].assign(
-            verdict=[int(Verdict[verdict]) for verdict in makers["verdict"].tolist()]
+            verdict=[int(ak.Verdict[verdict]) for verdict in makers["verdict"].tolist()]
         )
         auc = error = np.nan
         if "machine" in tables:
@@ -71,25 +71,25 @@ def of_saved(name: str, results: Results, outcome: str) -> Period:
         mix = saved_mix(tables, makers.index)
         return Period(name, makers, auc, error, mix, _dates(results), _groups(results))
     except KeyError as missing:
-        raise InputError(f"The results of {name} are damaged: they lack {missing}.") from None
+        raise ak.InputError(f"The results of {name} are damaged: they lack {missing}.") from None
 
 
-def of_roster(name: str, results: Results) -> Period:
+def of_roster(name: str, results: ak.Results) -> Period:
     """Who was audited and when, which is all that an audit with no verdicts gives."""
     makers = next((_by_maker(roster) for _, roster in results.with_role("roster")), pd.DataFrame())
     return Period(name, makers, np.nan, np.nan, None, _dates(results), _groups(results))
 
 
-def _by_maker(table: Table) -> pd.DataFrame:
+def _by_maker(table: ak.Table) -> pd.DataFrame:
     return table.to_frame().astype({"maker": str}).set_index("maker")
 
 
-def _dates(results: Results) -> tuple[str, str] | None:
+def _dates(results: ak.Results) -> tuple[str, str] | None:
     found = (table.to_frame().iloc[0] for _, table in results.tables() if table.name == "dates")
     return next(((row["first"], row["last"]) for row in found), None)
 
 
-def _groups(results: Results) -> dict[str, set[str]]:
+def _groups(results: ak.Results) -> dict[str, set[str]]:
     groups: dict[str, set[str]] = {}
     for table in (table for _, table in results.tables() if table.scope == "group"):
         for grouping, group in zip(

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from auditkit import InputError, Results
+import auditkit as ak
 
 from .comparable import may_hold
 from .period import Period
@@ -16,11 +16,11 @@ SAME_TIME = 0.9
 _TIME_IN_NAME = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<![a-z])q[1-4](?!\d)")
 
 
-def check_succession(saved: Sequence[Results], periods: Sequence[Period], ignore: Sequence[str]) -> bool:
+def check_succession(saved: Sequence[ak.Results], periods: Sequence[Period], ignore: Sequence[str]) -> bool:
     """Raises InputError where the records show otherwise. Returns whether dates confirm the order."""
     for (old, earlier), (new, later) in pairwise(zip(saved, periods, strict=True)):
         if "order" not in ignore and _reversed(earlier, later):
-            raise InputError(
+            raise ak.InputError(
                 f"By their {'dates' if earlier.dates and later.dates else 'names'}, {earlier.name} is later "
                 f"than {later.name}, so a maker who got better would be said to have got worse. Give the "
                 "audits oldest first, or add --ignore order if they are."
@@ -31,7 +31,7 @@ def check_succession(saved: Sequence[Results], periods: Sequence[Period], ignore
             and len(shared)
             and (sign := _sign_of_other_makers(old, new, earlier, later))
         ):
-            raise InputError(
+            raise ak.InputError(
                 f"{earlier.name} and {later.name} share {len(shared):,} of their makers' ids, but {sign}. "
                 "Two institutions may use one id for different people, and compare follows the same people "
                 "over time. If they are the same people, add --ignore makers."
@@ -56,7 +56,7 @@ def _same_time(earlier: Period, later: Period) -> bool:
     return bool(ends.min() - starts.max() + 1 >= SAME_TIME * (ends.max() - starts.min() + 1))
 
 
-def _sign_of_other_makers(old: Results, new: Results, earlier: Period, later: Period) -> str:
+def _sign_of_other_makers(old: ak.Results, new: ak.Results, earlier: Period, later: Period) -> str:
     """The sign, if there is one, that the shared ids are of different people."""
     if _same_time(earlier, later) and not may_hold(later, earlier):
         return "they hold different cases from the same dates"

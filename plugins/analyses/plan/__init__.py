@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Command, hookimpl
+import auditkit as ak
 
 from .command import PLAN
 from .detectable_effect import TITLE, detectable_shortfalls
 from .options import PlanOptions
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="plan",
         description="What shortfall each inconclusive maker's cases could have shown, and the cases needed.",
         options=PlanOptions,
@@ -22,6 +22,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_commands() -> Iterator[Command]:
+@ak.hookimpl
+def auditkit_commands() -> Iterator[ak.Command]:
     yield PLAN

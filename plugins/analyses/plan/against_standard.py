@@ -2,31 +2,37 @@
 
 import numpy as np
 
-from auditkit import Finding, InputError, Section, Table, count, rate
+import auditkit as ak
 
 from .options import PlanOptions
 
 
-def standard_plan(options: PlanOptions) -> Section:
+def standard_plan(options: PlanOptions) -> ak.Section:
     if (
         options.standard is None
         or min((abs(r - options.standard) for r in options.true_rate), default=0) < 1e-6
     ):
-        raise InputError("Give both --standard, a limit such as 0.8, and a --true-rate that lies beyond it.")
+        raise ak.InputError(
+            "Give both --standard, a limit such as 0.8, and a --true-rate that lies beyond it."
+        )
     level = options.level_among(options.makers, "bh")
     needed = [binomial_trials(options.standard, true, level / 2, options.power) for true in options.true_rate]
     columns = {
-        "true_rate": rate(options.true_rate, "True rate"),
-        "cases": count(np.ceil(np.array(needed) * options.design_effect), "[Cases] behind the rate"),
+        "true_rate": ak.rate(options.true_rate, "True rate"),
+        "cases": ak.count(np.ceil(np.array(needed) * options.design_effect), "[Cases] behind the rate"),
     }
-    finding = Finding(
+    finding = ak.Finding(
         "With the [cases] below, a [maker] is found outside a limit of {standard} with a chance of {power} "
         "when {makers:[maker]|[makers]} {makers:?is|are} tested. Only those behind the rate count: for a "
         "sensitivity, the [events].",
-        {"standard": rate(options.standard), "power": rate(options.power), "makers": count(options.makers)},
+        {
+            "standard": ak.rate(options.standard),
+            "power": ak.rate(options.power),
+            "makers": ak.count(options.makers),
+        },
     )
-    table = Table("standard_plan", "Cases needed", columns)
-    return Section("The [cases] that a standard needs", findings=[finding], tables=[table])
+    table = ak.Table("standard_plan", "Cases needed", columns)
+    return ak.Section("The [cases] that a standard needs", findings=[finding], tables=[table])
 
 
 def binomial_trials(limit: float, true: float, level: float, power: float) -> int:

@@ -2,22 +2,7 @@
 
 import numpy as np
 
-from auditkit import (
-    CannotCompute,
-    Column,
-    Context,
-    Finding,
-    Floats,
-    Section,
-    Table,
-    Verdict,
-    count,
-    maker_id,
-    number,
-    rate,
-    ratio,
-    text,
-)
+import auditkit as ak
 from auditkit.stats import critical_pvalue
 
 from .options import PlanOptions
@@ -28,22 +13,22 @@ TITLE = "What this audit could have shown"
 BASIS = "plan_basis"
 
 
-def detectable_shortfalls(context: Context, options: PlanOptions) -> list[Section]:
+def detectable_shortfalls(context: ak.Context, options: PlanOptions) -> list[ak.Section]:
     """For each inconclusive maker, at the level that the audit's control for many makers left them."""
     evidence, verdicts, criterion = context.evidence, context.verdicts(), context.criteria[0].name
-    counts, inconclusive = evidence.counts, verdicts.verdict == Verdict.inconclusive
+    counts, inconclusive = evidence.counts, verdicts.verdict == ak.Verdict.inconclusive
     tables = [] if counts.unknown.any() else [_basis(context)]
     if not inconclusive.any():
-        return [Section(TITLE, part="verdicts", tables=tables)] if tables else []
+        return [ak.Section(TITLE, part="verdicts", tables=tables)] if tables else []
     control = context.error_control
     if control is None or (criterion != "matched_workload" and verdicts.detectable is None):
-        raise CannotCompute("Power is worked out only for matched_workload and lenient_benchmark.")
+        raise ak.CannotCompute("Power is worked out only for matched_workload and lenient_benchmark.")
     level = critical_pvalue(
         control.level, control.multiplicity, int(verdicts.judged.sum()), int(verdicts.machine_wins.sum())
     )
     if verdicts.detectable is not None:
         events, shortfall = (values[inconclusive] for values in verdicts.detectable(level, options.power))
-        of, whole = "[cases]", np.ceil(events) * ratio(shortfall, events)
+        of, whole = "[cases]", np.ceil(events) * ak.ratio(shortfall, events)
     else:
         pilot = PilotCounts.of(evidence)
         expected = pilot.discordance_by_gain(pilot.fit_model(), inconclusive)
@@ -52,21 +37,21 @@ def detectable_shortfalls(context: Context, options: PlanOptions) -> list[Sectio
         # The gain must also make up for the unknown outcomes, which the test counts against it.
         events += (pilot.gain - evidence.comparison.against_machine.gain)[inconclusive]
         events = np.where(events <= most, events, np.nan)
-        shortfall, of = np.minimum(ratio(events, counts.positives[inconclusive]), 1), "known [events]"
-        whole = np.minimum(ratio(np.ceil(events), counts.positives[inconclusive]), 1)
+        shortfall, of = np.minimum(ak.ratio(events, counts.positives[inconclusive]), 1), "known [events]"
+        whole = np.minimum(ak.ratio(np.ceil(events), counts.positives[inconclusive]), 1)
 
     columns = {
-        "maker": maker_id(evidence.maker_ids[inconclusive]),
-        "n": count(counts.n[inconclusive]),
-        "detectable_events": count(np.ceil(events)),
-        "detectable_shortfall": rate(shortfall),
-        "power": rate(np.full(len(events), options.power)),
-        "level": number(np.full(len(events), level)),
+        "maker": ak.maker_id(evidence.maker_ids[inconclusive]),
+        "n": ak.count(counts.n[inconclusive]),
+        "detectable_events": ak.count(np.ceil(events)),
+        "detectable_shortfall": ak.rate(shortfall),
+        "power": ak.rate(np.full(len(events), options.power)),
+        "level": ak.number(np.full(len(events), level)),
     }
     undetectable = "On these [cases] no shortfall, however large, was likely to lead to a verdict."
-    said = columns | {"remark": text(np.array([None, undetectable])[np.isnan(events).astype(int)])}
+    said = columns | {"remark": ak.text(np.array([None, undetectable])[np.isnan(events).astype(int)])}
     # The sentence gives whole events, so its share must be theirs.
-    said["detectable_shortfall"] = rate(whole)
+    said["detectable_shortfall"] = ak.rate(whole)
     sentences = (
         "Had this [maker] been expected to miss {detectable_events} more [events] than the machine, which is "
         f"{{detectable_shortfall}} of their {of}, the audit would have had a chance of {{power}} of saying "
@@ -74,17 +59,21 @@ def detectable_shortfalls(context: Context, options: PlanOptions) -> list[Sectio
         "{remark}",
     )
     tables += [
-        Table("detectable", "The shortfall that could have been shown", columns, scope="maker", shown=False),
-        Table("own_detectable", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
+        ak.Table(
+            "detectable", "The shortfall that could have been shown", columns, scope="maker", shown=False
+        ),
+        ak.Table("own_detectable", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
     ]
-    return [Section(TITLE, part="verdicts", findings=[_typical(shortfall, of, options.power)], tables=tables)]
+    return [
+        ak.Section(TITLE, part="verdicts", findings=[_typical(shortfall, of, options.power)], tables=tables)
+    ]
 
 
-def _typical(shortfall: Floats, of: str, power: float) -> Finding:
+def _typical(shortfall: ak.Floats, of: str, power: float) -> ak.Finding:
     typical = np.median(np.nan_to_num(shortfall, nan=np.inf))
-    values = {"makers": count(len(shortfall))}
+    values = {"makers": ak.count(len(shortfall))}
     if np.isfinite(typical):
-        values |= {"shortfall": rate(typical, basis=()), "power": rate(power, basis=())}
+        values |= {"shortfall": ak.rate(typical, basis=()), "power": ak.rate(power, basis=())}
         answer = (
             f"the typical one would have had to miss a further {{shortfall}} of their {of}, beyond what the "
             "machine misses, for a chance of {power} of a verdict."
@@ -93,14 +82,14 @@ def _typical(shortfall: Floats, of: str, power: float) -> Finding:
         answer = "at least half had too few [cases] for any shortfall to be likely to lead to a verdict."
     opening = "Inconclusive does not mean as good as the machine. Of {makers:such [maker]|such [makers]},"
     internal = "Each dossier gives its own figure."
-    return Finding(f"{opening} {answer}", values, support=len(shortfall), internal=internal)
+    return ak.Finding(f"{opening} {answer}", values, support=len(shortfall), internal=internal)
 
 
-def _basis(context: Context) -> Table:
+def _basis(context: ak.Context) -> ak.Table:
     """What `auditkit plan` reads from a saved audit."""
     evidence, verdicts = context.evidence, context.verdicts()
     pooled = PilotCounts.of(evidence).pooled()
     totals = vars(pooled) | {"tested": verdicts.judged.sum(), "found": verdicts.machine_wins.sum()}
     # Undeclared, so that the public edition drops it rather than rounding it.
-    columns = {name: Column(None, total) for name, total in totals.items()}
-    return Table(BASIS, "What a plan for the next audit needs", columns, shown=False, exported=False)
+    columns = {name: ak.Column(None, total) for name, total in totals.items()}
+    return ak.Table(BASIS, "What a plan for the next audit needs", columns, shown=False, exported=False)

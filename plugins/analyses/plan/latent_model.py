@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, owens_t
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 from auditkit.stats import compare_matched, match_workload
 
 from .power import Discordance, solve
@@ -59,7 +59,7 @@ class LatentModel:
         model = replace(model, machine=float(np.clip(model.correlation(caught), 0.01, _MAX_RHO)))
         maker = model.correlation(np.array([model.caught - shortfall]))
 
-        def excess(shared: Floats) -> float:
+        def excess(shared: ak.Floats) -> float:
             return float(disputed - replace(model, shared_noise=float(shared))._discordant(maker).sum())
 
         shared = solve(excess, 0, MOST_SHARED_NOISE, 7)
@@ -72,7 +72,7 @@ class LatentModel:
         rates = np.array([self.prevalence, self.flag_rate])
         icc = (np.array([outcomes, flags]) - 1) / (size - 1)
 
-        def excess(latent: Floats) -> Floats:
+        def excess(latent: ak.Floats) -> ak.Floats:
             """Of two normals so correlated, only the first passes a cut with a chance of 2 Owen's T."""
             apart = 2 * owens_t(ndtri(rates), np.sqrt((1 - latent) / (1 + latent)))
             return np.asarray(1 - apart / (rates * (1 - rates)) - icc)
@@ -83,8 +83,8 @@ class LatentModel:
         return replace(self, cluster_size=size, risk_icc=float(risk), noise_icc=noise)
 
     def observe(
-        self, maker: float | Floats, liability: Floats, noise: Floats, fresh: Floats
-    ) -> tuple[Bools, Floats, Bools]:
+        self, maker: float | ak.Floats, liability: ak.Floats, noise: ak.Floats, fresh: ak.Floats
+    ) -> tuple[ak.Bools, ak.Floats, ak.Bools]:
         """From standard normals: the event, the score, and the flag of a maker with this correlation."""
         own_noise = self.shared_noise * noise + np.sqrt(1 - self.shared_noise**2) * fresh
         score, own = (
@@ -103,7 +103,7 @@ class LatentModel:
         """The largest shortfall. Flags beyond the cases without the event cannot help catching."""
         return self.caught - max(self.flag_rate + self.prevalence - 1, 0) / self.prevalence
 
-    def discordance(self, shortfall: Floats) -> Discordance:
+    def discordance(self, shortfall: ak.Floats) -> Discordance:
         """For one case of a maker whose TPR is `shortfall` below the machine's. NaN if none can be."""
         maker = self.correlation(self.caught - shortfall)
         non_events, events = self._discordant(maker) + 1e-12
@@ -114,7 +114,7 @@ class LatentModel:
         deff = self._design_effect(maker, cut_rate)
         return Discordance(self.prevalence * shortfall, events, rate, inflation, float(cut_rate), deff)
 
-    def _design_effect(self, maker: Floats, cut_rate: float) -> Floats:
+    def _design_effect(self, maker: ak.Floats, cut_rate: float) -> ak.Floats:
         """1 + (size - 1) × the correlation of (y - π)(w - d) between two rows, in a fixed sample."""
         if self.cluster_size == 1 or self.risk_icc == self.noise_icc == 1:
             return np.full(len(maker), self.cluster_size)
@@ -132,34 +132,36 @@ class LatentModel:
         return np.asarray(1 + (self.cluster_size - 1) * np.clip(both / (one + 1e-300), 0, 1))
 
     @cached_property
-    def _liability(self) -> Floats:
+    def _liability(self) -> ak.Floats:
         """Of cases without the event, and of those with it."""
         return np.asarray(ndtri([(1 - self.prevalence) * _STEPS, 1 - self.prevalence * _STEPS]))
 
-    def _flagged(self, correlation: ArrayLike, common: float | Floats = 0.0, share: float = 0.0) -> Floats:
+    def _flagged(
+        self, correlation: ArrayLike, common: float | ak.Floats = 0.0, share: float = 0.0
+    ) -> ak.Floats:
         """For each correlation and liability, the chance of a flag given the noise that the two share."""
         rho = np.asarray(correlation)[..., None, None]
         margin = (rho * self._liability + ndtri(self.flag_rate)) / np.sqrt(1 - rho**2)
         return np.asarray(ndtr((margin + np.sqrt(share) * common) / np.sqrt(1 - share)))
 
-    def correlation(self, caught: float | Floats) -> Floats:
+    def correlation(self, caught: float | ak.Floats) -> ak.Floats:
         """The one with the liability that gives each TPR, or comes nearest."""
         lowest = np.full(np.shape(caught), -_MAX_RHO)
         rho = solve(lambda r: self._flagged(r)[..., 1, :] @ _MASS - caught, lowest, _MAX_RHO, 20)
         return np.asarray(np.fmin(rho, _MAX_RHO))
 
-    def _discordant(self, maker: Floats) -> Floats:
+    def _discordant(self, maker: ak.Floats) -> ak.Floats:
         """The shares of all cases that only one of the two flags: without the event, and with it."""
         common, weight = _NOISE[:, None, None, None], np.exp(-(_NOISE**2) / 2)
         first, second = (self._flagged(rho, common, self.shared_noise) for rho in (self.machine, maker))
         disputed = np.tensordot(weight / weight.sum(), (first + second - 2 * first * second) @ _MASS, 1)
         return np.asarray((disputed * [1 - self.prevalence, self.prevalence]).T)
 
-    def simulate_p_values(self, skill: float, makers: int, cases: int, rng: np.random.Generator) -> Floats:
+    def simulate_p_values(self, skill: float, makers: int, cases: int, rng: np.random.Generator) -> ak.Floats:
         """The real test's p_machine for simulated makers whose correlation with the liability is `skill`."""
         maker, cluster = np.arange(makers).repeat(cases), self._draw_clusters(makers * cases, rng)
 
-        def draw(icc: float) -> Floats:
+        def draw(icc: float) -> ak.Floats:
             own = rng.standard_normal(len(maker))
             if cluster is None:
                 return own
@@ -171,7 +173,7 @@ class LatentModel:
         matching = match_workload(flag, outcome, score, maker, makers)
         return compare_matched(matching, outcome, maker, makers, cluster=cluster).p_machine()
 
-    def _draw_clusters(self, rows: int, rng: np.random.Generator) -> Ints | None:
+    def _draw_clusters(self, rows: int, rng: np.random.Generator) -> ak.Ints | None:
         """Each row's cluster. A size is 1 plus a gamma variate. Random rounding adds 1/6 to its variance."""
         size, whole = self.cluster_size, int(self.cluster_size)
         if size == 1:

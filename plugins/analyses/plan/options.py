@@ -4,16 +4,16 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from auditkit import InputError, Options, Several
+import auditkit as ak
 from auditkit.stats import Multiplicity, critical_pvalue
 
 from .latent_model import MOST_SHARED_NOISE
 
-Shortfalls = Several[Annotated[float, Field(ge=1e-3, lt=1)]]
-Effects = Several[Annotated[float, Field(gt=-1, lt=1)]]
+Shortfalls = ak.Several[Annotated[float, Field(ge=1e-3, lt=1)]]
+Effects = ak.Several[Annotated[float, Field(gt=-1, lt=1)]]
 
 
-class PlanOptions(Options):
+class PlanOptions(ak.Options):
     """What to plan for"""
 
     power: float = Field(default=0.8, ge=0.5, le=0.999)
@@ -44,11 +44,11 @@ class PlanOptions(Options):
     """In a trial, the share of cases for which it is shown."""
     standard: float | None = Field(default=None, ge=1e-5, le=1 - 1e-5)
     """A limit on a maker's rate, such as a sensitivity of 0.8."""
-    true_rate: Several[Annotated[float, Field(ge=0, le=1)]] = ()
+    true_rate: ak.Several[Annotated[float, Field(ge=0, le=1)]] = ()
     """The rate of a maker who is beyond that limit."""
-    auc_difference: Several[Annotated[float, Field(gt=0, lt=0.5)]] = ()
+    auc_difference: ak.Several[Annotated[float, Field(gt=0, lt=0.5)]] = ()
     """In a reader study, the difference in AUC to be shown. It needs a saved pilot."""
-    readers: Several[Annotated[int, Field(ge=2, le=100_000)]] = ()
+    readers: ak.Several[Annotated[int, Field(ge=2, le=100_000)]] = ()
     """In a reader study, how many readers there will be."""
     cluster_size: float = Field(default=1, ge=1, le=1e9)
     """The mean number of rows in a cluster: a patient or, in a trial, the unit that is randomised."""
@@ -65,7 +65,9 @@ class PlanOptions(Options):
     def level_among(self, makers: int, multiplicity: Multiplicity, found: float = 0) -> float:
         """What one maker's p must reach, if the others who fall short, or else `found`, are found."""
         if self.short_makers > makers:
-            raise InputError(f"--short-makers cannot be more than the {makers} that are tested (--makers).")
+            raise ak.InputError(
+                f"--short-makers cannot be more than the {makers} that are tested (--makers)."
+            )
         return critical_pvalue(
             self.level, multiplicity, makers, max(found, (self.short_makers - 1) * self.power)
         )

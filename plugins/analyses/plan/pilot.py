@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from auditkit import UNKNOWN, Bools, Evidence, Floats, ratio
+import auditkit as ak
 
 from .latent_model import LatentModel
 from .power import Discordance
@@ -17,30 +17,30 @@ from .power import Discordance
 class PilotCounts:
     """Counts over the known outcomes, one entry a maker. Saved audits hold them under these names."""
 
-    n: Floats
-    flags: Floats
-    positives: Floats
-    machine_caught: Floats
-    gain: Floats
-    disputed: Floats
+    n: ak.Floats
+    flags: ak.Floats
+    positives: ak.Floats
+    machine_caught: ak.Floats
+    gain: ak.Floats
+    disputed: ak.Floats
     """2m."""
-    events: Floats
+    events: ak.Floats
     """a + b."""
-    variance: Floats
-    clusters: Floats
-    pairs: Floats
+    variance: ak.Floats
+    clusters: ak.Floats
+    pairs: ak.Floats
     """Σ size² over the clusters."""
-    outcome_pairs: Floats
+    outcome_pairs: ak.Floats
     """n times the design effect of everyone's outcomes, and next that of their flags."""
-    flag_pairs: Floats
+    flag_pairs: ak.Floats
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Self:
+    def of(cls, evidence: ak.Evidence) -> Self:
         comparison, counts = evidence.comparison, evidence.counts
         low, high = comparison.against_machine, comparison.against_human
         # Each side fills only the other's disputed cases with the event.
         gain = low.machine_only - high.human_only
-        known = 1 - np.nan_to_num(ratio(counts.unknown, counts.n))
+        known = 1 - np.nan_to_num(ak.ratio(counts.unknown, counts.n))
         clusters, pairs, outcome_pairs, flag_pairs = evidence.once(_clustering)
         return cls(
             n=counts.n * known,
@@ -58,7 +58,7 @@ class PilotCounts:
         )
 
     @property
-    def max_gain(self) -> Floats:
+    def max_gain(self) -> ak.Floats:
         """The largest gain. Flags beyond the cases without the event cannot help catching."""
         return self.machine_caught - np.maximum(self.flags + self.positives - self.n, 0)
 
@@ -76,7 +76,7 @@ class PilotCounts:
         model = LatentModel.fit(prevalence, flag_rate, caught, shortfall, whole["disputed"] / n)
         return replace(model.clustered(size, outcomes, flags, shortfall), mean_size=n / whole["clusters"])
 
-    def discordance_by_gain(self, model: LatentModel, wanted: Bools) -> Callable[[Floats], Discordance]:
+    def discordance_by_gain(self, model: LatentModel, wanted: ak.Bools) -> Callable[[ak.Floats], Discordance]:
         """The discordance of each wanted maker, as a function of their true gain.
 
         A worse maker differs from the machine more, and over more rows of a cluster. How much more comes
@@ -87,10 +87,10 @@ class PilotCounts:
         non_events = table.events * (1 / table.rate - 1)
         curves = (table.events / model.prevalence, non_events, table.inflation, table.deff)
 
-        def expected(shortfall: Floats) -> list[Floats]:
+        def expected(shortfall: ak.Floats) -> list[ak.Floats]:
             return [np.interp(shortfall, grid, curve) for curve in curves]
 
-        def departure(seen: Floats, size: Floats, usual: Floats) -> Floats:
+        def departure(seen: ak.Floats, size: ak.Floats, usual: ak.Floats) -> ak.Floats:
             variance = size * np.maximum(usual, seen.sum() / size.sum()) * model.cluster_size
             return _shrunk(seen - size * usual, size, variance)[wanted]
 
@@ -100,12 +100,12 @@ class PilotCounts:
         n, positives = self.n[wanted], base[wanted]
         own_events = departure(self.events, base, events_now)
         own_non_events = departure(self.disputed - self.events, np.maximum(self.n, 1), non_events_now)
-        fisher = self.events * (1 - np.fmin(ratio(self.events, self.disputed), 1))
+        fisher = self.events * (1 - np.fmin(ak.ratio(self.events, self.disputed), 1))
         # What V holds beyond the model is taken from all makers together: one maker's V is too noisy.
         excess = n * np.sum(self.variance - fisher * inflation_now * design_now) / self.n.sum()
-        own_size = np.nan_to_num(ratio(ratio(self.pairs[wanted], n) - 1, model.cluster_size - 1))
+        own_size = np.nan_to_num(ak.ratio(ak.ratio(self.pairs[wanted], n) - 1, model.cluster_size - 1))
 
-        def discordance(gain: Floats) -> Discordance:
+        def discordance(gain: ak.Floats) -> Discordance:
             events, non_events, inflation, deff = expected(gain / positives)
             events = np.maximum(positives * (events + own_events), np.maximum(gain, 1e-9))
             rate = np.minimum(events / (events + np.maximum(n * (non_events + own_non_events), gain)), 0.999)
@@ -116,7 +116,7 @@ class PilotCounts:
         return discordance
 
 
-def _shrunk(total: Floats, size: Floats, variance: Floats) -> Floats:
+def _shrunk(total: ak.Floats, size: ak.Floats, variance: ak.Floats) -> ak.Floats:
     """total / size, drawn toward everyone's by the share of its spread that chance explains.
 
     A maker is inconclusive rather than untested by having many discordant cases, so their raw count
@@ -125,20 +125,22 @@ def _shrunk(total: Floats, size: Floats, variance: Floats) -> Floats:
     mean = total.sum() / size.sum()
     apart = total - mean * size
     real = max(np.sum(apart**2 - variance), 0) / np.sum(size**2) * size**2
-    return np.asarray(mean + apart / size * np.nan_to_num(ratio(real, real + variance)))
+    return np.asarray(mean + apart / size * np.nan_to_num(ak.ratio(real, real + variance)))
 
 
-def _clustering(evidence: Evidence) -> list[Floats]:
+def _clustering(evidence: ak.Evidence) -> list[ak.Floats]:
     """The last four fields of `PilotCounts`."""
     unit, n = evidence.cases.unit, (evidence.counts.n - evidence.counts.unknown).astype(float)
     if unit is None or not n.any():
         return [n] * 4
-    rows = np.flatnonzero(evidence.outcome != UNKNOWN)
+    rows = np.flatnonzero(evidence.outcome != ak.UNKNOWN)
     maker = evidence.maker[rows]
     cluster, keys = pd.factorize(maker.astype(np.int64) * len(unit) + unit.codes[rows])
     owner = np.asarray(keys) // len(unit)
     found = [np.bincount(owner, np.bincount(cluster) ** power, len(n)).astype(float) for power in (0, 2)]
     for values in (evidence.outcome[rows], evidence.flag[rows]):
-        residual = values - ratio(np.bincount(maker, values, len(n)), n)[maker]
-        found.append(n * np.fmax(ratio(np.sum(np.bincount(cluster, residual) ** 2), residual @ residual), 1))
+        residual = values - ak.ratio(np.bincount(maker, values, len(n)), n)[maker]
+        found.append(
+            n * np.fmax(ak.ratio(np.sum(np.bincount(cluster, residual) ** 2), residual @ residual), 1)
+        )
     return found

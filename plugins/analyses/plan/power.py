@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 
 FEW_DISCORDANT = 20
 MARGIN = 1 / 3
@@ -18,30 +18,30 @@ MARGIN = 1 / 3
 class Discordance:
     """What is expected of the discordant cases: those that only one of the maker and the machine flags."""
 
-    gain: Floats
+    gain: ak.Floats
     """b - a."""
-    events: Floats
+    events: ak.Floats
     """a + b."""
-    rate: Floats
+    rate: ak.Floats
     """Their outcome rate, (a + b) / 2m."""
-    inflation: Floats
+    inflation: ak.Floats
     """The test's variance V as a multiple of Fisher's, F = (a + b)(1 - rate), on independent cases."""
     cut_rate: float
     """π, the outcome rate beside the machine's cut."""
-    deff: Floats | float = 1.0
+    deff: ak.Floats | float = 1.0
     """The design effect: how many times clusters raise V further."""
 
-    def times(self, cases: float | Floats) -> "Discordance":
+    def times(self, cases: float | ak.Floats) -> "Discordance":
         """On this many times as many cases."""
         return replace(self, gain=self.gain * cases, events=self.events * cases)
 
     @property
-    def few(self) -> Bools:
+    def few(self) -> ak.Bools:
         """Where a handful of independent cases settle the test, so that its power moves in steps."""
         rarer = self.events * np.minimum(1, 1 / self.rate - 1)
         return np.asarray(rarer / (self.inflation * self.deff) < FEW_DISCORDANT)
 
-    def power(self, level: float | Floats) -> Floats:
+    def power(self, level: float | ak.Floats) -> ak.Floats:
         """The chance that p_machine is at or below `level`.
 
         The gain, less the margin, must pass both z√F, for Fisher's mid-p, and z√V. A high gain raises the
@@ -50,7 +50,7 @@ class Discordance:
         z, fisher = -ndtri(level), self.events * (1 - self.rate)
         variance, non_events = fisher * self.inflation * self.deff, fisher / self.rate
 
-        def lead(spread: Floats, centre: Floats | float, scale: Floats | float) -> Floats:
+        def lead(spread: ak.Floats, centre: ak.Floats | float, scale: ak.Floats | float) -> ak.Floats:
             """In standard errors. A case adds scale × (y - centre)² to the estimate of `spread`."""
             step = z * scale / (2 * np.sqrt(spread))
             by_event, by_non_event = step * (1 - centre) ** 2, step * centre**2
@@ -62,13 +62,15 @@ class Discordance:
         leads = lead(fisher, self.rate, 1), lead(variance, self.cut_rate, self.deff)
         return np.asarray(ndtr(np.minimum(*leads)))
 
-    def cases_needed(self, level: float, power: float) -> Floats:
+    def cases_needed(self, level: float, power: float) -> ak.Floats:
         """The smallest caseload with this power, if these are the counts for one case."""
         log_cases = solve(lambda x: self.times(np.exp(x)).power(level) - power, np.zeros(len(self.rate)), 25)
         return np.ceil(np.exp(log_cases))
 
 
-def solve(excess: Callable[[Floats], ArrayLike], low: ArrayLike, high: ArrayLike, bits: int = 40) -> Floats:
+def solve(
+    excess: Callable[[ak.Floats], ArrayLike], low: ArrayLike, high: ArrayLike, bits: int = 40
+) -> ak.Floats:
     """The smallest value from `low` to `high` at which a rising `excess` reaches 0. NaN if it never does.
 
     It is rounded up to one of 2 ** `bits` steps, so that a plan does not move with the solver's last digits.
@@ -78,7 +80,7 @@ def solve(excess: Callable[[Floats], ArrayLike], low: ArrayLike, high: ArrayLike
     low, high = np.broadcast_arrays(low, high)
     x, step = high.astype(float), (high - low) / 2**bits
 
-    def unsolved(values: Floats, at: Ints) -> Floats:
+    def unsolved(values: ak.Floats, at: ak.Ints) -> ak.Floats:
         """SciPy passes only the entries that have not converged, and `excess` takes them all."""
         x.flat[at] = values
         return np.ravel(excess(x))[at]

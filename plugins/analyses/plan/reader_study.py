@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import nctdtr, stdtrit
 
-from auditkit import Finding, Floats, InputError, Results, Section, Table, count, label, number, rate
+import auditkit as ak
 
 from .options import PlanOptions
 
@@ -16,12 +16,12 @@ MOST_CASES = 100_000
 def reader_power(
     difference: float,
     readers: int,
-    scale: Floats,
+    scale: ak.Floats,
     mean_square: float,
     error: float,
     covariance: float,
     level: float,
-) -> Floats:
+) -> ak.Floats:
     """The power of the two-sided test with `scale` times the pilot's cases, in the pilot's design."""
     between = (max(mean_square - error, 0) + error / scale) / readers
     variance = between + max(covariance, 0) / scale
@@ -31,7 +31,7 @@ def reader_power(
     return np.asarray(1 - np.nan_to_num(nctdtr(df, shift, critical)))
 
 
-def reader_plans(audits: list[Results], options: PlanOptions) -> list[Section]:
+def reader_plans(audits: list[ak.Results], options: PlanOptions) -> list[ak.Section]:
     """One for each outcome whose reader study has a paired difference."""
     sections = [
         _plan(table, section.outcome or "", options)
@@ -40,14 +40,14 @@ def reader_plans(audits: list[Results], options: PlanOptions) -> list[Section]:
         if table.name == "reader_variance"
     ]
     if not sections and options.model_fields_set & OF_READER_STUDIES:
-        raise InputError(
+        raise ak.InputError(
             "A reader study is sized from a pilot. Name an internal audit with --rating, in which "
             "the same makers read under two modalities, or beside a machine."
         )
     return sections
 
 
-def _plan(pilot: Table, outcome: str, options: PlanOptions) -> Section:
+def _plan(pilot: ak.Table, outcome: str, options: PlanOptions) -> ak.Section:
     rows, sizes = [], np.unique(np.geomspace(20, MOST_CASES, 1500).round())
     for each in pilot.to_frame().to_dict("records"):
         n, parts = (
@@ -67,22 +67,22 @@ def _plan(pilot: Table, outcome: str, options: PlanOptions) -> Section:
                 )
     comparison, differences, makers, needed, events = zip(*rows, strict=True)
     columns = {
-        "comparison": label(comparison, "Comparison"),
-        "auc_difference": number(differences, "Difference in AUC"),
-        "readers": count(makers, "Readers"),
-        "cases": count(needed, "[Cases] in all"),
-        "events": count(events, "Of which [events]"),
+        "comparison": ak.label(comparison, "Comparison"),
+        "auc_difference": ak.number(differences, "Difference in AUC"),
+        "readers": ak.count(makers, "Readers"),
+        "cases": ak.count(needed, "[Cases] in all"),
+        "events": ak.count(events, "Of which [events]"),
     }
-    finding = Finding(
+    finding = ak.Finding(
         "A study of the size below has a chance of {power} of showing that difference. It keeps the pilot's "
         "share of [events], and the share of the [cases] that each reader reads. A pilot of a few readers "
         "measures their spread poorly, so allow for more.",
-        {"power": rate(options.power)},
+        {"power": ak.rate(options.power)},
     )
     caption = "A dash means that more [cases] cannot make up for so few readers." * bool(
         np.isnan(needed).any()
     )
-    table = Table("reader_plan", "Readers and cases needed", columns, caption=caption)
-    return Section(
+    table = ak.Table("reader_plan", "Readers and cases needed", columns, caption=caption)
+    return ak.Section(
         f"The size of a reader study: {outcome}", findings=[finding], tables=[table], outcome=outcome
     )

@@ -6,20 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from auditkit import (
-    Analysis,
-    Behind,
-    CannotCompute,
-    Chapter,
-    Context,
-    Handover,
-    Options,
-    Rows,
-    ScoreScale,
-    Section,
-    category_effects,
-    hookimpl,
-)
+import auditkit as ak
 
 from .comparison_section import POLICIES, QUESTION, TITLE, comparison_section
 from .evaluation import evaluate_policies
@@ -34,7 +21,7 @@ _FITTED = (
 )
 
 
-class PolicyOptions(Options):
+class PolicyOptions(ak.Options):
     """The options of `policies`."""
 
     level: float = Field(default=0.05, gt=0, lt=0.5)
@@ -43,29 +30,29 @@ class PolicyOptions(Options):
     """Each step reads a random sample of at most this many cases."""
 
 
-def policies(context: Context, options: PolicyOptions) -> list[Section]:
+def policies(context: ak.Context, options: PolicyOptions) -> list[ak.Section]:
     """Whether the decisions add information; the comparison of policies; and the rule, if one wins."""
     evidence = context.evidence
     if evidence.flags_unseen:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "No flagged [case] has a known outcome. Nothing shows what a flag says about risk, or what would "
             "follow if a policy passed a [case] that was flagged, so no policy can be fitted or recommended."
         )
 
-    def some(cases: int) -> Rows:
+    def some(cases: int) -> ak.Rows:
         if cases <= options.most_cases:
             return slice(None)
         return np.sort(context.rng.choice(cases, options.most_cases, replace=False))
 
     everything = PolicyCases.of(evidence, some(len(evidence.cases)))
     if everything.support < FEWEST_EVENTS:
-        raise CannotCompute("Too few [cases] have the [event], or too few lack it, to compare policies.")
+        raise ak.CannotCompute("Too few [cases] have the [event], or too few lack it, to compare policies.")
     sampled = len(everything) < len(evidence.cases)
     informed = information_section(everything, sampled)
     try:
-        shared = context.product(Handover)
+        shared = context.product(ak.Handover)
         if shared.by_cell:
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "The [cases] were set aside by decision and outcome, as the paper does. That copies each "
                 "[maker]'s luck into them, so they cannot show whether a policy wins."
             )
@@ -76,26 +63,26 @@ def policies(context: Context, options: PolicyOptions) -> list[Section]:
         parts = np.flatnonzero(kept)[some(len(kept) - len(shared.rows))], shared.rows[tried]
         training, held_out = (PolicyCases.of(evidence, rows, shared.score[rows]) for rows in parts)
         if min(training.support, held_out.support) < FEWEST_EVENTS:
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "Too few [cases] have the [event], or too few lack it, to fit a policy on some and try it on "
                 "the rest."
             )
-    except CannotCompute as reason:
-        return [informed, Section(TITLE, part="policies", reason=str(reason))]
+    except ak.CannotCompute as reason:
+        return [informed, ak.Section(TITLE, part="policies", reason=str(reason))]
     evaluation = evaluate_policies(training, held_out, shared.chance[tried], context.rng)
-    handed, aside = int(shared.handed.sum()), Behind(context.cases, rows=shared.rows)
-    changed = aside & Behind(context.cases, rows=shared.rows, makers=shared.handed)
+    handed, aside = int(shared.handed.sum()), ak.Behind(context.cases, rows=shared.rows)
+    changed = aside & ak.Behind(context.cases, rows=shared.rows, makers=shared.handed)
     behind = {name: changed if name == "handover" else aside for name in POLICIES}
     sections = [
         informed,
         comparison_section(evaluation, training, held_out, handed, behind, options.level, sampled),
     ]
     if (winner := evaluation.winner(options.level)) != "humans":
-        rule = rule_section(winner, evaluation, everything, shared, ScoreScale.of(context.settings))
+        rule = rule_section(winner, evaluation, everything, shared, ak.ScoreScale.of(context.settings))
         # The cases that are out of sample for it: the held-out ones, after the others if those count too.
         probability = evaluation.entries[winner].evidence.probability
         rows = np.concatenate(parts)[-len(probability) :]
-        sections += category_effects(
+        sections += ak.category_effects(
             context.cases,
             rows,
             evidence.outcome[rows],
@@ -111,9 +98,9 @@ def policies(context: Context, options: PolicyOptions) -> list[Section]:
     return sections
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="policies",
         description="Do the decisions add information, and which policy wins on held-out cases?",
         options=PolicyOptions,
@@ -121,10 +108,10 @@ def auditkit_analyses() -> Iterator[Analysis]:
         title=TITLE,
         part="policies",
         order=60,
-        needs=(Handover,),
+        needs=(ak.Handover,),
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("policies", "Who should decide", order=50)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("policies", "Who should decide", order=50)

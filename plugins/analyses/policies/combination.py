@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtri
 
-from auditkit import Bools, Floats, Ints, Rows, ratio
+import auditkit as ak
 from auditkit.stats import cross_codes, random_effect_variance, shrink_effects
 
 from .sample import PolicyCases, nearest_knot, score_knots
@@ -30,16 +30,16 @@ PROPENSITIES = 7
 class Combination:
     """The first axis of each array after `knots` is the decision: not flagged, then flagged."""
 
-    knots: Floats
-    curves: Floats
-    by_level: Floats
-    by_maker: Floats
+    knots: ak.Floats
+    curves: ak.Floats
+    by_level: ak.Floats
+    by_maker: ak.Floats
 
-    def risk(self, sample: PolicyCases) -> Floats:
+    def risk(self, sample: PolicyCases) -> ak.Floats:
         """The log odds of the event."""
 
-        def given(decision: int, rows: Rows) -> Floats:
-            risk: Floats = np.interp(sample.score[rows], self.knots, self.curves[decision])
+        def given(decision: int, rows: ak.Rows) -> ak.Floats:
+            risk: ak.Floats = np.interp(sample.score[rows], self.knots, self.curves[decision])
             risk += self.by_level[decision][sample.level.codes[rows]]
             risk += self.by_maker[decision][sample.maker.codes[rows]]
             return risk
@@ -48,7 +48,7 @@ class Combination:
         risk[flagged] = given(1, flagged)
         return risk
 
-    def thresholds(self, cut: float, level: Ints, maker: Ints | None = None) -> Floats:
+    def thresholds(self, cut: float, level: ak.Ints, maker: ak.Ints | None = None) -> ak.Floats:
         """The scores from which the risk reaches `cut`: -inf is always, and inf never.
 
         Without `maker` they are those of a maker with no record.
@@ -81,7 +81,7 @@ def fit_combinations(sample: PolicyCases) -> tuple[Combination, Combination]:
         repeats = len(sample) / np.count_nonzero(np.bincount(sample.cluster))
         own_repeats = len(sample) / len(cross_codes(maker, sample.cluster).first)
 
-    def terms(flag: Bools) -> tuple[Floats, Floats, Floats]:
+    def terms(flag: ak.Bools) -> tuple[ak.Floats, ak.Floats, ak.Floats]:
         place = unflagged + flag
         n, events = (
             np.bincount(at, minlength=np.prod(shape)).reshape(shape) for at in (place, place[events_at])
@@ -96,15 +96,17 @@ def fit_combinations(sample: PolicyCases) -> tuple[Combination, Combination]:
     return Combination(knots, *terms(sample.flag)), Combination(knots, *without)
 
 
-def _propensity(sample: PolicyCases, stratum: Ints) -> Floats:
+def _propensity(sample: PolicyCases, stratum: ak.Ints) -> ak.Floats:
     """Each maker's shrunken log odds of flagging, against that of everyone at the same score."""
     n = np.bincount(stratum)
-    usual = ratio(np.bincount(stratum.compress(sample.flag), minlength=len(n)), n)[stratum]
+    usual = ak.ratio(np.bincount(stratum.compress(sample.flag), minlength=len(n)), n)[stratum]
     total = sample.by_maker.total
     return shrink_effects(total(sample.flag - usual), total(usual * (1 - usual)))
 
 
-def _shared_terms(n: Ints, events: Ints, step: float, repeats: float) -> tuple[Floats, Floats, Floats]:
+def _shared_terms(
+    n: ak.Ints, events: ak.Ints, step: float, repeats: float
+) -> tuple[ak.Floats, ak.Floats, ak.Floats]:
     """Ridge logistic regression on the occupied bins. Gives f_d, the levels' terms, and β_d per band."""
     mass = sum(part.sum(axis=(0, 2, 3)) / max(part.sum(), 1) for part in (events, n - events))
     rank = ndtri(np.clip((np.cumsum(mass) - mass / 2) / np.sum(mass), 1e-3, 1 - 1e-3))
@@ -141,11 +143,11 @@ def _shared_terms(n: Ints, events: Ints, step: float, repeats: float) -> tuple[F
     return curves, level + half * level_lift, slope * step
 
 
-def _own_terms(sample: PolicyCases, flag: Bools, shared: Floats, repeats: float) -> Floats:
+def _own_terms(sample: PolicyCases, flag: ak.Bools, shared: ak.Floats, repeats: float) -> ak.Floats:
     """mix + skill (d - d̄) for each decision and maker: the posterior mode, by a few Newton steps."""
     makers, cells = len(sample.maker), sample.by_maker.split(flag, 2)
 
-    def total(weight: Floats | Bools) -> Floats:
+    def total(weight: ak.Floats | ak.Bools) -> ak.Floats:
         return cells.total(weight).reshape(makers, 2).T / repeats
 
     events, own = total(sample.outcome == 1), np.zeros((2, makers))
@@ -154,7 +156,7 @@ def _own_terms(sample: PolicyCases, flag: Bools, shared: Floats, repeats: float)
         risk = expit(shared + cells.broadcast(own.T.astype(np.float32).ravel()) if attempt else shared)
         residual, weight = events - total(risk), total(risk * (1 - risk))
         if not attempt:
-            centre = np.nan_to_num(ratio(weight[1], weight.sum(axis=0)))
+            centre = np.nan_to_num(ak.ratio(weight[1], weight.sum(axis=0)))
             loading = np.array([np.ones((2, makers)), [-centre, 1 - centre]])
         scores, information = (loading * residual).sum(axis=1), (loading**2 * weight).sum(axis=1)
         if not attempt:

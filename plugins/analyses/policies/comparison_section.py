@@ -4,26 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit import (
-    BOUNDS_CAPTION,
-    Axis,
-    Behind,
-    Column,
-    Figure,
-    Finding,
-    Layer,
-    Panel,
-    Section,
-    Table,
-    count,
-    estimate_column,
-    estimate_layer,
-    label,
-    points,
-    rate,
-    text,
-    yes_no,
-)
+import auditkit as ak
 from auditkit.stats import ClusteredSample, Estimate, Rates
 
 from .evaluation import Evaluation
@@ -56,10 +37,10 @@ def comparison_section(
     training: PolicyCases,
     held_out: PolicyCases,
     handed: int,
-    behind: dict[str, Behind],
+    behind: dict[str, ak.Behind],
     level: float,
     sampled: bool,
-) -> Section:
+) -> ak.Section:
     """The recommendation, policies.csv, the curves, and where each gain comes from."""
     winner, complete = evaluation.winner(level), held_out.known() is held_out
     sample = ClusteredSample.of(held_out.outcome, held_out.cluster)
@@ -77,65 +58,65 @@ def comparison_section(
     at_human_fpr = [tpr[:1], *at_human_fpr]
     makers = dict.fromkeys(POLICIES, len(held_out.maker)) | ({"handover": handed} if handed else {})
 
-    def tally(name: str) -> Column:
-        return count([r.counts[name][0] for r in rates], shown=False)
+    def tally(name: str) -> ak.Column:
+        return ak.count([r.counts[name][0] for r in rates], shown=False)
 
     columns = {
-        "policy": label(list(POLICIES), shown=False),
-        "description": text(list(POLICIES.values()), "Policy", basis=()),
-        "makers": count(list(makers.values()), shown=False),
+        "policy": ak.label(list(POLICIES), shown=False),
+        "description": ak.text(list(POLICIES.values()), "Policy", basis=()),
+        "makers": ak.count(list(makers.values()), shown=False),
         **{name: tally(name) for name in ("n", "positives", "negatives", "tp", "fp")},
-        "tpr": estimate_column(rate, tpr, "[Events] caught"),
-        "fpr": estimate_column(rate, fpr, "False alarms"),
-        "f1": estimate_column(rate, f1, shown=False),
-        "tpr_at_human_fpr": estimate_column(
-            rate, Estimate.stack(at_human_fpr), "Caught at the [makers]' false alarm rate", shown=complete
+        "tpr": ak.estimate_column(ak.rate, tpr, "[Events] caught"),
+        "fpr": ak.estimate_column(ak.rate, fpr, "False alarms"),
+        "f1": ak.estimate_column(ak.rate, f1, shown=False),
+        "tpr_at_human_fpr": ak.estimate_column(
+            ak.rate, Estimate.stack(at_human_fpr), "Caught at the [makers]' false alarm rate", shown=complete
         ),
-        "gain": estimate_column(points, gain, "Gain, points"),
-        "assured_gain": points(
+        "gain": ak.estimate_column(ak.points, gain, "Gain, points"),
+        "assured_gain": ak.points(
             [np.nan, *(evaluation.assured(p, level) for p in evaluation.entries)], "Assured gain"
         ),
-        "error_removed": estimate_column(rate, Estimate.stack([blank] * 3 + [added]), shown=False),
-        "recommended": yes_no([policy == winner for policy in POLICIES], "Recommended"),
+        "error_removed": ak.estimate_column(ak.rate, Estimate.stack([blank] * 3 + [added]), shown=False),
+        "recommended": ak.yes_no([policy == winner for policy in POLICIES], "Recommended"),
     }
     caption = (
         "The first two figures are those of each rule as it was fixed beforehand. The gain puts all on one "
         "footing, with as many false alarms as the [makers] had. The assured gain is a lower limit from "
         "every [case] that the policy was not fitted on, which allows for having tried three policies. A "
         "policy is recommended only if that is positive and the gain's interval lies above 0."
-        + BOUNDS_CAPTION
+        + ak.BOUNDS_CAPTION
         * (not complete)
     )
     tables = [
-        Table(
+        ak.Table(
             "policies",
             "The policies on held-out [cases]",
             columns,
             caption=caption,
             annex=True,
             support=held_out.support,
-            behind=Behind.stack([*behind.values()]),
+            behind=ak.Behind.stack([*behind.values()]),
         )
     ]
-    basis = Finding(
+    basis = ak.Finding(
         "The policies were set on {kept:[case]|[cases]} and tried on {n} others, of which {events} had the "
         "[event]." + " These are random samples of the [cases]." * sampled,
         {
-            "kept": count(len(training)),
-            "n": count(len(held_out)),
-            "events": count(rates[0].counts["positives"]),
+            "kept": ak.count(len(training)),
+            "n": ak.count(len(held_out)),
+            "events": ak.count(rates[0].counts["positives"]),
         },
         support=held_out.support,
     )
-    owed = Finding(
+    owed = ak.Finding(
         "The machine can also work alone, with its own threshold for each [maker]. Using the decisions too "
         "removed {added} of its error in forecasting the [event]. The combination is recommended only if "
         "that is clearly above 0 and it also catches more, "
         + ("and both hold." if evaluation.decisions_help else "which was not shown."),
-        {"added": estimate_column(rate, added)},
+        {"added": ak.estimate_column(ak.rate, added)},
         support=held_out.support,
     )
-    return Section(
+    return ak.Section(
         TITLE,
         part="policies",
         findings=[
@@ -155,7 +136,7 @@ def _estimate(gains: list[Gain]) -> Estimate:
     return Estimate.envelope([Estimate(*row[:, None]) for row in ends])
 
 
-def _recommendation(winner: str, evaluation: Evaluation, gain: Estimate, support: int) -> Finding:
+def _recommendation(winner: str, evaluation: Evaluation, gain: Estimate, support: int) -> ak.Finding:
     if winner == "humans":
         sentence = (
             "No change is recommended. On [cases] that they were not fitted on, neither a handover nor the "
@@ -167,33 +148,33 @@ def _recommendation(winner: str, evaluation: Evaluation, gain: Estimate, support
                 " The combination did beat the [makers], but not clearly the machine with its own threshold "
                 "for each [maker]. Such thresholds may be worth a trial."
             )
-        return Finding(sentence, question=QUESTION, support=support)
-    return Finding(
+        return ak.Finding(sentence, question=QUESTION, support=support)
+    return ak.Finding(
         f"{_ADVICE[winner]} is recommended for a trial. On [cases] kept aside, and set to give as many false "
         "alarms as the [makers] did, it raised the share of [events] caught by {gain:point|points}. Unlike "
         "the machine in the verdicts, it may move flags between [makers].",
-        {"gain": estimate_column(points, gain[np.array([list(POLICIES).index(winner)])])},
+        {"gain": ak.estimate_column(ak.points, gain[np.array([list(POLICIES).index(winner)])])},
         question=QUESTION,
         rests_on="[cases] and decisions staying as they were. If not, the gain may not come",
         support=support,
     )
 
 
-def _sources(evaluation: Evaluation, held_out: PolicyCases) -> Table:
+def _sources(evaluation: Evaluation, held_out: PolicyCases) -> ak.Table:
     split = {name: (e.gains[0], e.same_workload) for name, e in evaluation.entries.items() if e.same_workload}
     parts = [(ranking, whole.beyond(ranking, held_out), whole) for whole, ranking in split.values()]
     ranking, thresholds, whole = (
         Estimate.stack([_estimate([g]) for g in part]) for part in zip(*parts, strict=True)
     )
-    return Table(
+    return ak.Table(
         "policy_gains",
         "Where the gain comes from, in points",
         {
-            "policy": label(list(split), shown=False),
-            "description": text([POLICIES[name] for name in split], "Policy"),
-            "ranking": estimate_column(points, ranking, "Better ranking"),
-            "thresholds": estimate_column(points, thresholds, "Better thresholds"),
-            "gain": estimate_column(points, whole, "Together"),
+            "policy": ak.label(list(split), shown=False),
+            "description": ak.text([POLICIES[name] for name in split], "Policy"),
+            "ranking": ak.estimate_column(ak.points, ranking, "Better ranking"),
+            "thresholds": ak.estimate_column(ak.points, thresholds, "Better thresholds"),
+            "gain": ak.estimate_column(ak.points, whole, "Together"),
         },
         detail=True,
         caption=(
@@ -208,28 +189,28 @@ def _sources(evaluation: Evaluation, held_out: PolicyCases) -> Table:
 
 
 def _figure(
-    evaluation: Evaluation, held_out: PolicyCases, tpr: Estimate, fpr: Estimate, changed: Behind
-) -> Figure:
+    evaluation: Evaluation, held_out: PolicyCases, tpr: Estimate, fpr: Estimate, changed: ak.Behind
+) -> ak.Figure:
     machine, combined = (evaluation.entries[name].risk for name in ("machine", "combined"))
     assert machine is not None and combined is not None
     layers = [
-        Layer("line", *sketch(machine, held_out), POLICIES["machine"], "machine"),
-        Layer("line", *sketch(combined, held_out), POLICIES["combined"], "accent", dashed=True),
-        Layer("points", fpr.value[1], tpr.value[1], POLICIES["handover"], "ink", behind=changed),
-        estimate_layer(fpr.value[0], tpr[:1], POLICIES["humans"], "human"),
+        ak.Layer("line", *sketch(machine, held_out), POLICIES["machine"], "machine"),
+        ak.Layer("line", *sketch(combined, held_out), POLICIES["combined"], "accent", dashed=True),
+        ak.Layer("points", fpr.value[1], tpr.value[1], POLICIES["handover"], "ink", behind=changed),
+        ak.estimate_layer(fpr.value[0], tpr[:1], POLICIES["humans"], "human"),
     ]
     negatives, positives = (int(np.count_nonzero(held_out.outcome == value)) for value in (0, 1))
     widest = float(np.clip(3 * fpr.value.max(), 0.02, 1))
     lowest = float(np.clip(1 - 3 * (1 - tpr.lower.min()), 0, 0.9))
-    return Figure(
+    return ak.Figure(
         "policies",
         "The policies on held-out [cases]",
         "Higher and further left is better. Each line shows a policy as its threshold moves. Its height "
         "above the [makers]' mark is its gain; the whisker is the 95% interval of the [makers]' own rate.",
         [
-            Panel(
-                Axis("False alarms", "rate", limits=(0, widest), total=negatives),
-                Axis("[Events] caught", "rate", limits=(lowest, 1), total=positives),
+            ak.Panel(
+                ak.Axis("False alarms", "rate", limits=(0, widest), total=negatives),
+                ak.Axis("[Events] caught", "rate", limits=(lowest, 1), total=positives),
                 layers,
             )
         ],

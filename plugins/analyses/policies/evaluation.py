@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import UNKNOWN, Floats, OperatingPoints, split
+import auditkit as ak
 from auditkit.stats import cross_codes
 
 from .combination import Combination, fit_combinations
@@ -21,12 +21,12 @@ PLENTY_OF_EVENTS = 1_000
 class PolicyResult:
     """One policy on the held-out cases. Lists follow `PolicyCases.extremes`."""
 
-    probability: Floats
+    probability: ak.Floats
     """Each case's chance of a flag, under a rule that was fixed without these cases."""
     gains: list[Gain]
     evidence: Gain
     """The gain on every case that is out of sample for it, with unknown outcomes in the makers' favour."""
-    risk: Floats | None = None
+    risk: ak.Floats | None = None
     """What it ranks the cases by."""
     same_workload: Gain | None = None
     """The gain if it ranks each maker's cases but every maker keeps their number of flags."""
@@ -37,7 +37,7 @@ class Evaluation:
     """`handover`, `machine` and `combined` against the makers."""
 
     entries: dict[str, PolicyResult]
-    machine_rule: OperatingPoints
+    machine_rule: ak.OperatingPoints
     combination: Combination
     cut: float
     """The combined policy flags from this risk."""
@@ -63,7 +63,7 @@ class Evaluation:
 
 
 def evaluate_policies(
-    training: PolicyCases, held_out: PolicyCases, handover: Floats, rng: np.random.Generator
+    training: PolicyCases, held_out: PolicyCases, handover: ak.Floats, rng: np.random.Generator
 ) -> Evaluation:
     """Rules are set on `training` at the makers' FPR there. `handover` is that policy's flag chances."""
     known, fills = training.known(), held_out.extremes()
@@ -84,7 +84,7 @@ def evaluate_policies(
         same = gain_of_ranking(_beyond_own_cut(risk, held_out), held_out) if len(fills) == 1 else None
         entries[name] = PolicyResult(probability, gains, evidence, risk, same)
     # Outcomes that prove the makers right would flatter their decisions, so only known ones count here.
-    seen, unseen = unseen.outcome != UNKNOWN, unseen.known()
+    seen, unseen = unseen.outcome != ak.UNKNOWN, unseen.known()
     with_them, without = (gain_of_ranking(margin[seen], unseen).value for margin in margins)
     added = gain_in_accuracy(log_odds[0][seen], log_odds[1][seen], unseen)
     return Evaluation(entries, machine_rule, *rules[0], added, with_them > without and added.clear)
@@ -95,7 +95,7 @@ def _combined_rules(known: PolicyCases) -> list[tuple[Combination, float]]:
     return [(model, _cut(model.risk(known), known)) for model in fit_combinations(known)]
 
 
-def _cut(risk: Floats, known: PolicyCases) -> float:
+def _cut(risk: ak.Floats, known: PolicyCases) -> float:
     """The point between two of the risks that comes nearest to the makers' FPR."""
     rule = rule_at(risk, known)
     edge = float(rule.threshold[0])
@@ -104,15 +104,15 @@ def _cut(risk: Floats, known: PolicyCases) -> float:
     return (edge + float(risk.max(where=risk < edge, initial=edge - 1))) / 2
 
 
-def _forecasts(rules: list[tuple[Combination, float]], new: PolicyCases) -> Floats:
+def _forecasts(rules: list[tuple[Combination, float]], new: PolicyCases) -> ak.Floats:
     """The new cases' risks less the cut, and then their risks; each under every rule."""
     risks = np.array([model.risk(new) for model, _ in rules])
     return np.array([risks - [[cut] for _, cut in rules], risks])
 
 
-def _out_of_fold(training: PolicyCases, rng: np.random.Generator) -> Floats:
+def _out_of_fold(training: PolicyCases, rng: np.random.Generator) -> ak.Floats:
     """Each case's `_forecasts` from the other folds. With no model, the maker's flag."""
-    fold = split(len(training), training.unit, [1] * FOLDS, rng)
+    fold = ak.split(len(training), training.unit, [1] * FOLDS, rng)
     forecasts = np.tile(training.flag - 0.5, (2, 2, 1))
     for number in range(FOLDS):
         if (rest := training[fold != number].known()).support:
@@ -120,7 +120,7 @@ def _out_of_fold(training: PolicyCases, rng: np.random.Generator) -> Floats:
     return forecasts
 
 
-def _beyond_own_cut(risk: Floats, sample: PolicyCases) -> Floats:
+def _beyond_own_cut(risk: ak.Floats, sample: PolicyCases) -> ak.Floats:
     """How many places each case stands above the last that its maker's number of flags would reach.
 
     It is scaled so that a common shift moves the odds of every maker's flag rate alike.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, stdtrit
 
-from auditkit import Floats, OperatingPoints, RocCurve
+import auditkit as ak
 from auditkit.stats import effective_clusters
 
 from .sample import PolicyCases
@@ -19,13 +19,13 @@ class Gain:
     error: float
     clusters: float
     """The effective number of those that hold an event."""
-    probability: Floats
+    probability: ak.Floats
     """Each case's chance of a flag at that FPR."""
-    terms: Floats
+    terms: ak.Floats
     """Each case's part in the error of the gain, counted in events."""
 
     @classmethod
-    def of(cls, value: float, probability: Floats, terms: Floats, sample: PolicyCases) -> "Gain":
+    def of(cls, value: float, probability: ak.Floats, terms: ak.Floats, sample: PolicyCases) -> "Gain":
         """The variance is the larger of the plain and the clustered Σ terms², plus that of one event."""
         event = sample.outcome == 1
         variance, clusters = float((terms**2).sum()), float(np.count_nonzero(event))
@@ -50,22 +50,22 @@ class Gain:
         return self.value > self.margin(0.025)
 
 
-def rule_at(risk: Floats, sample: PolicyCases) -> OperatingPoints:
+def rule_at(risk: ak.Floats, sample: PolicyCases) -> ak.OperatingPoints:
     """The one rule on `risk` that has the makers' FPR on these cases."""
     negatives = risk[sample.outcome == 0]
     alarms = sample.false_alarm_rate * len(negatives)
     negatives.partition(place := max(len(negatives) - 1 - int(alarms + 1e-9), 0))
     cut = negatives[[place]]
     share = (alarms - np.count_nonzero(negatives > cut)) / np.count_nonzero(negatives == cut)
-    return OperatingPoints(cut, np.clip([share], 0, 1).round(9), cut)
+    return ak.OperatingPoints(cut, np.clip([share], 0, 1).round(9), cut)
 
 
-def flag_probability_under(rule: OperatingPoints, risk: Floats) -> Floats:
+def flag_probability_under(rule: ak.OperatingPoints, risk: ak.Floats) -> ak.Floats:
     """Each case's chance of a flag under one rule."""
     return rule.flag_probability(risk, np.zeros(1, dtype=np.intp))
 
 
-def gain_of_ranking(risk: Floats, sample: PolicyCases) -> Gain:
+def gain_of_ranking(risk: ak.Floats, sample: PolicyCases) -> Gain:
     """Read the ROC curve of `risk` at the makers' FPR."""
     fpr, negatives = sample.false_alarm_rate, np.sort(risk[sample.outcome == 0])
     centre = (1 - fpr) * len(negatives)
@@ -75,7 +75,7 @@ def gain_of_ranking(risk: Floats, sample: PolicyCases) -> Gain:
     return _gain(flag_probability_under(rule_at(risk, sample), risk), sample, near.sum() / (near == 0).sum())
 
 
-def gain_of_rule(probability: Floats, sample: PolicyCases) -> Gain:
+def gain_of_rule(probability: ak.Floats, sample: PolicyCases) -> Gain:
     """Bring a fixed rule to the makers' FPR by dropping or adding flags at random."""
     wanted, has = sample.false_alarm_rate, probability[sample.outcome == 0].mean()
     movable = probability if has > wanted else 1 - probability
@@ -86,7 +86,7 @@ def gain_of_rule(probability: Floats, sample: PolicyCases) -> Gain:
     return _gain(probability + shift * movable, sample, events / negatives)
 
 
-def gain_in_accuracy(log_odds: Floats, rival: Floats, sample: PolicyCases) -> Gain:
+def gain_in_accuracy(log_odds: ak.Floats, rival: ak.Floats, sample: PolicyCases) -> Gain:
     """The share of the rival's squared error (Brier score) that these forecasts remove.
 
     It reads every threshold at once, so it tells two rankings apart where their TPRs at one FPR cannot.
@@ -97,7 +97,7 @@ def gain_in_accuracy(log_odds: Floats, rival: Floats, sample: PolicyCases) -> Ga
     return Gain.of(value, np.empty(0), terms, sample)
 
 
-def _gain(probability: Floats, sample: PolicyCases, odds: float) -> Gain:
+def _gain(probability: ak.Floats, sample: PolicyCases, odds: float) -> Gain:
     """Σ y (w - d) / P, whose terms are y (w - d - gain) - odds (1 - y)(w - d).
 
     `odds` are those of the event at the margin, so the second term allows for matching the FPR on these
@@ -108,7 +108,7 @@ def _gain(probability: Floats, sample: PolicyCases, odds: float) -> Gain:
     return Gain.of(value, probability, np.where(event, lead - value, -odds * lead), sample)
 
 
-def sketch(risk: Floats, sample: PolicyCases) -> tuple[Floats, Floats]:
+def sketch(risk: ak.Floats, sample: PolicyCases) -> tuple[ak.Floats, ak.Floats]:
     """The ROC curve of `risk`, for a figure."""
     some = slice(None, None, 1 + min(len(sample) // 50_000, sample.support // 2_000))
-    return RocCurve.from_scores(risk[some], sample.outcome[some]).sketch(60)
+    return ak.RocCurve.from_scores(risk[some], sample.outcome[some]).sketch(60)

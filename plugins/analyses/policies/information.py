@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from auditkit import Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import Estimate, cluster_variance
 
 from .sample import PolicyCases, nearest_knot, score_knots
@@ -22,7 +22,7 @@ class Information:
     """How much more often flagged cases had the event than unflagged ones of the same maker and score."""
 
     lift: Estimate
-    p: Floats
+    p: ak.Floats
     """One-sided, for a positive lift whatever the unknown outcomes were. NaN is no test."""
 
 
@@ -45,11 +45,11 @@ def information(sample: PolicyCases) -> tuple[Information, Information]:
     widening = (in_stratum / np.maximum(in_stratum - 1, 1))[stratum]
     widening *= (in_band / np.maximum(in_band - 1, 1))[band]
 
-    def residual(value: Ints) -> tuple[Floats, Floats]:
+    def residual(value: ak.Ints) -> tuple[ak.Floats, ak.Floats]:
         usual = (np.bincount(stratum, value) / in_stratum)[stratum]
         left = value - usual
         binomial = usual * (1 - usual)
-        left -= binomial * np.nan_to_num(ratio(np.bincount(band, left), np.bincount(band, binomial)))[band]
+        left -= binomial * np.nan_to_num(ak.ratio(np.bincount(band, left), np.bincount(band, binomial)))[band]
         return left, binomial
 
     total = sample.by_maker.total
@@ -78,7 +78,7 @@ def information(sample: PolicyCases) -> tuple[Information, Information]:
     return overall, by_maker
 
 
-def _test(total: Floats, variance: Floats, contrast: Floats) -> Information:
+def _test(total: ak.Floats, variance: ak.Floats, contrast: ak.Floats) -> Information:
     contrast = np.where((contrast >= FEWEST_CONTRASTS) & (variance > 1e-12), contrast, np.nan)
     lift, error = total / contrast, np.sqrt(variance) / contrast
-    return Information(Estimate.normal(lift, error).clip(-1, 1), ndtr(-ratio(lift, error)))
+    return Information(Estimate.normal(lift, error).clip(-1, 1), ndtr(-ak.ratio(lift, error)))

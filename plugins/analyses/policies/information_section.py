@@ -2,19 +2,7 @@
 
 import numpy as np
 
-from auditkit import (
-    BOUNDS_CAPTION,
-    Finding,
-    Section,
-    Table,
-    count,
-    estimate_column,
-    maker_id,
-    p_value,
-    points,
-    text,
-    yes_no,
-)
+import auditkit as ak
 from auditkit.stats import adjust_pvalues
 
 from .information import information
@@ -35,11 +23,11 @@ _MEANINGS = np.array(
 )
 
 
-def information_section(sample: PolicyCases, sampled: bool) -> Section:
+def information_section(sample: PolicyCases, sampled: bool) -> ak.Section:
     """The test for all makers together, and one row a maker."""
     overall, each = information(sample)
     if np.isnan(overall.p[0]):
-        return Section(
+        return ak.Section(
             TITLE,
             part="policies",
             annex=True,
@@ -53,36 +41,39 @@ def information_section(sample: PolicyCases, sampled: bool) -> Section:
         else "The data do not show that a flag adds anything to the score."
     )
     notes = (
-        BOUNDS_CAPTION * (sample.known() is not sample) + " This rests on a sample of {n} [cases]." * sampled
+        ak.BOUNDS_CAPTION * (sample.known() is not sample)
+        + " This rests on a sample of {n} [cases]." * sampled
     )
-    n = count(len(sample))
+    n = ak.count(len(sample))
     findings = [
-        Finding(
+        ak.Finding(
             f"{answer} {_LIFT.format(who='a [maker]')}{notes}",
-            {"lift": estimate_column(points, overall.lift), "n": n},
+            {"lift": ak.estimate_column(ak.points, overall.lift), "n": n},
             support=sample.support,
         ),
-        Finding(
+        ak.Finding(
             "Of {tested:[maker]|[makers]} with enough [cases] to tell, {adds} can each be shown to add "
             "information, allowing for the number tested. A [maker] can lose to the machine and still do so.",
-            {"tested": count(tested.sum()), "adds": count(adds.sum())},
+            {"tested": ak.count(tested.sum()), "adds": ak.count(adds.sum())},
             support=int(tested.sum()),
         ),
     ]
-    pooled = {"n": n, "lift": estimate_column(points, overall.lift), "p": p_value(overall.p)}
+    pooled = {"n": n, "lift": ak.estimate_column(ak.points, overall.lift), "p": ak.p_value(overall.p)}
     makers = {
-        "maker": maker_id(sample.maker.names),
-        "n": count(np.bincount(sample.maker.codes, minlength=len(q))),
-        "lift": estimate_column(points, each.lift),
-        "p": p_value(each.p),
-        "q": p_value(q),
-        "adds_information": yes_no(np.where(tested, adds, np.nan)),
+        "maker": ak.maker_id(sample.maker.names),
+        "n": ak.count(np.bincount(sample.maker.codes, minlength=len(q))),
+        "lift": ak.estimate_column(ak.points, each.lift),
+        "p": ak.p_value(each.p),
+        "q": ak.p_value(q),
+        "adds_information": ak.yes_no(np.where(tested, adds, np.nan)),
     }
-    said = {"maker": makers["maker"], "lift": makers["lift"], "meaning": text(_MEANINGS[adds.astype(int)])}
+    said = {"maker": makers["maker"], "lift": makers["lift"], "meaning": ak.text(_MEANINGS[adds.astype(int)])}
     sentence = _LIFT.format(who="this [maker]") + " {meaning}"
     tables = [
-        Table("information", "What a flag adds", pooled, shown=False, support=sample.support),
-        Table("maker_information", "What each [maker]'s flags add", makers, scope="maker", shown=False),
-        Table("own_information", "", said, scope="maker", sentences=(sentence,), shown=False, exported=False),
+        ak.Table("information", "What a flag adds", pooled, shown=False, support=sample.support),
+        ak.Table("maker_information", "What each [maker]'s flags add", makers, scope="maker", shown=False),
+        ak.Table(
+            "own_information", "", said, scope="maker", sentences=(sentence,), shown=False, exported=False
+        ),
     ]
-    return Section(TITLE, part="policies", findings=findings, tables=tables, annex=True)
+    return ak.Section(TITLE, part="policies", findings=findings, tables=tables, annex=True)

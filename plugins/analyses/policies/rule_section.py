@@ -3,21 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit import (
-    Column,
-    Finding,
-    Floats,
-    Handover,
-    Ints,
-    ScoreScale,
-    Section,
-    Table,
-    count,
-    label,
-    maker_id,
-    number,
-    rate,
-)
+import auditkit as ak
 
 from .evaluation import Evaluation
 from .sample import PolicyCases
@@ -27,8 +13,8 @@ _EXACT = "Thresholds are rounded here: apply those of {}.csv."
 
 
 def rule_section(
-    winner: str, evaluation: Evaluation, sample: PolicyCases, handover: Handover, scale: ScoreScale
-) -> Section:
+    winner: str, evaluation: Evaluation, sample: PolicyCases, handover: ak.Handover, scale: ak.ScoreScale
+) -> ak.Section:
     """The rule that was tried on the held-out cases, in the units of the user's own score."""
     if winner == "handover":
         return _handover(handover, sample, scale)
@@ -37,26 +23,26 @@ def rule_section(
     )
 
 
-def _handover(handover: Handover, sample: PolicyCases, scale: ScoreScale) -> Section:
+def _handover(handover: ak.Handover, sample: PolicyCases, scale: ak.ScoreScale) -> ak.Section:
     handed, point = handover.handed, handover.point
     threshold, share, ceiling = point.threshold[handed], point.share[handed], point.ceiling[handed]
-    finding = Finding(
+    finding = ak.Finding(
         "Let the machine decide the [cases] of the {handed:[maker]|[makers]} whom it beat in the handover "
         f"experiment, and leave every other decision as it is. It flags a score {scale.side} that [maker]'s "
         "own threshold.",
-        {"handed": count(handed.sum())},
+        {"handed": ak.count(handed.sum())},
         support=int(handed.sum()),
         internal="Each is in their dossier and in handover_rule.csv.",
     )
     columns = {
-        "maker": maker_id(sample.maker.names[handed]),
-        "threshold": number(scale.sign * threshold),
-        "tie_share": rate(share),
-        "ties_end": number(scale.sign * ceiling),
+        "maker": ak.maker_id(sample.maker.names[handed]),
+        "threshold": ak.number(scale.sign * threshold),
+        "tie_share": ak.rate(share),
+        "ties_end": ak.number(scale.sign * ceiling),
     }
     said = columns | {
-        "on_it": rate(np.where((share < 1) & (ceiling == threshold), share, np.nan)),
-        "near_it": rate(np.where((share < 1) & (ceiling > threshold), share, np.nan)),
+        "on_it": ak.rate(np.where((share < 1) & (ceiling == threshold), share, np.nan)),
+        "near_it": ak.rate(np.where((share < 1) & (ceiling > threshold), share, np.nan)),
     }
     sentences = (
         "Under the recommended policy the machine would decide the [cases] of {maker}, and flag those whose "
@@ -66,43 +52,43 @@ def _handover(handover: Handover, sample: PolicyCases, scale: ScoreScale) -> Sec
     )
     title = "The [makers] whose [cases] the machine would take"
     tables = [
-        Table("handover_rule", title, columns, scope="maker", shown=False),
-        Table("own_handover", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
+        ak.Table("handover_rule", title, columns, scope="maker", shown=False),
+        ak.Table("own_handover", "", said, scope="maker", sentences=sentences, shown=False, exported=False),
     ]
-    return Section(TITLE, part="policies", findings=[finding], tables=tables)
+    return ak.Section(TITLE, part="policies", findings=[finding], tables=tables)
 
 
-def _machine(evaluation: Evaluation, sample: PolicyCases, scale: ScoreScale) -> Section:
+def _machine(evaluation: Evaluation, sample: PolicyCases, scale: ak.ScoreScale) -> ak.Section:
     rule = evaluation.machine_rule
-    values = {"threshold": number(scale.sign * rule.threshold), "tie_share": rate(rule.share)}
+    values = {"threshold": ak.number(scale.sign * rule.threshold), "tie_share": ak.rate(rule.share)}
     sentence = f"Flag every [case] whose score is {scale.side} {{threshold}}, whoever would have decided it."
     if np.count_nonzero(sample.score == rule.threshold[0]) > 1 and rule.share[0] < 1:
         sentence += " Of those exactly on it, flag only {tie_share}, chosen at random."
-    finding = Finding(f"{sentence} {_EXACT.format('machine_rule')}", values, support=sample.support)
-    table = Table("machine_rule", "The rule", values, shown=False, support=sample.support)
-    return Section(TITLE, part="policies", findings=[finding], tables=[table])
+    finding = ak.Finding(f"{sentence} {_EXACT.format('machine_rule')}", values, support=sample.support)
+    table = ak.Table("machine_rule", "The rule", values, shown=False, support=sample.support)
+    return ak.Section(TITLE, part="policies", findings=[finding], tables=[table])
 
 
-def _combined(evaluation: Evaluation, sample: PolicyCases, scale: ScoreScale) -> Section:
+def _combined(evaluation: Evaluation, sample: PolicyCases, scale: ak.ScoreScale) -> ak.Section:
     _, maker, level = sample.cells()
     levels, by_level = np.arange(len(sample.level)), len(sample.level) > 1
 
-    def columns(thresholds: Floats, level: Ints) -> dict[str, Column]:
+    def columns(thresholds: ak.Floats, level: ak.Ints) -> dict[str, ak.Column]:
         kinds = pd.Categorical.from_codes(level, pd.Index(sample.level.names))
-        listed = {"level": label(kinds, "Kind of [case]")} if by_level else {}
+        listed = {"level": ak.label(kinds, "Kind of [case]")} if by_level else {}
         for name, heading, whose, threshold in (
             ("flagged", "If the [maker] flagged it", "Threshold if flagged", thresholds[1]),
             ("passed", "If they did not", "Threshold if not", thresholds[0]),
         ):
             actions = pd.Index(["Always flag", f"Flag {scale.side} the threshold", "Never flag"])
             action = pd.Categorical.from_codes(1 + (threshold == np.inf) - (threshold == -np.inf), actions)
-            listed[f"if_{name}"] = label(action, heading)
-            listed[f"threshold_if_{name}"] = number(scale.sign * threshold, whose)
+            listed[f"if_{name}"] = ak.label(action, heading)
+            listed[f"threshold_if_{name}"] = ak.number(scale.sign * threshold, whose)
         return listed
 
     combination = evaluation.combination
     own = columns(combination.thresholds(evaluation.cut, level, maker), level)
-    finding = Finding(
+    finding = ak.Finding(
         "Let the [maker] decide first, without seeing the score. Then look up two thresholds: one for "
         "[cases] that they flagged, and one for those that they did not. Flag the [case] if its score is "
         f"{scale.side} the one that applies.",
@@ -111,21 +97,21 @@ def _combined(evaluation: Evaluation, sample: PolicyCases, scale: ScoreScale) ->
         support=sample.support,
     )
     tables = [
-        Table(
+        ak.Table(
             "combined_rule_default",
             "The rule for a [maker] with no record",
-            {"n": count(np.bincount(sample.level.codes, minlength=len(levels)), shown=False)}
+            {"n": ak.count(np.bincount(sample.level.codes, minlength=len(levels)), shown=False)}
             | columns(combination.thresholds(evaluation.cut, levels), levels),
             caption=_EXACT.format("combined_rule_default"),
         ),
-        Table(
+        ak.Table(
             "combined_rule",
             "The recommended rule for this [maker]'s [cases]",
-            {"maker": maker_id(pd.Categorical.from_codes(maker, pd.Index(sample.maker.names)), "[Maker]")}
+            {"maker": ak.maker_id(pd.Categorical.from_codes(maker, pd.Index(sample.maker.names)), "[Maker]")}
             | own,
             caption="The [maker] decides first, without seeing the score. It is no verdict. "
             + _EXACT.format("combined_rule"),
             scope="maker",
         ),
     ]
-    return Section(TITLE, part="policies", findings=[finding], tables=tables)
+    return ak.Section(TITLE, part="policies", findings=[finding], tables=tables)

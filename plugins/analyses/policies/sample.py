@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, Labels, Rows
+import auditkit as ak
 from auditkit.stats import Crossing, Runs, cross_codes
 
 
@@ -14,23 +14,23 @@ from auditkit.stats import Crossing, Runs, cross_codes
 class PolicyCases:
     """One entry a case. Without --within, every case is in level 0 of 1."""
 
-    score: Floats
-    flag: Bools
-    outcome: Ints
-    maker: Labels
-    level: Labels
-    unit: Labels | None
+    score: ak.Floats
+    flag: ak.Bools
+    outcome: ak.Ints
+    maker: ak.Labels
+    level: ak.Labels
+    unit: ak.Labels | None
 
     @classmethod
-    def of(cls, evidence: Evidence, rows: Rows = slice(None), score: Floats | None = None) -> Self:
+    def of(cls, evidence: ak.Evidence, rows: ak.Rows = slice(None), score: ak.Floats | None = None) -> Self:
         """These rows, with their own scores or with `score`, one for each of them."""
         cases, flag = evidence.cases, evidence.flag[rows]
-        one_level = Labels(np.zeros(len(flag), dtype=np.int8), np.array(["all"], dtype=object))
+        one_level = ak.Labels(np.zeros(len(flag), dtype=np.int8), np.array(["all"], dtype=object))
         return cls(
             score=evidence.score[rows] if score is None else score,
             flag=flag,
             outcome=evidence.outcome[rows],
-            maker=Labels(evidence.maker[rows], evidence.makers),
+            maker=ak.Labels(evidence.maker[rows], evidence.makers),
             level=one_level if cases.within is None else cases.within[rows],
             unit=None if cases.unit is None else cases.unit[rows],
         )
@@ -38,7 +38,7 @@ class PolicyCases:
     def __len__(self) -> int:
         return len(self.flag)
 
-    def __getitem__(self, rows: Rows) -> "PolicyCases":
+    def __getitem__(self, rows: ak.Rows) -> "PolicyCases":
         unit = None if self.unit is None else self.unit[rows]
         return PolicyCases(
             self.score[rows], self.flag[rows], self.outcome[rows], self.maker[rows], self.level[rows], unit
@@ -48,8 +48,8 @@ class PolicyCases:
         """These cases and then the others, of the same audit."""
 
         def both(one: Any, two: Any) -> Any:
-            if isinstance(one, Labels):
-                return Labels(both(one.codes, two.codes), one.names)
+            if isinstance(one, ak.Labels):
+                return ak.Labels(both(one.codes, two.codes), one.names)
             return None if one is None else np.concatenate([one, two])
 
         return PolicyCases(*(both(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
@@ -61,12 +61,12 @@ class PolicyCases:
 
     def known(self) -> "PolicyCases":
         """The cases whose outcome is known."""
-        known = self.outcome != UNKNOWN
+        known = self.outcome != ak.UNKNOWN
         return self if known.all() else self[known]
 
     def extremes(self) -> list["PolicyCases"]:
         """With every unknown outcome proving the maker right, then wrong. Just itself if none is unknown."""
-        unknown = self.outcome == UNKNOWN
+        unknown = self.outcome == ak.UNKNOWN
         if not unknown.any():
             return [self]
         return [replace(self, outcome=np.where(unknown, y, self.outcome)) for y in (self.flag, ~self.flag)]
@@ -88,11 +88,11 @@ class PolicyCases:
         return float(np.count_nonzero(self.flag & negative) / np.count_nonzero(negative))
 
     @property
-    def cluster(self) -> Ints | None:
+    def cluster(self) -> ak.Ints | None:
         return None if self.unit is None else self.unit.codes
 
 
-def score_knots(sample: PolicyCases, many: int) -> Floats:
+def score_knots(sample: PolicyCases, many: int) -> ak.Floats:
     """Rising scores from the lowest to the highest, as close together among events as among non-events."""
     shares = np.sin(np.linspace(0, np.pi / 2, many // 2)) ** 2
     classes = (np.sort(sample.score.compress(sample.outcome == outcome)) for outcome in (0, 1))
@@ -100,6 +100,6 @@ def score_knots(sample: PolicyCases, many: int) -> Floats:
     return np.unique(np.concatenate(knots)).astype(float)
 
 
-def nearest_knot(knots: Floats, score: Floats) -> Ints:
+def nearest_knot(knots: ak.Floats, score: ak.Floats) -> ak.Ints:
     """The position of each score's nearest knot."""
     return np.searchsorted((knots[1:] + knots[:-1]) / 2, score)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditkit import Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import MatchedComparison
 
 PRIOR_EVENTS = 10
@@ -14,12 +14,12 @@ PRIOR_EVENTS = 10
 class Leads(NamedTuple):
     """The arguments of `posterior`."""
 
-    estimate: Floats
-    precision: Floats
-    slack: Floats
+    estimate: ak.Floats
+    precision: ak.Floats
+    slack: ak.Floats
 
 
-def leads(comparison: MatchedComparison, n: Ints, flags: Ints) -> Leads:
+def leads(comparison: MatchedComparison, n: ak.Ints, flags: ak.Ints) -> Leads:
     """-gain / n, with the variance s² / n for s² = (V + k) / (n + k / the pooled V per case).
 
     A maker's own V is often 0 on a small caseload, which would pass for certainty. A maker who flags all
@@ -30,7 +30,7 @@ def leads(comparison: MatchedComparison, n: Ints, flags: Ints) -> Leads:
     cautious because verdicts rest on it, is too large by about 1 + 1 / (4 ∛m).
     """
     low, high = comparison.against_machine, comparison.against_human
-    contested = np.nan_to_num(ratio(flags * (n - flags), n))
+    contested = np.nan_to_num(ak.ratio(flags * (n - flags), n))
     exposure, shown = n * (contested > 0), contested / (contested + 0.6 * np.maximum(comparison.cells, 1))
     caution = 1 + 0.25 / np.cbrt(np.maximum(comparison.differing, 1))
     variance = np.maximum(low.variance, high.variance) / caution
@@ -38,9 +38,9 @@ def leads(comparison: MatchedComparison, n: Ints, flags: Ints) -> Leads:
     per_case = pooled * (variance + PRIOR_EVENTS) / (pooled * exposure + PRIOR_EVENTS)
     estimate, slack, precision = np.nan_to_num(
         [
-            ratio(-(low.gain + high.gain) / 2, n * shown),
-            ratio((high.gain - low.gain) / 2, n * shown),
-            ratio(n * shown**2, per_case),
+            ak.ratio(-(low.gain + high.gain) / 2, n * shown),
+            ak.ratio((high.gain - low.gain) / 2, n * shown),
+            ak.ratio(n * shown**2, per_case),
         ]
     )
     return Leads(estimate, precision, slack)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from auditkit import Floats, ratio
+import auditkit as ak
 from auditkit.stats import Z95, Estimate
 
 NODES = 16
@@ -27,12 +27,12 @@ class Posterior:
 
     effect: Estimate
     """The posterior mean of θ. Its interval is infinite for a maker whose own record says nothing."""
-    reliability: Floats
+    reliability: ak.Floats
     """The weight of the maker's own estimate in that mean, from 0 to 1."""
     rank: Estimate
 
 
-def posterior(estimate: Floats, precision: Floats, slack: Floats | float = 0.0) -> Posterior:
+def posterior(estimate: ak.Floats, precision: ak.Floats, slack: ak.Floats | float = 0.0) -> Posterior:
     """`precision` is 1 / v, and 0 for no information. At least three must be positive.
 
     `slack` is how far unknown outcomes could move each estimate, and widens every interval. A rank is near
@@ -51,9 +51,9 @@ def posterior(estimate: Floats, precision: Floats, slack: Floats | float = 0.0) 
     error, sd = (np.sqrt(np.maximum(moments[i + 1] - moments[i] ** 2, 1e-18)) for i in (0, 2))
     typical = float(np.average(slack + 0 * precision, weights=precision))
     moved = reliability * slack + (1 - reliability) * typical
-    own_error = np.where(precision > 0, ratio(1, np.sqrt(precision)), np.inf)
+    own_error = np.where(precision > 0, ak.ratio(1, np.sqrt(precision)), np.inf)
 
-    def interval(z: float) -> tuple[Floats, Floats]:
+    def interval(z: float) -> tuple[ak.Floats, ak.Floats]:
         reach, own_reach = z * error + moved, z * own_error + slack
         return np.minimum(mean - reach, estimate - own_reach), np.maximum(mean + reach, estimate + own_reach)
 
@@ -65,7 +65,7 @@ def posterior(estimate: Floats, precision: Floats, slack: Floats | float = 0.0) 
     return Posterior(Estimate.point(mean, *interval(Z95)), reliability, Estimate.point(rank, best, worst))
 
 
-def _tau_grid(estimate: Floats, precision: Floats) -> tuple[Floats, Floats]:
+def _tau_grid(estimate: ak.Floats, precision: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
     """Values of τ with their posterior probabilities. The grid closes in on the peak."""
     value, precision = estimate[precision > 0], precision[precision > 0]
     low, high = 0.0, 4 * float(np.ptp(value) + np.median(precision) ** -0.5)
@@ -84,7 +84,7 @@ def _tau_grid(estimate: Floats, precision: Floats) -> tuple[Floats, Floats]:
     return taus, mass / mass.sum()
 
 
-def _others_above(standing: Floats, sd: Floats) -> Floats:
+def _others_above(standing: ak.Floats, sd: ak.Floats) -> ak.Floats:
     """How many other makers are expected above each standing (θ - μ) / τ."""
     some = np.argsort(standing)[:: 1 + len(standing) // _MOST_COMPARED]
     grid = np.quantile(standing, np.linspace(0, 1, 400))

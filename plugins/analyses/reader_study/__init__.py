@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, ComparisonOptions, hookimpl
+import auditkit as ak
 
 from .section import TITLE, between_audits, reader_study
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="reader_study",
         description="The AUC of the makers' ratings, by modality and against the machine.",
-        options=ComparisonOptions,
+        options=ak.ComparisonOptions,
         run=reader_study,
         standalone=between_audits,
         roles=("maker", "rating", "outcome"),
@@ -23,6 +23,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("readers", "Ratings and agreement", order=18)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("readers", "Ratings and agreement", order=18)

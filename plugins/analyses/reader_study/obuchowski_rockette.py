@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from auditkit import Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import Crossing, Estimate, Placements, group_sum
 
 FEWEST = 2
@@ -17,8 +17,8 @@ _NORMAL = 1e9
 class ReaderAucs:
     """Each reader's AUC under one modality, or its difference between two. NaN leaves a reader out."""
 
-    auc: Floats
-    terms: Floats
+    auc: ak.Floats
+    terms: ak.Floats
     """DeLong's terms, summed in each cell."""
     cells: Crossing
     """The pairs of a reader and a cluster."""
@@ -31,7 +31,7 @@ class ReaderAucs:
         return int(np.count_nonzero(~np.isnan(self.auc)))
 
     @property
-    def variance(self) -> Floats:
+    def variance(self) -> ak.Floats:
         """DeLong's, for each reader."""
         return group_sum(self.cells.first, self.terms**2, len(self.auc))
 
@@ -54,7 +54,7 @@ class ReaderMean:
     @property
     def p(self) -> float:
         """Two-sided, against 0."""
-        return float(2 * stdtr(min(self.df, _NORMAL), -abs(ratio(self.estimate, self.se))))
+        return float(2 * stdtr(min(self.df, _NORMAL), -abs(ak.ratio(self.estimate, self.se))))
 
     @property
     def interval(self) -> Estimate:
@@ -62,7 +62,7 @@ class ReaderMean:
         return Estimate.point(value, value - half, value + half)
 
 
-def by_modality(found: Placements, modality: Ints, modalities: int, cells: Crossing) -> list[ReaderAucs]:
+def by_modality(found: Placements, modality: ak.Ints, modalities: int, cells: Crossing) -> list[ReaderAucs]:
     """From placements whose groups are reader × `modalities` + modality."""
     auc = np.where(np.minimum(found.positives, found.negatives) >= FEWEST, found.auc, np.nan)
     return [

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditkit import Bools, Cases, Floats, Ints, Labels
+import auditkit as ak
 from auditkit.stats import Placements, cross_codes, effective_clusters, placements
 
 from .obuchowski_rockette import ReaderAucs, ReaderMean, by_modality, reader_mean
@@ -26,7 +26,7 @@ class AucContrast(NamedTuple):
     negatives: int
     aucs: tuple[float, ...]
     """Of each side, over the readers whom the contrast counts."""
-    paired_rows: Ints | None
+    paired_rows: ak.Ints | None
     """The rows behind a difference, if pairing left some readers out."""
 
     @property
@@ -38,28 +38,28 @@ class AucContrast(NamedTuple):
 class ReaderStudy:
     """Some rows of an audit, each with a rating and a known outcome."""
 
-    cases: Cases
-    outcome: Ints
-    score: Floats | None
-    modality: Labels
-    rows: Ints
+    cases: ak.Cases
+    outcome: ak.Ints
+    score: ak.Floats | None
+    modality: ak.Labels
+    rows: ak.Ints
 
     @property
     def machine_name(self) -> str:
         return "machine alone" if "machine" in self.modality.names else "machine"
 
     @cached_property
-    def _readers(self) -> tuple[Ints, Ints]:
+    def _readers(self) -> tuple[ak.Ints, ak.Ints]:
         assert self.cases.maker is not None
         return pd.factorize(self.cases.maker.codes[self.rows], sort=True)
 
     @property
-    def makers(self) -> Ints:
+    def makers(self) -> ak.Ints:
         """The code of each reader among the audit's makers."""
         return self._readers[1]
 
     @cached_property
-    def group(self) -> Ints:
+    def group(self) -> ak.Ints:
         return self._readers[0] * len(self.modality) + self.modality.codes[self.rows]
 
     @cached_property
@@ -70,7 +70,7 @@ class ReaderStudy:
         return [placements(x[self.rows], outcome, self.group, groups) for x in given if x is not None]
 
     @cached_property
-    def _cluster(self) -> Ints:
+    def _cluster(self) -> ak.Ints:
         unit = self.cases.unit
         return np.arange(len(self.rows)) if unit is None else pd.factorize(unit.codes[self.rows])[0]
 
@@ -81,12 +81,12 @@ class ReaderStudy:
         return [by_modality(found, modality.codes, len(modality), cells) for found in self.placed]
 
     @cached_property
-    def usable(self) -> Bools:
+    def usable(self) -> ak.Bools:
         """For each group, whether it has an AUC."""
         return np.asarray(~np.isnan(np.column_stack([side.auc for side in self.aucs[0]]).ravel()))
 
     @property
-    def used(self) -> Ints:
+    def used(self) -> ak.Ints:
         """The rows behind some AUC."""
         return self.rows[self.usable[self.group]]
 

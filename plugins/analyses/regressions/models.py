@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Floats, Ints
+import auditkit as ak
 from auditkit.stats import RegressionFit, SeparationError, independent_columns, least_squares, logit
 
 from .terms import Control, Predictor, caseload_terms
@@ -28,11 +28,11 @@ RARER_PER_TERM = 5
 class Makers:
     """One entry for each maker who enters the regressions."""
 
-    machine_better: Bools
-    caseload: Floats
-    events: Floats | None
+    machine_better: ak.Bools
+    caseload: ak.Floats
+    events: ak.Floats | None
     """None where flags hide outcomes, since the events that are seen then depend on the maker's skill."""
-    groupings: Mapping[str, Ints]
+    groupings: Mapping[str, ak.Ints]
     """By which errors may be clustered."""
 
 
@@ -42,19 +42,19 @@ class Specification:
 
     name: str
     joint: bool
-    rows: Bools
+    rows: ak.Bools
     """The makers with no missing value in its attributes."""
     terms: list[str]
     attributes: list[Predictor | None]
     """For each term. The constant and the controls have none."""
-    x: Floats
+    x: ak.Floats
     dropped: list[str]
     """The attributes' terms that earlier terms determine."""
     grouping: str | None
-    cluster: Ints | None
+    cluster: ak.Ints | None
 
     @cached_property
-    def tested(self) -> Ints:
+    def tested(self) -> ak.Ints:
         """The positions of the attributes' terms."""
         return np.flatnonzero([attribute is not None for attribute in self.attributes])
 
@@ -69,7 +69,7 @@ class Specification:
         attribute, name = self.attribute(term), self.terms[term]
         return f"{name}=1" if attribute.baseline is not None and name == attribute.name else name
 
-    def sides(self, term: int, machine_better: Bools) -> tuple[int, int, int, int]:
+    def sides(self, term: int, machine_better: ak.Bools) -> tuple[int, int, int, int]:
         """For a yes-or-no term: how many of how many makers the machine beats there, and at its baseline."""
         attribute, beaten = self.attribute(term), machine_better[self.rows]
         yes, no = self.x[:, term] == 1, ~attribute.values[self.rows].any(axis=1)
@@ -94,7 +94,7 @@ def design(attributes: Sequence[Predictor], makers: Makers, control: Control) ->
     rows = np.logical_and.reduce([attribute.known for attribute in attributes])
     n, asked = int(rows.sum()), sum(len(attribute.terms) for attribute in attributes)
     if joint and n < MAKERS_PER_TERM * (asked + 1):
-        raise CannotCompute("Too few [makers] have a value for all of them, for so many attributes.")
+        raise ak.CannotCompute("Too few [makers] have a value for all of them, for so many attributes.")
     controls = {CONSTANT: np.ones(n)} | caseload_terms(
         makers.caseload[rows],
         None if makers.events is None else makers.events[rows],
@@ -102,13 +102,13 @@ def design(attributes: Sequence[Predictor], makers: Makers, control: Control) ->
         control,
     )
     if n <= len(controls) + asked:
-        raise CannotCompute("Too few [makers] have a value for it.")
+        raise ak.CannotCompute("Too few [makers] have a value for it.")
     terms = [*controls, *(term for attribute in attributes for term in attribute.terms)]
     owners = [*(None for _ in controls), *(a for a in attributes for _ in a.terms)]
     x = np.column_stack([*controls.values(), *(attribute.values[rows] for attribute in attributes)])
     kept = independent_columns(x)
     if not kept[len(controls) :].any():
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "It is collinear with the caseload, so its effect cannot be told from the caseload's."
         )
     fitted = [
@@ -128,7 +128,7 @@ def design(attributes: Sequence[Predictor], makers: Makers, control: Control) ->
     )
 
 
-def regress_verdict(design: Specification, machine_better: Bools) -> list[Regression]:
+def regress_verdict(design: Specification, machine_better: ak.Bools) -> list[Regression]:
     """OLS, which only describes, and the logit."""
     y = machine_better[design.rows]
     rarer = min(y.sum(), (~y).sum())
@@ -151,7 +151,7 @@ def regress_verdict(design: Specification, machine_better: Bools) -> list[Regres
     ]
 
 
-def regress_gain(design: Specification, gain: Floats, caseload: Floats) -> Regression:
+def regress_gain(design: Specification, gain: ak.Floats, caseload: ak.Floats) -> Regression:
     """Gain per case, weighted by caseload since a small one measures it poorly, with robust errors."""
     n = caseload[design.rows]
     fit = least_squares(design.x, gain[design.rows] / n, weight=n, cluster=design.cluster, robust=True)
@@ -164,7 +164,9 @@ def _missing_error(fit: RegressionFit | None) -> str:
     return "A term has no standard error: the fit is perfect, or it rests on a single [maker] or group."
 
 
-def _grouping(attributes: Sequence[Predictor], rows: Bools, groupings: Mapping[str, Ints]) -> str | None:
+def _grouping(
+    attributes: Sequence[Predictor], rows: ak.Bools, groupings: Mapping[str, ak.Ints]
+) -> str | None:
     """The coarsest grouping inside which some attribute does not vary.
 
     An attribute that merely names the groups is passed over: its question is about those very groups.

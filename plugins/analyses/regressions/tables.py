@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auditkit import Behind, Column, Table, count, label, number, p_value, text
+import auditkit as ak
 
 from .models import CONSTANT, Regression
 
@@ -13,7 +13,9 @@ _SIDE_BY_SIDE = 6
 """The most regressions that get a column each."""
 
 
-def coefficients(name: str, regressions: Sequence[tuple[str, Regression]], behind: Behind | None) -> Table:
+def coefficients(
+    name: str, regressions: Sequence[tuple[str, Regression]], behind: ak.Behind | None
+) -> ak.Table:
     """A row for each term of each criterion's regressions. One with no fit keeps its rows, and says why."""
     rows = [(criterion, r, term) for criterion, r in regressions for term in r.design.terms]
     blocks = [
@@ -25,24 +27,24 @@ def coefficients(name: str, regressions: Sequence[tuple[str, Regression]], behin
         for _, r in regressions
     ]
     estimate, se, t, p, df, lower, upper = np.hstack(blocks)
-    return Table(
+    return ak.Table(
         name,
         "All coefficients",
         {
-            "response": label([r.response for _, r, _ in rows]),
-            "model": label([r.model for _, r, _ in rows]),
-            "specification": label([r.design.name for _, r, _ in rows]),
-            "term": label([term for _, _, term in rows]),
-            "estimate": number(estimate, lower=lower, upper=upper),
-            "se": number(se),
-            "t": number(t),
-            "n": count([len(r.design.x) for _, r, _ in rows]),
-            "p": p_value(p),
-            "df": number(df),
-            "r_squared": number([r.fit.r_squared if r.fit else np.nan for _, r, _ in rows]),
-            "clustered_by": label([r.design.grouping for _, r, _ in rows]),
-            "criterion": label([criterion for criterion, _, _ in rows]),
-            "note": text([r.note or None for _, r, _ in rows]),
+            "response": ak.label([r.response for _, r, _ in rows]),
+            "model": ak.label([r.model for _, r, _ in rows]),
+            "specification": ak.label([r.design.name for _, r, _ in rows]),
+            "term": ak.label([term for _, _, term in rows]),
+            "estimate": ak.number(estimate, lower=lower, upper=upper),
+            "se": ak.number(se),
+            "t": ak.number(t),
+            "n": ak.count([len(r.design.x) for _, r, _ in rows]),
+            "p": ak.p_value(p),
+            "df": ak.number(df),
+            "r_squared": ak.number([r.fit.r_squared if r.fit else np.nan for _, r, _ in rows]),
+            "clustered_by": ak.label([r.design.grouping for _, r, _ in rows]),
+            "criterion": ak.label([criterion for criterion, _, _ in rows]),
+            "note": ak.text([r.note or None for _, r, _ in rows]),
         },
         shown=False,
         support=0 if behind is None else None,
@@ -50,7 +52,7 @@ def coefficients(name: str, regressions: Sequence[tuple[str, Regression]], behin
     )
 
 
-def layout(name: str, title: str, caption: str, regressions: Sequence[Regression]) -> Table:
+def layout(name: str, title: str, caption: str, regressions: Sequence[Regression]) -> ak.Table:
     """Terms down the side and regressions across. With many attributes, those fitted alone share a column."""
     terms = list(dict.fromkeys(r.design.terms[j] for r in regressions for j in r.design.tested))
     columns: dict[str, dict[str, str]] = {}
@@ -64,15 +66,15 @@ def layout(name: str, title: str, caption: str, regressions: Sequence[Regression
             columns.setdefault(f"{model}, each alone", {}).update(own)
     footer = ("Caseload control", "Constant", "Observations", "R²", "Clustered by")
     lines = terms + [line for line in footer if any(line in cells for cells in columns.values())]
-    table: dict[str, Column] = {"term": label(lines, "Attribute")}
+    table: dict[str, ak.Column] = {"term": ak.label(lines, "Attribute")}
     for position, (heading, cells) in enumerate(columns.items(), 1):
-        table[f"column_{position}"] = text([cells.get(line, "") for line in lines], heading)
+        table[f"column_{position}"] = ak.text([cells.get(line, "") for line in lines], heading)
     if not apart:
         alone = (r.design for r in regressions if not r.design.joint)
         sizes = {design.terms[j]: str(len(design.x)) for design in alone for j in design.tested}
-        table["alone"] = text([sizes.get(line, "") for line in lines], "[Makers], each alone")
+        table["alone"] = ak.text([sizes.get(line, "") for line in lines], "[Makers], each alone")
     # No support: the public edition cannot round numbers that are already text.
-    return Table(name, title, table, caption=caption, exported=False)
+    return ak.Table(name, title, table, caption=caption, exported=False)
 
 
 def _coefficient(estimate: float, t: float) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from auditkit import Bools, CannotCompute, Floats, Ints
+import auditkit as ak
 
 Control = Literal["spline", "log", "none"]
 RARE = 5
@@ -23,8 +23,8 @@ class Predictor:
 
     name: str
     terms: list[str]
-    values: Floats
-    known: Bools
+    values: ak.Floats
+    known: ak.Bools
     baseline: str | None
     """What the terms are compared with. None for a quantity."""
 
@@ -33,7 +33,7 @@ class Predictor:
         """A number is one term. Text is one term a value, bar the first. Raises CannotCompute."""
         known = column.notna().to_numpy()
         if column.nunique() < 2:
-            raise CannotCompute("It has no two different values among these [makers].")
+            raise ak.CannotCompute("It has no two different values among these [makers].")
         if not isinstance(column.dtype, pd.CategoricalDtype):
             values = column.to_numpy(float)[:, None]
             return cls(name, [name], values, known, "0" if np.isin(values[known], (0, 1)).all() else None)
@@ -42,19 +42,19 @@ class Predictor:
         largest = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
         common = np.sort(largest[sizes[largest] >= (RARE if np.count_nonzero(sizes) > 2 else 1)])
         if not len(common):
-            raise CannotCompute("Too few [makers] share any one of its values.")
+            raise ak.CannotCompute("Too few [makers] share any one of its values.")
         terms, values = [f"{name}={level}" for level in levels[common[1:]]], codes[:, None] == common[1:]
         if (rare := known & ~np.isin(codes, common)).any():
             terms, values = [*terms, f"{name}=(other)"], np.column_stack([values, rare])
         return cls(name, terms, values.astype(float), known, str(levels[common[0]]))
 
 
-def shared_values(attributes: pd.DataFrame, groupings: Collection[Ints]) -> dict[str, Ints]:
+def shared_values(attributes: pd.DataFrame, groupings: Collection[ak.Ints]) -> dict[str, ak.Ints]:
     """Groups that no grouping names, but that a quantity gives away, as a region's income does.
 
     It has five or more values, three makers to each on average, and is no small count such as years served.
     """
-    found: dict[str, Ints] = {}
+    found: dict[str, ak.Ints] = {}
     for name, column in attributes.select_dtypes("number").items():
         codes, values = pd.factorize(column.to_numpy(), sort=True)
         measured = RARE <= len(values) <= len(codes) / 3 and ((values % 1).any() or np.ptp(values) > 100)
@@ -64,8 +64,8 @@ def shared_values(attributes: pd.DataFrame, groupings: Collection[Ints]) -> dict
 
 
 def caseload_terms(
-    caseload: Floats, events: Floats | None, response: Bools, control: Control
-) -> dict[str, Floats]:
+    caseload: ak.Floats, events: ak.Floats | None, response: ak.Bools, control: Control
+) -> dict[str, ak.Floats]:
     """Log caseload, log events and, for `spline`, the terms that bend the last into a natural cubic spline.
 
     The events decide who can reach a verdict, and how much each tells depends on how rare they are. That

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, Settings, flag_of, hookimpl
+import auditkit as ak
 
 from .change import between_audits
 from .options import Standards
 from .section import TITLE, combined_standards, standards_sections
 
 
-class _Standards(Analysis):
-    def lacks(self, settings: Settings) -> list[str]:
+class _Standards(ak.Analysis):
+    def lacks(self, settings: ak.Settings) -> list[str]:
         """A standard for the flag rate needs no outcome."""
-        spared = flag_of("outcome") if self.name in settings.set else None
+        spared = ak.flag_of("outcome") if self.name in settings.set else None
         return [flag for flag in super().lacks(settings) if flag != spared]
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
     yield _Standards(
         name="standards",
         background=True,
@@ -34,6 +34,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("standards", TITLE, order=12)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("standards", TITLE, order=12)

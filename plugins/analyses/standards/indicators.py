@@ -7,7 +7,7 @@ from math import ceil, floor
 import numpy as np
 from scipy.special import expit, logit
 
-from auditkit import Bools, Floats, Ints, summed
+import auditkit as ak
 from auditkit.stats import ClusteredSample, Rates, Share, adjust_pvalues
 
 Range = tuple[float | None, float | None]
@@ -22,18 +22,18 @@ STEADY = 20
 class Indicators:
     """The counts of `Rates`, and each indicator by name."""
 
-    counts: dict[str, Floats]
+    counts: dict[str, ak.Floats]
     shares: dict[str, Share]
 
 
-@summed
+@ak.summed
 def measure(
-    flag: Bools | Floats,
-    outcome: Ints | None,
-    level: Ints | None = None,
+    flag: ak.Bools | ak.Floats,
+    outcome: ak.Ints | None,
+    level: ak.Ints | None = None,
     levels: int = 1,
-    cluster: Ints | None = None,
-    size: Floats | None = None,
+    cluster: ak.Ints | None = None,
+    size: ak.Floats | None = None,
 ) -> Indicators:
     """The indicators of each level's cases. With no `outcome`, only the flag rate.
 
@@ -58,18 +58,18 @@ def measure(
 class Standing:
     """One indicator against its standard."""
 
-    met: Bools
-    below: Bools
-    above: Bools
-    q: Floats
+    met: ak.Bools
+    below: ak.Bools
+    above: ak.Bools
+    q: ak.Floats
 
     @property
-    def outside(self) -> Bools:
+    def outside(self) -> ak.Bools:
         return self.below | self.above
 
 
 def against_standards(
-    shares: Mapping[str, Share], standards: Mapping[str, Range], eligible: Bools
+    shares: Mapping[str, Share], standards: Mapping[str, Range], eligible: ak.Bools
 ) -> dict[str, Standing]:
     """Two-sided exact tests, with Benjamini and Hochberg's adjustment over all levels and indicators."""
     if not standards:
@@ -86,7 +86,7 @@ def against_standards(
     return standings
 
 
-def quartiles(share: Share) -> Floats:
+def quartiles(share: Share) -> ak.Floats:
     """Over makers: the lower quartile, the least and the most that the median can be, and the upper one."""
     if not (steady := _steady(share)).any():
         return np.full(4, np.nan)
@@ -94,7 +94,7 @@ def quartiles(share: Share) -> Floats:
     return np.concatenate([np.quantile(least, [0.25, 0.5]), np.quantile(most, [0.5, 0.75])])
 
 
-def far_from_colleagues(share: Share, eligible: Bools) -> tuple[Bools, Bools]:
+def far_from_colleagues(share: Share, eligible: ak.Bools) -> tuple[ak.Bools, ak.Bools]:
     """Who is clearly below, and who clearly above, the other makers' quartiles by an odds ratio of FAR.
 
     A share of none or all is far whenever chance cannot explain it at the others' median.
@@ -111,23 +111,23 @@ def far_from_colleagues(share: Share, eligible: Bools) -> tuple[Bools, Bools]:
     return far & (below < above), far & (above < below)
 
 
-def _adjusted(one_sided: Floats) -> Floats:
+def _adjusted(one_sided: ak.Floats) -> ak.Floats:
     return adjust_pvalues(np.minimum(2 * one_sided, 1).ravel()).reshape(one_sided.shape)
 
 
-def _steady(share: Share) -> Bools:
+def _steady(share: Share) -> ak.Bools:
     """Those with STEADY trials or, where most have fewer, the larger half."""
     some = share.trials > 0
     return share.trials >= min(STEADY, float(np.median(share.trials[some]))) if some.any() else some
 
 
-def _quantiles_of_others(values: Floats, among: Bools, quantiles: list[float]) -> list[Floats]:
+def _quantiles_of_others(values: ak.Floats, among: ak.Bools, quantiles: list[float]) -> list[ak.Floats]:
     """For each entry, the quantiles of those `among` without itself. NaN if there are fewer than three."""
     ranked = np.sort(values[among])
     if len(ranked) < 3:
         return [np.full(len(values), np.nan) for _ in quantiles]
 
-    def without_own(quantile: float) -> Floats:
+    def without_own(quantile: float) -> ak.Floats:
         place = (len(ranked) - 2) * quantile
         # From an entry's own rank on, each of the others stands one place further.
         lower, upper = (

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from auditkit import ComparisonOptions
+import auditkit as ak
 
 from .indicators import Range
 
@@ -21,7 +21,7 @@ def _checked(limits: Range) -> Range:
 Standard = Annotated[Range, AfterValidator(_checked)] | None
 
 
-class Standards(ComparisonOptions):
+class Standards(ak.ComparisonOptions):
     """Each is [LOW,HIGH], as shares from 0 to 1. `null` leaves a side open."""
 
     flag_rate: Standard = None

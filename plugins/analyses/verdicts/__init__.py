@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Chapter, Context, Options, Section, hookimpl
+import auditkit as ak
 
 from .combined import combined_verdicts
 from .criteria_table import criteria_section
@@ -10,14 +10,14 @@ from .machine import machine_section
 from .scorecard import scorecard_section
 
 
-def _run(context: Context, options: Options) -> list[Section]:
+def _run(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     machine = machine_section(context)
     return [scorecard_section(context, machine), machine, criteria_section(context)]
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="verdicts",
         partitioned=True,
         description="Each maker's counts, gain and verdict, and the machine's curve. It always runs.",
@@ -32,7 +32,7 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_chapters() -> Iterator[Chapter]:
-    yield Chapter("verdicts", "Findings", order=10)
-    yield Chapter("criteria", "Other criteria", order=80, annex=True)
+@ak.hookimpl
+def auditkit_chapters() -> Iterator[ak.Chapter]:
+    yield ak.Chapter("verdicts", "Findings", order=10)
+    yield ak.Chapter("criteria", "Other criteria", order=80, annex=True)

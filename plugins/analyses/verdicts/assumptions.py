@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit import Context, Finding, Floats, count, label
+import auditkit as ak
 
 TRUST = "What was taken on trust?"
 
@@ -14,7 +14,7 @@ _ASSERTED = {
 }
 
 
-def checks_found(context: Context) -> list[Finding]:
+def checks_found(context: ak.Context) -> list[ak.Finding]:
     """How the comparison was fitted to what the records showed."""
     cases = context.evidence.cases
     said = []
@@ -31,14 +31,18 @@ def checks_found(context: Context) -> list[Finding]:
         )
         said.append((text, " and ".join(cases.block.basis)))
     return [
-        Finding(
-            text, {"basis": label([basis])}, question="How sure is it?", in_dossiers=True, support=len(cases)
+        ak.Finding(
+            text,
+            {"basis": ak.label([basis])},
+            question="How sure is it?",
+            in_dossiers=True,
+            support=len(cases),
         )
         for text, basis in said
     ]
 
 
-def taken_on_trust(context: Context, tipping: Floats) -> list[Finding]:
+def taken_on_trust(context: ak.Context, tipping: ak.Floats) -> list[ak.Finding]:
     """The first page's list of what the verdicts need and the records cannot show."""
     settings, cases = context.settings, context.evidence.cases
     trusted = ["the outcomes are right, and were found as surely whatever the decision"]
@@ -65,16 +69,16 @@ def taken_on_trust(context: Context, tipping: Floats) -> list[Finding]:
     text += (
         f" The auditor asserts {', and '.join(asserted)}. If any of this is untrue, a verdict can be wrong."
     )
-    findings = [Finding(text, question=TRUST, in_dossiers=True, support=len(cases))]
+    findings = [ak.Finding(text, question=TRUST, in_dossiers=True, support=len(cases))]
     if settings.edition == "internal" and len(known := tipping[np.isfinite(tipping)]):
-        values = {"least": count(known.min()), "most": count(known.max())}
+        values = {"least": ak.count(known.min()), "most": ak.count(known.max())}
         span = "{least}" if known.min() == known.max() else "from {least} to {most}"
         text = f"To overturn a verdict would take {span} wrongly recorded {{most:?outcome|outcomes}}."
-        findings.append(Finding(text, values, question=TRUST, support=len(cases)))
+        findings.append(ak.Finding(text, values, question=TRUST, support=len(cases)))
     return findings
 
 
-def assumptions(context: Context) -> list[str]:
+def assumptions(context: ak.Context) -> list[str]:
     """The limits of the comparison itself."""
     whole = context.evidence.cases.within is None and context.evidence.cases.block is None
     matched = "across all their [cases]" if whole else "inside each matched part of their [cases]"

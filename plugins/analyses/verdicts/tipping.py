@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit import UNKNOWN, Bools, CannotCompute, Context, Floats, Ints, Verdicts, by_maker
+import auditkit as ak
 from auditkit.stats import Matching, compare_matched, critical_pvalue, cross_codes
 
-Stands = Callable[[Bools, Ints], Bools]
+Stands = Callable[[ak.Bools, ak.Ints], ak.Bools]
 """Given the makers to try, and the cases' outcomes, whether each one's verdict stands."""
 
 
-def tipping_points(context: Context) -> Floats:
+def tipping_points(context: ak.Context) -> ak.Floats:
     """For each maker with a verdict, and NaN for the others.
 
     Outcomes are reversed against the verdict, first where maker and machine differ most. Events are tried
@@ -30,12 +30,14 @@ def tipping_points(context: Context) -> Floats:
         cases = evidence.maker, evidence.outcome, evidence.cluster
         return _of_matched(evidence.matching, *cases, named, verdicts.human_wins, bar)
     maker, outcome, flag = evidence.maker, evidence.outcome, evidence.flag
-    supporting = named[maker] & (outcome != UNKNOWN) & ((outcome == flag) == verdicts.human_wins[maker])
+    supporting = named[maker] & (outcome != ak.UNKNOWN) & ((outcome == flag) == verdicts.human_wins[maker])
     weight = np.abs(evidence.machine_weight - flag)
     return _search(_rejudge(context), np.flatnonzero(supporting), weight, maker, outcome, len(named))
 
 
-def _search(stands: Stands, rows: Ints, weight: Floats, maker: Ints, outcome: Ints, makers: int) -> Floats:
+def _search(
+    stands: Stands, rows: ak.Ints, weight: ak.Floats, maker: ak.Ints, outcome: ak.Ints, makers: int
+) -> ak.Floats:
     """The outcomes of `rows` support a verdict. `weight` is how far maker and machine differ on a case."""
     available, fewest = np.bincount(maker[rows], minlength=makers), np.full(makers, np.nan)
     for sign in (1, -1):
@@ -56,7 +58,7 @@ def _search(stands: Stands, rows: Ints, weight: Floats, maker: Ints, outcome: In
     return fewest
 
 
-def _bar(context: Context) -> Floats | None:
+def _bar(context: ak.Context) -> ak.Floats | None:
     """The largest p that would keep each maker's verdict, where the criterion adjusts p-values."""
     verdicts, options = context.verdicts(), context.error_control
     if verdicts.p_machine is None or verdicts.p_human is None or options is None:
@@ -69,16 +71,16 @@ def _bar(context: Context) -> Floats | None:
     return np.where(verdicts.machine_wins, machine, human)
 
 
-@by_maker
+@ak.by_maker
 def _of_matched(
     matching: Matching,
-    maker: Ints,
-    outcome: Ints,
-    cluster: Ints | None,
-    named: Bools,
-    praised: Bools,
-    bar: Floats,
-) -> Floats:
+    maker: ak.Ints,
+    outcome: ak.Ints,
+    cluster: ak.Ints | None,
+    named: ak.Bools,
+    praised: ak.Bools,
+    bar: ak.Floats,
+) -> ak.Floats:
     """The matched test again, on the few cases that enter it. No outcome moves the matching."""
     own = named[maker[matching.rows]]
     rows, lead = matching.rows[own], matching.lead[own]
@@ -89,7 +91,7 @@ def _of_matched(
     outcome, cluster = outcome[rows], None if cluster is None else cluster[rows]
     praised, bar = praised[tried], bar[tried]
 
-    def stands(trying: Bools, changed: Ints) -> Bools:
+    def stands(trying: ak.Bools, changed: ak.Ints) -> ak.Bools:
         some = np.flatnonzero(trying[owner])
         part = replace(
             matching, rows=some, lead=lead[some], differing=matching.differing * trying[cell_owner]
@@ -97,22 +99,22 @@ def _of_matched(
         comparison = compare_matched(part, changed, owner, len(tried), cluster=cluster)
         return np.asarray(np.where(praised, comparison.p_human(), comparison.p_machine()) <= bar)
 
-    supporting = (outcome != UNKNOWN) & ((outcome == (lead < 0)) == praised[owner])
+    supporting = (outcome != ak.UNKNOWN) & ((outcome == (lead < 0)) == praised[owner])
     fewest = np.full(len(named), np.nan)
     fewest[tried] = _search(stands, np.flatnonzero(supporting), np.abs(lead), owner, outcome, len(tried))
     return fewest
 
 
-def _rejudge(context: Context) -> Stands:
+def _rejudge(context: ak.Context) -> Stands:
     """Any criterion again, against the machine's curve as it was."""
     evidence, verdicts, bar = context.evidence, context.verdicts(), _bar(context)
 
-    def stands(trying: Bools, outcome: Ints) -> Bools:
+    def stands(trying: ak.Bools, outcome: ak.Ints) -> ak.Bools:
         among = None if context.criteria[0].reads_scores else trying
         changed = replace(evidence, outcome=outcome, original=evidence, among=among)
         try:
-            again: Verdicts = context.judge(changed)
-        except CannotCompute:
+            again: ak.Verdicts = context.judge(changed)
+        except ak.CannotCompute:
             return np.zeros(len(evidence.makers), bool)
         if bar is None or again.p_machine is None or again.p_human is None:
             return np.asarray(again.verdict == verdicts.verdict)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Context, Criterion, Options, Section, hookimpl
+import auditkit as ak
 
 from .benchmark_section import assignment_section, benchmark_section
 from .criterion import NAME, BenchmarkVerdicts, LenientOptions, lenient_benchmark
 from .unknown_section import TITLE, unknown_section
 
 
-def unseen(context: Context, options: Options) -> list[Section]:
+def unseen(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     """Nothing when every outcome is known."""
     evidence = context.evidence
     if not evidence.counts.unknown.any():
@@ -23,9 +23,9 @@ def unseen(context: Context, options: Options) -> list[Section]:
     return sections if refuted else [*sections, benchmark_section(evidence, verdicts)]
 
 
-@hookimpl
-def auditkit_criteria() -> Iterator[Criterion]:
-    yield Criterion(
+@ak.hookimpl
+def auditkit_criteria() -> Iterator[ak.Criterion]:
+    yield ak.Criterion(
         name=NAME,
         description="Where a flag hides the outcome: the machine is run on the most lenient makers' cases.",
         options=LenientOptions,
@@ -40,9 +40,9 @@ def auditkit_criteria() -> Iterator[Criterion]:
     )
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="unseen",
         description="How many outcomes are unknown, what that cost, and bounds on the machine's failures.",
         run=unseen,

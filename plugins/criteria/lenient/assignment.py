@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from auditkit import Bools, Cases, Evidence, Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import adjust_pvalues, cross_codes
 
 MOST_ROWS = 500_000
@@ -23,7 +23,7 @@ class VariableBalance:
     ratio: float
     """The differences between owners as a multiple of what chance gives. NaN if nothing can be compared."""
     p: float
-    z: Floats
+    z: ak.Floats
     """Each owner's mean against that of their levels, in standard errors."""
 
 
@@ -32,18 +32,18 @@ class AssignmentCheck:
     """One entry for each variable that was checked."""
 
     variables: list[str]
-    ratio: Floats
-    p: Floats
+    ratio: ak.Floats
+    p: ak.Floats
     """Adjusted for the number of variables, by Holm's method."""
     rows: int
-    unusual: Bools
+    unusual: ak.Bools
     """For each maker: their cases' scores are clearly unlike those of their colleagues."""
 
     def fails(self, level: float) -> bool:
         return bool((self.p < level).any())
 
 
-def balance(value: Floats, owner: Ints, owners: int, level: Ints) -> VariableBalance:
+def balance(value: ak.Floats, owner: ak.Ints, owners: int, level: ak.Ints) -> VariableBalance:
     """Test that independent rows were dealt to owners at random inside each level.
 
     With the value standardised in its level and S an owner's sum, Q = Σ S²/n has mean μ = Σ Var(S)/n,
@@ -51,8 +51,8 @@ def balance(value: Floats, owner: Ints, owners: int, level: Ints) -> VariableBal
     Q is referred to the scaled chi-square with those two moments.
     """
     size = np.bincount(level)
-    centred = value - ratio(np.bincount(level, value), size)[level]
-    spread = np.sqrt(np.nan_to_num(ratio(np.bincount(level, centred**2), size - 1)))
+    centred = value - ak.ratio(np.bincount(level, value), size)[level]
+    spread = np.sqrt(np.nan_to_num(ak.ratio(np.bincount(level, centred**2), size - 1)))
     varies = (spread > 1e-9)[level]
     owner, level = owner[varies], level[varies]
     standard = centred[varies] / spread[level]
@@ -60,7 +60,7 @@ def balance(value: Floats, owner: Ints, owners: int, level: Ints) -> VariableBal
     n, total = np.bincount(owner, minlength=owners), np.bincount(owner, standard, owners)
     variance = np.bincount(owner, 1 - np.bincount(cell)[cell] / size[level], owners)
     kept = (n >= FEWEST_ROWS) & (variance > 0)
-    z = ratio(total, np.sqrt(variance * kept))
+    z = ak.ratio(total, np.sqrt(variance * kept))
     if not kept.any():
         return VariableBalance(np.nan, np.nan, z)
     q, mean = (total[kept] ** 2 / n[kept]).sum(), (variance[kept] / n[kept]).sum()
@@ -70,7 +70,7 @@ def balance(value: Floats, owner: Ints, owners: int, level: Ints) -> VariableBal
 
 
 def check_assignment(
-    evidence: Evidence, level: Ints, lenient: Bools, measuring: Bools, rng: np.random.Generator
+    evidence: ak.Evidence, level: ak.Ints, lenient: ak.Bools, measuring: ak.Bools, rng: np.random.Generator
 ) -> AssignmentCheck:
     """Compare the makers' cases on the score and on every covariate, feature and protected attribute.
 
@@ -100,7 +100,7 @@ def check_assignment(
     )
 
 
-def independent_rows(cases: Cases, rng: np.random.Generator) -> Ints:
+def independent_rows(cases: ak.Cases, rng: np.random.Generator) -> ak.Ints:
     """A sample with one row from each cluster, whatever the dependence inside it."""
     rows = rng.choice(len(cases), min(len(cases), MOST_ROWS), replace=False)
     if cases.unit is not None:
@@ -108,7 +108,7 @@ def independent_rows(cases: Cases, rng: np.random.Generator) -> Ints:
     return np.sort(rows)
 
 
-def _variables(cases: Cases, rows: Ints) -> Iterator[tuple[str, Floats]]:
+def _variables(cases: ak.Cases, rows: ak.Ints) -> Iterator[tuple[str, ak.Floats]]:
     """Each column as numbers: a number winsorised, and a yes or no for each category."""
     columns = {
         str(name): frame[name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from auditkit import CannotCompute, ErrorControl, Evidence, Ints, Verdicts, ratio, split
+import auditkit as ak
 
 from .assignment import AssignmentCheck, check_assignment
 from .bounds import Failures, compare_failures
@@ -17,7 +17,7 @@ CHOOSING_SHARE = 0.25
 FEWEST_PASSED = 10
 
 
-class LenientOptions(ErrorControl):
+class LenientOptions(ak.ErrorControl):
     """The options of `lenient_benchmark`."""
 
     share: float | None = Field(default=None, gt=0, le=1)
@@ -27,17 +27,19 @@ class LenientOptions(ErrorControl):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BenchmarkVerdicts(Verdicts):
+class BenchmarkVerdicts(ak.Verdicts):
     """The verdicts, with the working that the report shows."""
 
     failures: Failures
     check: AssignmentCheck
     strata: TimeStrata
-    benchmark: Ints
+    benchmark: ak.Ints
     """The lenient makers' cases on which the machine was run."""
 
 
-def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.random.Generator) -> Verdicts:
+def lenient_benchmark(
+    evidence: ak.Evidence, options: LenientOptions, rng: np.random.Generator
+) -> ak.Verdicts:
     """Test each maker's failure rate against the bounds on the machine's at the same flag rate."""
     if not evidence.random_assignment:
         return _no_verdicts(
@@ -46,8 +48,10 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
             "that was not asserted (--random-assignment).",
         )
     if not len(evidence.cases):
-        raise CannotCompute("There is no [case] to judge.")
-    choosing = split(len(evidence.cases), evidence.cases.unit, (CHOOSING_SHARE, 1 - CHOOSING_SHARE), rng) == 0
+        raise ak.CannotCompute("There is no [case] to judge.")
+    choosing = (
+        ak.split(len(evidence.cases), evidence.cases.unit, (CHOOSING_SHARE, 1 - CHOOSING_SHARE), rng) == 0
+    )
     strata = stratify_by_time(evidence, rng)
     cells = MakerStrata.of(evidence, strata.level)
     lenient = choose_lenient(cells, evidence.flag, choosing, options.share, by_time=bool(strata.block))[
@@ -78,7 +82,7 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
         p_machine,
         p_human,
         unfair | {"Left too few [cases] unflagged for a failure rate to be tested.": short},
-        statistic=np.where(comparable, ratio(side.own - side.machine, n), np.nan),
+        statistic=np.where(comparable, ak.ratio(side.own - side.machine, n), np.nan),
         detectable=failures.detectable,
         failures=failures,
         check=check,
@@ -89,9 +93,9 @@ def lenient_benchmark(evidence: Evidence, options: LenientOptions, rng: np.rando
     )
 
 
-def _no_verdicts(evidence: Evidence, reason: str) -> Verdicts:
+def _no_verdicts(evidence: ak.Evidence, reason: str) -> ak.Verdicts:
     everyone = np.ones(len(evidence.makers), dtype=bool)
-    return Verdicts.decide(
+    return ak.Verdicts.decide(
         evidence,
         machine_wins=~everyone,
         insufficient={reason: everyone},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit import UNKNOWN, Bools, Evidence, Floats, Ints, ratio
+import auditkit as ak
 
 MOST_ROWS = 100_000
 
@@ -14,16 +14,18 @@ MOST_ROWS = 100_000
 class FailureCurves:
     """One entry for each flag rate, which is the same in every level."""
 
-    flag_rate: Floats
-    least: Floats
+    flag_rate: ak.Floats
+    least: ak.Floats
     """With no unknown outcome a failure."""
-    most: Floats
+    most: ak.Floats
     """With every unknown outcome a failure."""
-    contraction: Floats
+    contraction: ak.Floats
     """NaN below the lenient makers' own flag rate."""
 
 
-def failure_curves(evidence: Evidence, benchmark: Ints, levels: Ints, flag_rate: Floats) -> FailureCurves:
+def failure_curves(
+    evidence: ak.Evidence, benchmark: ak.Ints, levels: ak.Ints, flag_rate: ak.Floats
+) -> FailureCurves:
     """The bounds, and plain contraction (Lakkaraju et al. 2017), with levels weighted as in the whole audit.
 
     Contraction keeps the lenient makers' flags and lets the machine add more. So it describes the two
@@ -36,15 +38,15 @@ def failure_curves(evidence: Evidence, benchmark: Ints, levels: Ints, flag_rate:
     weight /= weight.sum()
     score, flag, outcome = evidence.score[rows], evidence.flag[rows], evidence.outcome[rows]
 
-    def failures(candidates: Bools, failed: Bools) -> Floats:
+    def failures(candidates: ak.Bools, failed: ak.Bools) -> ak.Floats:
         """Pass the lowest-scored candidates until each level's quota is met, and ties in equal parts."""
         by_level = pd.Series(score).where(candidates).groupby(level)
         first, last = (by_level.rank(method=end).to_numpy()[failed] for end in ("min", "max"))
-        passed = ratio(np.outer(1 - flag_rate, size[failed]) - first + 1, last - first + 1)
+        passed = ak.ratio(np.outer(1 - flag_rate, size[failed]) - first + 1, last - first + 1)
         return np.asarray((np.clip(passed, 0, 1) * weight[failed]).sum(axis=1))
 
     everyone, event = np.ones(len(rows), dtype=bool), outcome == 1
     contraction = np.where(flag_rate >= weight[flag].sum(), failures(~flag, event & ~flag), np.nan)
     return FailureCurves(
-        flag_rate, failures(everyone, event), failures(everyone, event | (outcome == UNKNOWN)), contraction
+        flag_rate, failures(everyone, event), failures(everyone, event | (outcome == ak.UNKNOWN)), contraction
     )

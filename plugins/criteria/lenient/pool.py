@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from auditkit import Bools, Evidence, Ints, ratio
+import auditkit as ak
 from auditkit.stats import cross_codes, shrink_effects
 
 SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
@@ -19,24 +19,29 @@ FAR_STRICTER = 0.15
 class MakerStrata:
     """The pairs of a maker and a level that occur."""
 
-    of_case: Ints
-    level_of_case: Ints
-    maker: Ints
+    of_case: ak.Ints
+    level_of_case: ak.Ints
+    maker: ak.Ints
     """For each cell, as are the rest."""
-    level: Ints
-    n: Ints
-    flags: Ints
+    level: ak.Ints
+    n: ak.Ints
+    flags: ak.Ints
 
     @classmethod
-    def of(cls, evidence: Evidence, level: Ints) -> Self:
+    def of(cls, evidence: ak.Evidence, level: ak.Ints) -> Self:
         cell, maker, cell_level = cross_codes(evidence.maker, level)
         flags = np.bincount(cell[evidence.flag], minlength=len(maker))
         return cls(cell.astype(np.int32), level, maker, cell_level, np.bincount(cell), flags)
 
 
 def choose_lenient(
-    cells: MakerStrata, flag: Bools, choosing: Bools, share: float | None = None, *, by_time: bool = False
-) -> Bools:
+    cells: MakerStrata,
+    flag: ak.Bools,
+    choosing: ak.Bools,
+    share: float | None = None,
+    *,
+    by_time: bool = False,
+) -> ak.Bools:
     """The cells of the most lenient makers who together hold `share` of each level's cases.
 
     Only the decisions of the `choosing` cases are read. A maker who flagged few of their cases partly by
@@ -45,13 +50,15 @@ def choose_lenient(
     """
     seen = np.bincount(cells.of_case[choosing], minlength=len(cells.n))
     flags = np.bincount(cells.of_case[choosing & flag], minlength=len(cells.n))
-    usual = np.nan_to_num(ratio(np.bincount(cells.level, flags), np.bincount(cells.level, seen)))[cells.level]
+    usual = np.nan_to_num(ak.ratio(np.bincount(cells.level, flags), np.bincount(cells.level, seen)))[
+        cells.level
+    ]
     weight = usual * (1 - usual)
     propensity = shrink_effects(
         np.bincount(cells.maker, flags - seen * usual), np.bincount(cells.maker, seen * weight)
     )
     rate = np.clip(usual + weight * propensity[cells.maker], 0, 1)
-    raw = np.nan_to_num(ratio(flags, seen), nan=1)
+    raw = np.nan_to_num(ak.ratio(flags, seen), nan=1)
 
     order = np.lexsort((raw, rate, cells.level))
     first = np.searchsorted(cells.level[order], cells.level[order])

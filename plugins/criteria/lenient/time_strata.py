@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from auditkit import UNKNOWN, Evidence, Ints
+import auditkit as ak
 from auditkit.stats import cross_codes
 
 from .assignment import balance, independent_rows
@@ -20,13 +20,13 @@ SCORE_BANDS = 10
 class TimeStrata:
     """The sets of cases inside which makers are compared."""
 
-    level: Ints
+    level: ak.Ints
     """For each case: its --within level, crossed with its block of time."""
     block: str
     """`period`, `year`, `quarter` or `month`. Empty where time is not split."""
 
 
-def stratify_by_time(evidence: Evidence, rng: np.random.Generator) -> TimeStrata:
+def stratify_by_time(evidence: ak.Evidence, rng: np.random.Generator) -> TimeStrata:
     """The longest blocks of time inside which the makers sat alike.
 
     Periods and years are split whenever the makers sat at unlike times. A year is split further only if the
@@ -50,7 +50,7 @@ def stratify_by_time(evidence: Evidence, rng: np.random.Generator) -> TimeStrata
     return found
 
 
-def _unlike(maker: Ints, when: Ints, level: Ints) -> bool:
+def _unlike(maker: ak.Ints, when: ak.Ints, level: ak.Ints) -> bool:
     """Pearson's test of makers against times, added over the levels."""
     row, column = cross_codes(level, maker).cell, cross_codes(level, when).cell
     cell, size = cross_codes(row, column).cell, np.bincount(level)
@@ -61,14 +61,14 @@ def _unlike(maker: Ints, when: Ints, level: Ints) -> bool:
     return bool(dof > 0 and chdtrc(dof, max(statistic, 0)) < SIGN)
 
 
-def _drifts(evidence: Evidence, rows: Ints, when: Ints, level: Ints) -> bool:
+def _drifts(evidence: ak.Evidence, rows: ak.Ints, when: ak.Ints, level: ak.Ints) -> bool:
     """Whether the scores, or the known outcomes at like scores, differ between these times."""
     rank, times = pd.Series(evidence.score[rows]).rank(pct=True).to_numpy(), int(when.max()) + 1
     outcome, alike = (
         evidence.outcome[rows],
         cross_codes(level, np.ceil(rank * SCORE_BANDS).astype(np.intp)).cell,
     )
-    known = outcome != UNKNOWN
+    known = outcome != ak.UNKNOWN
     return balance(rank, when, times, level).p < SIGN or (
         bool(known.any()) and balance(1.0 * outcome[known], when[known], times, alike[known]).p < SIGN
     )

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditkit import Criterion, ErrorControl, Evidence, Verdicts, hookimpl
+import auditkit as ak
 from auditkit.stats import group_sum
 
 
-def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = None) -> Verdicts:
+def matched_workload(evidence: ak.Evidence, options: ak.ErrorControl, rng: object = None) -> ak.Verdicts:
     """Test the gain b - a in each direction, among the makers whose cases could have shown one."""
     counts, comparison = evidence.counts, evidence.comparison
     short = ~comparison.can_reach(options.level)
@@ -24,7 +24,7 @@ def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = No
         "Nearly always agrees with the machine.": short & (comparison.differing <= 0.1 * counts.flags),
         "Too few [cases] with the [event] on which they and the machine differ.": short,
     }
-    return Verdicts.from_pvalues(
+    return ak.Verdicts.from_pvalues(
         evidence,
         options,
         comparison.p_machine(),
@@ -36,14 +36,14 @@ def matched_workload(evidence: Evidence, options: ErrorControl, rng: object = No
     )
 
 
-@hookimpl
-def auditkit_criteria() -> Iterator[Criterion]:
-    yield Criterion(
+@ak.hookimpl
+def auditkit_criteria() -> Iterator[ak.Criterion]:
+    yield ak.Criterion(
         name="matched_workload",
         partitioned=True,
         description="The machine gets the maker's own cases and as many flags; who catches more?",
-        options=ErrorControl,
-        provides=(ErrorControl,),
+        options=ak.ErrorControl,
+        provides=(ak.ErrorControl,),
         judge=matched_workload,
         reads_only_sums=True,
         guarantee=(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditkit import Analysis, Criterion, Preset, hookimpl
+import auditkit as ak
 
 from . import criteria
 from .agreement import TITLE, agreement
@@ -92,10 +92,10 @@ _CRITERIA = (
 )
 
 
-@hookimpl
-def auditkit_criteria() -> Iterator[Criterion]:
+@ak.hookimpl
+def auditkit_criteria() -> Iterator[ak.Criterion]:
     for judge, options, description, guarantee in _CRITERIA:
-        yield Criterion(
+        yield ak.Criterion(
             name=judge.__name__,
             description=description,
             options=options,
@@ -107,9 +107,9 @@ def auditkit_criteria() -> Iterator[Criterion]:
         )
 
 
-@hookimpl
-def auditkit_analyses() -> Iterator[Analysis]:
-    yield Analysis(
+@ak.hookimpl
+def auditkit_analyses() -> Iterator[ak.Analysis]:
+    yield ak.Analysis(
         name="agreement",
         description="How far the criteria agree, what each controls, and how the ellipse and bayes decide.",
         run=agreement,
@@ -120,6 +120,6 @@ def auditkit_analyses() -> Iterator[Analysis]:
     )
 
 
-@hookimpl
-def auditkit_presets() -> Iterator[Preset]:
+@ak.hookimpl
+def auditkit_presets() -> Iterator[ak.Preset]:
     yield PAPER

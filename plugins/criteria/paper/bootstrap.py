@@ -10,16 +10,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betainc
 
-from auditkit import Floats, Ints, RocCurve
+import auditkit as ak
 
 from .geometry import inner_ends
 from .rates import NUDGE, ROUNDING, SampleRates
 from .search import Best, maximise
 
-_Tails = Callable[[SampleRates, Floats, Floats], tuple[Floats, Floats]]
+_Tails = Callable[[SampleRates, ak.Floats, ak.Floats], tuple[ak.Floats, ak.Floats]]
 
 
-def at_least(share: Floats, successes: Ints, trials: Ints) -> Floats:
+def at_least(share: ak.Floats, successes: ak.Ints, trials: ak.Ints) -> ak.Floats:
     """P(X / trials >= share), where X ~ Binomial(trials, successes / trials)."""
     needed = np.ceil((share - ROUNDING) * trials)
     inside = np.clip(needed, 1, trials)
@@ -27,28 +27,28 @@ def at_least(share: Floats, successes: Ints, trials: Ints) -> Floats:
     return np.where(needed < 1, 1.0, np.where(needed > trials, 0.0, tail))
 
 
-def at_most(share: Floats, successes: Ints, trials: Ints) -> Floats:
+def at_most(share: ak.Floats, successes: ak.Ints, trials: ak.Ints) -> ak.Floats:
     """P(X / trials <= share)."""
     return at_least(1 - share, trials - successes, trials)
 
 
-def percentile(rates: SampleRates, curve: RocCurve) -> Best:
+def percentile(rates: SampleRates, curve: ak.RocCurve) -> Best:
     """Eq. (3): the maximum over 0 < a < 1 of P(FPR* >= a) P(TPR* <= g(a))."""
 
-    def tails(own: SampleRates, fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
+    def tails(own: SampleRates, fpr: ak.Floats, tpr: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         return at_least(fpr, own.fp, own.negatives), at_most(tpr, own.tp, own.positives)
 
     first, last = (np.full(len(rates), end) for end in inner_ends(curve))
     return _optimise(rates, curve, tails, first, last)
 
 
-def basic(rates: SampleRates, curve: RocCurve) -> Best:
+def basic(rates: SampleRates, curve: ak.RocCurve) -> Best:
     """Eq. (4) = (8) = 1 - (9): the maximum of P(FPR* <= 2 FPR - a) P(TPR* >= 2 TPR - g(a)).
 
     It is taken over g⁻¹(TPR) < a < FPR, and is 0 where there is no such a.
     """
 
-    def tails(own: SampleRates, fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
+    def tails(own: SampleRates, fpr: ak.Floats, tpr: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         return (
             at_most(2 * own.fpr - fpr, own.fp, own.negatives),
             at_least(2 * own.tpr - tpr, own.tp, own.positives),
@@ -59,13 +59,13 @@ def basic(rates: SampleRates, curve: RocCurve) -> Best:
     return Best(np.where(first < last, best.value, 0.0), best.place)
 
 
-def reverse(rates: SampleRates, curve: RocCurve) -> Best:
+def reverse(rates: SampleRates, curve: ak.RocCurve) -> Best:
     """Eq. (5) = (6) = (7): the minimum of P(FPR* >= 2 FPR - a) P(TPR* <= 2 TPR - g(a)).
 
     It is taken over g⁻¹(TPR) < a < FPR, and is 1 where there is no such a.
     """
 
-    def negated_tails(own: SampleRates, fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
+    def negated_tails(own: SampleRates, fpr: ak.Floats, tpr: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         return (
             -at_least(2 * own.fpr - fpr, own.fp, own.negatives),
             -at_most(2 * own.tpr - tpr, own.tp, own.positives),
@@ -76,7 +76,7 @@ def reverse(rates: SampleRates, curve: RocCurve) -> Best:
     return Best(np.where(first < last, -best.value, 1.0), best.place)
 
 
-def _dominating(rates: SampleRates, curve: RocCurve) -> tuple[Floats, Floats]:
+def _dominating(rates: SampleRates, curve: ak.RocCurve) -> tuple[ak.Floats, ak.Floats]:
     """The first and last positions with g⁻¹(TPR) < a < FPR. Where there is none, both are that of FPR."""
     start, end = curve.fpr_at(rates.tpr) + NUDGE, rates.fpr - NUDGE
     last = curve.position_at_fpr(end)
@@ -84,12 +84,12 @@ def _dominating(rates: SampleRates, curve: RocCurve) -> tuple[Floats, Floats]:
 
 
 def _optimise(
-    rates: SampleRates, curve: RocCurve, tails: _Tails, first: Floats, last: Floats, sign: int = 1
+    rates: SampleRates, curve: ak.RocCurve, tails: _Tails, first: ak.Floats, last: ak.Floats, sign: int = 1
 ) -> Best:
     # A tail that is maximised gains on reaching a value of TPR*; one that is minimised, on passing it.
     beyond = NUDGE if sign < 0 else 0
 
-    def position(row: Ints, caught: Floats) -> Floats:
+    def position(row: ak.Ints, caught: ak.Floats) -> ak.Floats:
         return np.clip(curve.position_at_tpr(caught / rates.positives[row] + beyond), first[row], last[row])
 
     best = maximise(

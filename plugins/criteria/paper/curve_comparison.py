@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Evidence, Floats, Ints, OperatingPoints, RocCurve, Verdicts
+import auditkit as ak
 from auditkit.stats import cross_codes
 
 from .rates import SampleRates
@@ -24,10 +24,10 @@ POOLED = (
 class CurveComparison:
     """The distinct confusion tables of the makers who can be judged, and the curve that they face."""
 
-    evidence: Evidence = field(repr=False)
+    evidence: ak.Evidence = field(repr=False)
     rates: SampleRates
-    curve: RocCurve
-    row: Ints
+    curve: ak.RocCurve
+    row: ak.Ints
     """Each maker's place in `rates`, or -1."""
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
@@ -38,31 +38,31 @@ class CurveComparison:
             self._memo[key] = statistic(self.rates, self.curve, *settings)
         return cast(T, self._memo[key])
 
-    def numbers(self, by_row: Floats) -> Floats:
+    def numbers(self, by_row: ak.Floats) -> ak.Floats:
         """One for each maker; NaN for those who cannot be judged."""
         return np.append(by_row, np.nan)[self.row]
 
-    def makers(self, by_row: Bools) -> Bools:
+    def makers(self, by_row: ak.Bools) -> ak.Bools:
         """A mask over makers."""
         return np.append(by_row, False)[self.row]
 
-    def rules(self, position: Floats) -> OperatingPoints:
+    def rules(self, position: ak.Floats) -> ak.OperatingPoints:
         """Each maker's rule, from a position on the curve for each row."""
         return self.curve.operating_points(self.numbers(position))
 
     def verdicts(
         self,
-        machine_wins: Bools,
-        statistic: Floats,
-        position: Floats,
+        machine_wins: ak.Bools,
+        statistic: ak.Floats,
+        position: ak.Floats,
         *,
-        insufficient: Mapping[str, Bools] | None = None,
+        insufficient: Mapping[str, ak.Bools] | None = None,
         **fields: Any,
-    ) -> Verdicts:
+    ) -> ak.Verdicts:
         """Verdicts from three arrays over rows. The keyword arguments are over makers."""
         counts = self.evidence.counts
         known = " with a known outcome" if counts.unknown.any() else ""
-        return Verdicts.decide(
+        return ak.Verdicts.decide(
             self.evidence,
             machine_wins=self.makers(machine_wins),
             insufficient={
@@ -80,7 +80,9 @@ class CurveComparison:
         )
 
 
-def compare_with_curve(evidence: Evidence, hull: bool = False, claim: Claim = "machine") -> CurveComparison:
+def compare_with_curve(
+    evidence: ak.Evidence, hull: bool = False, claim: Claim = "machine"
+) -> CurveComparison:
     """The comparison in which any unknown outcome counts against `claim`. It is built once."""
     return evidence.once(_Setting(hull, claim if evidence.counts.unknown.any() else "machine"))
 
@@ -92,7 +94,7 @@ class _Setting:
     hull: bool
     claim: Claim
 
-    def __call__(self, evidence: Evidence) -> CurveComparison:
+    def __call__(self, evidence: ak.Evidence) -> CurveComparison:
         curve, counts = self._curve(evidence), evidence.counts
         judged = evidence.eligible & (counts.positives > 0) & (counts.negatives > 0)
         rates = filled_rates(counts, self.claim)[judged]
@@ -104,13 +106,13 @@ class _Setting:
         row[judged] = tables.cell
         return CurveComparison(evidence, SampleRates(tp, fp, fn, tn), curve, row)
 
-    def _curve(self, evidence: Evidence) -> RocCurve:
+    def _curve(self, evidence: ak.Evidence) -> ak.RocCurve:
         if evidence.original is not None:
             return evidence.original.once(self).curve
         if self.hull:
             return compare_with_curve(evidence, claim=self.claim).curve.hull()
         if evidence.flags_unseen:
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "No flagged [case] has a known outcome, so no [maker] has a true or false positive rate to "
                 "set against the machine's curve. Only lenient_benchmark can judge them, and only where "
                 "[cases] reach [makers] at random (--random-assignment)."
@@ -119,7 +121,7 @@ class _Setting:
         if evidence.counts.unknown.any() and evidence.reference_curve is None:
             return filled_curve(evidence.score, evidence.outcome, self.claim)
         if curve.tpr_at(0) == 1:
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "The score is a perfect classifier: every [case] with the [event] ranks above every other. "
                 "All rates lie under such a curve, so this criterion could find against a [maker] who made "
                 "no mistake. Check that the score does not leak the outcome; matched_workload still applies."

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from auditkit import Floats, Ints, RocCurve, ratio
+import auditkit as ak
 
 from .bootstrap import at_least, at_most
 from .rates import SampleRates, standardised
@@ -21,24 +21,24 @@ _REACH = 7.0
 class DeltaTest:
     """`error` is 0, and the rest NaN, where the estimate does not vary."""
 
-    difference: Floats
+    difference: ak.Floats
     """t. It is negative under the curve."""
-    error: Floats
-    p_under: Floats
+    error: ak.Floats
+    p_under: ak.Floats
     """The p-value against "the maker is on or above the curve"."""
-    p_above: Floats
+    p_above: ak.Floats
 
 
-def smoothed_slope(rates: SampleRates, curve: RocCurve, bandwidth: float) -> Floats:
+def smoothed_slope(rates: SampleRates, curve: ak.RocCurve, bandwidth: float) -> ak.Floats:
     """g'(FPR), averaged over FPR ± h, where h is the larger of σ1 and bandwidth × FPR (1 - FPR)."""
     reach = np.maximum(rates.fpr_error, bandwidth * rates.fpr * (1 - rates.fpr))
     left, right = np.maximum(rates.fpr - reach, 0), np.minimum(rates.fpr + reach, 1)
-    return np.nan_to_num(ratio(curve.tpr_at(right) - curve.tpr_at(left), right - left))
+    return np.nan_to_num(ak.ratio(curve.tpr_at(right) - curve.tpr_at(left), right - left))
 
 
 def delta_test(
     rates: SampleRates,
-    curve: RocCurve,
+    curve: ak.RocCurve,
     critical: Critical = "normal",
     bandwidth: float = 0.5,
     level: float = 0.95,
@@ -51,7 +51,7 @@ def delta_test(
     difference = rates.tpr - curve.tpr_at(rates.fpr)
     error = np.hypot(smoothed_slope(rates, curve, bandwidth) * rates.fpr_error, rates.tpr_error)
     if critical == "normal":
-        tails = ndtr(ratio(difference, error)), ndtr(ratio(-difference, error))
+        tails = ndtr(ak.ratio(difference, error)), ndtr(ak.ratio(-difference, error))
     elif critical == "simulated":
         tails = (
             _normal_tail(rates, curve, difference, 1, level),
@@ -62,10 +62,12 @@ def delta_test(
     return DeltaTest(difference, error, *(np.where(error > 0, p, np.nan) for p in tails))
 
 
-def _normal_tail(rates: SampleRates, curve: RocCurve, difference: Floats, side: int, level: float) -> Floats:
+def _normal_tail(
+    rates: SampleRates, curve: ak.RocCurve, difference: ak.Floats, side: int, level: float
+) -> ak.Floats:
     """P(side × (t* - t) <= side × t), as an integral over the standardised draw of FPR*."""
 
-    def terms(row: Ints, z: Floats) -> tuple[Floats, Floats]:
+    def terms(row: ak.Ints, z: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         height = curve.tpr_at(rates.fpr[row] + side * z * rates.fpr_error[row])
         room = side * (2 * difference[row] + height - rates.tpr[row])
         return ndtr(-z), ndtr(standardised(room, rates.tpr_error[row]))
@@ -74,7 +76,9 @@ def _normal_tail(rates: SampleRates, curve: RocCurve, difference: Floats, side: 
     return integrate(terms, -reach, reach, level=1 - level)
 
 
-def _binomial_tails(rates: SampleRates, curve: RocCurve, difference: Floats) -> tuple[Floats, Floats]:
+def _binomial_tails(
+    rates: SampleRates, curve: ak.RocCurve, difference: ak.Floats
+) -> tuple[ak.Floats, ak.Floats]:
     """P(t* - t <= t) and P(t* - t >= t), as sums over the likely numbers of false positives."""
     reach = np.ceil(_REACH * (rates.fpr_error * rates.negatives + 1)).astype(np.intp)
     first = np.maximum(rates.fp - reach, 0)

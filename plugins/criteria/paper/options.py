@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from auditkit import Options
+import auditkit as ak
 
 from .delta import Critical
 from .geometry import chi_radius
 
 
-class CurveOptions(Options):
+class CurveOptions(ak.Options):
     """What every criterion that faces the pooled curve can be told."""
 
     level: float = Field(default=0.95, gt=0.5, le=0.999999)

@@ -1,8 +1,8 @@
 """--preset paper"""
 
-from auditkit import Preset
+import auditkit as ak
 
-PAPER = Preset(
+PAPER = ak.Preset(
     name="paper",
     description="Follow the protocol of Hong, Lin, Tang and Wang (2019) as printed.",
     settings={

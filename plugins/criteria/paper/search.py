@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 
-Terms = Callable[[Ints, Floats], tuple[Floats, Floats]]
+Terms = Callable[[ak.Ints, ak.Floats], tuple[ak.Floats, ak.Floats]]
 """(problem, place) -> (the falling term, the rising term)."""
 
 _BLOCK = 1024
@@ -26,22 +26,22 @@ _CLOSE_CALL = 1e-9
 class Best:
     """Each problem's optimum, and where it is reached."""
 
-    value: Floats
-    place: Floats
+    value: ak.Floats
+    place: ak.Floats
 
 
-def probability_tolerance(best: Floats) -> Floats:
+def probability_tolerance(best: ak.Floats) -> ak.Floats:
     """5e-5, and less near 0 and 1, where the best place would otherwise be arbitrary."""
     return np.asarray(np.clip(0.05 * np.minimum(best, 1 - best), 1e-12, 5e-5))
 
 
 def maximise(
     terms: Terms,
-    low: Floats,
-    high: Floats,
+    low: ak.Floats,
+    high: ak.Floats,
     *,
-    combine: Callable[[Floats, Floats], Floats] = np.multiply,
-    tolerance: Callable[[Floats], Floats | float] = probability_tolerance,
+    combine: Callable[[ak.Floats, ak.Floats], ak.Floats] = np.multiply,
+    tolerance: Callable[[ak.Floats], ak.Floats | float] = probability_tolerance,
     level: float = np.inf,
     whole: bool = False,
 ) -> Best:
@@ -53,7 +53,7 @@ def maximise(
     """
     best, place = np.full(len(low), -np.inf), np.array(low, dtype=float)
 
-    def visit(problem: Ints, at: Floats) -> tuple[Floats, Floats]:
+    def visit(problem: ak.Ints, at: ak.Floats) -> tuple[ak.Floats, ak.Floats]:
         falling, rising = terms(problem, at)
         value = combine(falling, rising)
         better = np.flatnonzero(value > best[problem])
@@ -79,7 +79,7 @@ def maximise(
     return Best(best, place)
 
 
-def integrate(terms: Terms, low: Floats, high: Floats, *, level: float) -> Floats:
+def integrate(terms: Terms, low: ak.Floats, high: ak.Floats, *, level: float) -> ak.Floats:
     """For each problem, ∫ rising d(-falling) from `low` to `high`, where both terms are probabilities.
 
     A stretch adds Δfalling times something between its two values of `rising`. It is halved until that
@@ -110,11 +110,11 @@ def integrate(terms: Terms, low: Floats, high: Floats, *, level: float) -> Float
     return np.clip(total, 0, 1)
 
 
-def _blocks(problems: int, size: int = _BLOCK) -> Iterator[Ints]:
+def _blocks(problems: int, size: int = _BLOCK) -> Iterator[ak.Ints]:
     return (np.arange(first, min(first + size, problems)) for first in range(0, problems, size))
 
 
-def _middle(start: Floats, end: Floats, whole: bool) -> tuple[Floats, Bools]:
+def _middle(start: ak.Floats, end: ak.Floats, whole: bool) -> tuple[ak.Floats, ak.Bools]:
     """Where to halve each stretch, and whether it can be. Whole numbers, the curve's corners, come first."""
     half = (start + end) / 2
     corner = np.rint(half)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from auditkit import UNKNOWN, Counts, Floats, Ints, RocCurve
+import auditkit as ak
 
 from .rates import SampleRates
 
@@ -13,7 +13,7 @@ Claim = Literal["machine", "human"]
 CLAIMS: tuple[Claim, Claim] = ("machine", "human")
 
 
-def filled_rates(counts: Counts, claim: Claim) -> SampleRates:
+def filled_rates(counts: ak.Counts, claim: Claim) -> SampleRates:
     """Against the machine's claim every unknown decision was right; against the human's, wrong."""
     flagged, passed = counts.unknown_flagged, counts.unknown_passed
     if claim == "machine":
@@ -21,14 +21,14 @@ def filled_rates(counts: Counts, claim: Claim) -> SampleRates:
     return SampleRates(counts.tp, counts.fp + flagged, counts.fn + passed, counts.tn)
 
 
-def filled_curve(score: Floats, outcome: Ints, claim: Claim) -> RocCurve:
+def filled_curve(score: ak.Floats, outcome: ak.Ints, claim: Claim) -> ak.RocCurve:
     """The curve on which each threshold is wrong about every unknown outcome, or, for `human`, right.
 
     With U1 unknown cases flagged and U0 passed, the worst is TPR = TP / (P + U0) and
     FPR = (FP + U1) / (N + U1), and the best TPR = (TP + U1) / (P + U1) and FPR = FP / (N + U0). Whatever
     the unknown outcomes are, each rule's true rates lie between the two.
     """
-    kinds = positives, negatives, unknown = [np.sort(score[outcome == kind]) for kind in (1, 0, UNKNOWN)]
+    kinds = positives, negatives, unknown = [np.sort(score[outcome == kind]) for kind in (1, 0, ak.UNKNOWN)]
     # A run of known negatives is level, so it needs one segment and not one for each score.
     marks = np.union1d(positives, unknown)
     above = np.minimum(np.searchsorted(negatives, marks, side="right"), len(negatives) - 1)
@@ -43,4 +43,4 @@ def filled_curve(score: Floats, outcome: Ints, claim: Claim) -> RocCurve:
         fpr, tpr = (fp + flagged) / (len(negatives) + flagged), tp / (len(positives) + passed[2])
     else:
         fpr, tpr = fp / (len(negatives) + passed[2]), (tp + flagged) / (len(positives) + flagged)
-    return RocCurve(fpr, tpr, cuts, ceilings[:-1])
+    return ak.RocCurve(fpr, tpr, cuts, ceilings[:-1])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import Runs, wilson_interval
 
 from .delta_method import Differentiable, differentiable
@@ -21,22 +21,22 @@ class ArmShare:
     """A weighted share of the cases at each level, with the effective sizes of its `Weights`."""
 
     estimate: Linearised
-    cases: Floats
-    clusters: Floats
-    dof: Floats
+    cases: ak.Floats
+    clusters: ak.Floats
+    dof: ak.Floats
 
     @cached_property
-    def size(self) -> Floats:
+    def size(self) -> ak.Floats:
         """How many independent cases would give this variance: p(1 - p) / V.
 
         A few clusters can agree exactly by chance, so it stops at four times Kish's (Σ w)² / Σ w². Where
         the share is 0 or 1, and there is no variance to go by, each cluster counts once.
         """
         p = self.estimate.value
-        matched = np.fmin(ratio(p * (1 - p), self.estimate.variance), 4 * self.cases)
+        matched = np.fmin(ak.ratio(p * (1 - p), self.estimate.variance), 4 * self.cases)
         return np.where(p * (1 - p) > 1e-12, matched, self.clusters)
 
-    def interval(self, alpha: float = ALPHA, dof: Floats | None = None) -> TrialEstimate:
+    def interval(self, alpha: float = ALPHA, dof: ak.Floats | None = None) -> TrialEstimate:
         """With Wilson's interval at that size, which stays honest for rare events and few cases."""
         p, se = self.estimate.value, np.sqrt(self.estimate.variance)
         t = t_critical(np.minimum(self.estimate.dof if dof is None else dof, self.dof), alpha)
@@ -59,13 +59,15 @@ class Arms:
         without, shown = (arm.interval(alpha, self.estimate.dof) for arm in (self.without, self.shown))
         value = self.estimate.value
         se, apart = np.sqrt(self.estimate.variance), np.hypot(without.se, shown.se)
-        scale = np.where(se > 1e-9, ratio(se, apart), 1)
+        scale = np.where(se > 1e-9, ak.ratio(se, apart), 1)
         lower = value - scale * np.hypot(shown.value - shown.lower, without.upper - without.value)
         upper = value + scale * np.hypot(shown.upper - shown.value, without.value - without.lower)
         return TrialEstimate(value, value, lower, upper, se).clip(-1, 1)
 
 
-def shares(grouping: Grouping, category: Ints | Bools, hits: Bools, by: Weights) -> list[list[ArmShare]]:
+def shares(
+    grouping: Grouping, category: ak.Ints | ak.Bools, hits: ak.Bools, by: Weights
+) -> list[list[ArmShare]]:
     """For each row of `hits`, the weighted share of the categories that it marks, on each side of `by`.
 
     The basic estimates are the weights of the categories, however many rows there are.
@@ -73,10 +75,10 @@ def shares(grouping: Grouping, category: Ints | Bools, hits: Bools, by: Weights)
     shape = grouping.levels, by.segments.size // grouping.levels, hits.shape[1]
     classes = by.segments.split(category, shape[2])
     joint, mass = _class_covariance(grouping, classes, by), classes.total(by.weight.value).reshape(shape)
-    values = ratio((hits[:, None, None] * mass).sum(axis=-1), mass.sum(axis=-1))
+    values = ak.ratio((hits[:, None, None] * mass).sum(axis=-1), mass.sum(axis=-1))
     sizes = by.sizes.reshape(3, *shape[:2])
 
-    def on_side(hit: Bools, value: Floats, side: int) -> ArmShare:
+    def on_side(hit: ak.Bools, value: ak.Floats, side: int) -> ArmShare:
         jacobian = np.zeros(shape)
         jacobian[:, side] = hit - value[:, [side]] + joint.undefined.reshape(shape)[:, side]
         return ArmShare(Linearised(joint, value[:, side], jacobian.reshape(shape[0], -1)), *sizes[..., side])
@@ -87,7 +89,7 @@ def shares(grouping: Grouping, category: Ints | Bools, hits: Bools, by: Weights)
 def _class_covariance(grouping: Grouping, classes: Runs, by: Weights) -> Covariance:
     """Of the weight of each class, over that of its segment. A class is a category in one segment."""
     width, fit = classes.size // grouping.levels, by.weight.fit
-    gradient = ratio(by.weight.gradient(classes), by.mass.repeat(classes.size // len(by.mass))[:, None])
+    gradient = ak.ratio(by.weight.gradient(classes), by.mass.repeat(classes.size // len(by.mass))[:, None])
     gradient = gradient.reshape(grouping.levels, width, gradient.shape[1])
     if grouping.cell is not None:
         return Covariance.of(
@@ -99,12 +101,12 @@ def _class_covariance(grouping: Grouping, classes: Runs, by: Weights) -> Covaria
     return Covariance(grouping, [direct], shared.reshape(gradient.shape), gradient, fit)
 
 
-def share(grouping: Grouping, hit: Bools, by: Weights) -> ArmShare:
+def share(grouping: Grouping, hit: ak.Bools, by: Weights) -> ArmShare:
     """The weighted share of the cases for which `hit` holds."""
     return shares(grouping, hit, _HIT, by)[0][0]
 
 
-def arms(grouping: Grouping, hit: Bools, among: Bools | None = None) -> Arms:
+def arms(grouping: Grouping, hit: ak.Bools, among: ak.Bools | None = None) -> Arms:
     """That share in each arm, of all its cases or of some."""
     by = grouping.equal_in_arms if among is None else grouping.weigh(among, in_arms=True)
     return Arms(*shares(grouping, hit, _HIT, by)[0])
@@ -119,7 +121,9 @@ class Contrast:
     difference: TrialEstimate
 
 
-def contrast(grouping: Grouping, hit: Bools, unknown: Bools | None = None, alpha: float = ALPHA) -> Contrast:
+def contrast(
+    grouping: Grouping, hit: ak.Bools, unknown: ak.Bools | None = None, alpha: float = ALPHA
+) -> Contrast:
     """Compare the arms. For each end of the bounds, the `unknown` cases count as hits in one arm only."""
     if unknown is None or not unknown.any():
         both = arms(grouping, hit)
@@ -135,7 +139,7 @@ def contrast(grouping: Grouping, hit: Bools, unknown: Bools | None = None, alpha
 
 
 def augmented(
-    arm: Bools, values: Differentiable | Floats | Bools, expected: Floats, probability: float
+    arm: ak.Bools, values: Differentiable | ak.Floats | ak.Bools, expected: ak.Floats, probability: float
 ) -> Differentiable:
     """μ + 1{Z = z} (W - μ) / P(Z = z), whose mean estimates that of W under arm z whatever μ is."""
     return (differentiable(values) - expected) * (arm / probability) + expected

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from auditkit import Floats
+import auditkit as ak
 
 # Products of anything smaller would be subnormal, which processors handle a hundred times more slowly.
 _LEAST_EXPONENT = -200.0
@@ -12,13 +12,13 @@ _NODES = ((0.1, 4), (0.3, 6), (0.5, 8), (0.75, 12))
 """Up to each size of ρ, the nodes that the quadrature needs."""
 
 
-def density(x: Floats) -> Floats:
+def density(x: ak.Floats) -> ak.Floats:
     """φ(x)."""
     exponent = x * x * -0.5 - np.log(2 * np.pi) / 2
     return np.asarray(np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent))
 
 
-def dependence(h: Floats, k: Floats, rho: float, *, coarse: bool = False) -> Floats:
+def dependence(h: ak.Floats, k: ak.Floats, rho: float, *, coarse: bool = False) -> ak.Floats:
     """Φ2(h, k; ρ) - Φ(h)Φ(k), and its derivatives in h and in k.
 
     It is ∫ exp(-(h² + k² - 2hk sin t) / (2 cos² t)) dt / 2π, for t from 0 to asin ρ. Gauss-Legendre
@@ -41,7 +41,7 @@ def dependence(h: Floats, k: Floats, rho: float, *, coarse: bool = False) -> Flo
 
 
 @cache
-def _quadrature(rho: float, size: int) -> tuple[Floats, Floats]:
+def _quadrature(rho: float, size: int) -> tuple[ak.Floats, ak.Floats]:
     """Each node's coefficients of hk and (h² + k²) / 2, and its weights in the integral and in its slopes."""
     nodes, weights = np.polynomial.legendre.leggauss(size)
     half = np.arcsin(rho) / 2

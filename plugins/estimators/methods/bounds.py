@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Floats
+import auditkit as ak
 
 from .arms import Contrast, arms, contrast, share
 from .grouping import Estimates, Grouping, Key
@@ -24,7 +24,7 @@ class Bounds:
     spared: Contrast
     """P(D = 0, Y = 0): the cases that were safe and got the most lenient decision."""
     events: Contrast
-    refuted: Bools
+    refuted: ak.Bools
     """Where a share's range is empty by more than chance. No effect is given there."""
 
 
@@ -71,7 +71,7 @@ def bound(trial: Trial, grouping: Grouping, alpha: float = ALPHA) -> Bounds:
 def require_unrefuted(trial: Trial) -> None:
     """Refuse to go on where the arms alone show that the strata cannot be as assumed."""
     if bound(trial, trial.everyone).refuted[0]:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "The arms differ in a way that the assumptions rule out: the recommendation seems to change the "
             "outcome other than through the decision, or the decision acts on it other than as stated."
         )
@@ -124,7 +124,7 @@ def _range(floor: Contrast, ceiling: Contrast) -> TrialEstimate:
 
 
 def _divide(top: TrialEstimate, size: TrialEstimate) -> TrialEstimate:
-    def highest(numerator: Floats, least: Floats, most: Floats) -> Floats:
+    def highest(numerator: ak.Floats, least: ak.Floats, most: ak.Floats) -> ak.Floats:
         return np.clip(numerator / np.maximum(np.where(numerator > 0, least, most), 1e-12), -1, 1)
 
     # A stratum in which nobody can be has no effect to bound.

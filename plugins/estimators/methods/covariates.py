@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit import Floats, Ints, Labels
+import auditkit as ak
 
 _MOST_LEVELS = 30
 
@@ -26,21 +26,21 @@ class Covariate:
 class DesignMatrix:
     """Standardised columns, none constant and none a linear function of those before it."""
 
-    x: Floats
+    x: ak.Floats
     covariates: tuple[Covariate, ...]
-    centre: Floats
-    scale: Floats
+    centre: ak.Floats
+    scale: ak.Floats
     redundant: tuple[Covariate, ...]
     """Left out, as the others already hold what they say."""
 
 
-def design(rows: int, covariates: pd.DataFrame | None, categories: Mapping[str, Labels]) -> DesignMatrix:
+def design(rows: int, covariates: pd.DataFrame | None, categories: Mapping[str, ak.Labels]) -> DesignMatrix:
     """Code the categories, such as protected attributes, and then the covariates.
 
     A category gives an indicator for each of its 30 commonest levels after the first, and missing is a
     level. A missing number becomes the mean, with an indicator beside it.
     """
-    columns: dict[Covariate, Floats] = {}
+    columns: dict[Covariate, ak.Floats] = {}
     for name, labels in categories.items():
         columns |= _indicators(name, labels.codes, list(labels.names))
     for heading, values in () if covariates is None else covariates.items():
@@ -62,7 +62,7 @@ def design(rows: int, covariates: pd.DataFrame | None, categories: Mapping[str, 
     )
 
 
-def _coded(name: str, values: pd.Series) -> Iterator[tuple[Covariate, Floats]]:
+def _coded(name: str, values: pd.Series) -> Iterator[tuple[Covariate, ak.Floats]]:
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = ["missing", *map(str, values.cat.categories)]
         yield from _indicators(name, values.cat.codes.to_numpy(np.intp) + 1, levels)
@@ -74,14 +74,14 @@ def _coded(name: str, values: pd.Series) -> Iterator[tuple[Covariate, Floats]]:
         yield Covariate(name, "missing"), missing.astype(float)
 
 
-def _indicators(name: str, codes: Ints, levels: list[str]) -> Iterator[tuple[Covariate, Floats]]:
+def _indicators(name: str, codes: ak.Ints, levels: list[str]) -> Iterator[tuple[Covariate, ak.Floats]]:
     counts = np.bincount(codes, minlength=len(levels))
     for code in np.argsort(-counts, kind="stable")[1 : _MOST_LEVELS + 1]:
         if counts[code]:
             yield Covariate(name, levels[code]), (codes == code).astype(float)
 
 
-def _independent(correlation: Floats) -> list[int]:
+def _independent(correlation: ak.Floats) -> list[int]:
     """The columns that keep some variance once the earlier ones are regressed out."""
     left, kept = correlation.copy(), []
     for column in range(len(left)):

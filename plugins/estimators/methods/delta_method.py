@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from scipy.special import ndtr
 
-from auditkit import Bools, Floats
+import auditkit as ak
 from auditkit.stats import Runs
 
 from .likelihood import MaximumLikelihood
@@ -19,11 +19,11 @@ class SandwichFit:
     """A model's estimates, and how each unit moved them."""
 
     mle: MaximumLikelihood
-    x: Floats
-    influence: Floats
+    x: ak.Floats
+    influence: ak.Floats
 
     @cached_property
-    def covariance(self) -> Floats:
+    def covariance(self) -> ak.Floats:
         return self.influence.T @ self.influence
 
     def indices(self, cuts: int) -> list["Differentiable"]:
@@ -31,7 +31,7 @@ class SandwichFit:
         linear = self.x @ self.mle.theta[cuts:]
         return [Differentiable(self.mle.theta[cut] - linear, {cut: np.ones(1)}, self) for cut in range(cuts)]
 
-    def tied(self, levels: int) -> Bools:
+    def tied(self, levels: int) -> ak.Bools:
         """For neighbours among the first `levels` parameters, whether their order made them equal."""
         return np.asarray(np.diff(self.mle.theta[:levels]) == 0)
 
@@ -48,16 +48,16 @@ class SandwichFit:
 class Differentiable:
     """A value for each case and its derivative in each of a model's `indices`, by the number of the cut."""
 
-    value: Floats
-    derivatives: Mapping[int, Floats] = field(default_factory=dict)
+    value: ak.Floats
+    derivatives: Mapping[int, ak.Floats] = field(default_factory=dict)
     fit: SandwichFit | None = None
 
-    def chain(self, value: Floats, derivative: Floats) -> "Differentiable":
+    def chain(self, value: ak.Floats, derivative: ak.Floats) -> "Differentiable":
         """A function of this, given its value and its derivative."""
         derivatives = {cut: derivative * own for cut, own in self.derivatives.items()}
         return Differentiable(value, derivatives, self.fit)
 
-    def gradient(self, by: Runs) -> Floats:
+    def gradient(self, by: Runs) -> ak.Floats:
         """For each code, the derivative of its cases' sum in each of the model's parameters."""
         if self.fit is None:
             return np.zeros((by.size, 0))
@@ -69,14 +69,14 @@ class Differentiable:
             gradient[:, gradient.shape[1] - x.shape[1] :] = -in_slopes
         return gradient
 
-    def __mul__(self, factor: Floats | Bools | float) -> "Differentiable":
+    def __mul__(self, factor: ak.Floats | ak.Bools | float) -> "Differentiable":
         times = np.asarray(factor, dtype=float)
         return self.chain(self.value * times, times)
 
-    def __add__(self, other: "Differentiable | Floats") -> "Differentiable":
+    def __add__(self, other: "Differentiable | ak.Floats") -> "Differentiable":
         return self._combine(np.add, differentiable(other))
 
-    def __sub__(self, other: "Differentiable | Floats") -> "Differentiable":
+    def __sub__(self, other: "Differentiable | ak.Floats") -> "Differentiable":
         return self._combine(np.subtract, differentiable(other))
 
     def _combine(self, operation: np.ufunc, other: "Differentiable") -> "Differentiable":
@@ -85,6 +85,6 @@ class Differentiable:
         return Differentiable(operation(self.value, other.value), {**own, **changed}, self.fit or other.fit)
 
 
-def differentiable(values: Differentiable | Floats | Bools) -> Differentiable:
+def differentiable(values: Differentiable | ak.Floats | ak.Bools) -> Differentiable:
     """Observed values, as ones that depend on no model."""
     return values if isinstance(values, Differentiable) else Differentiable(np.asarray(values, dtype=float))

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from auditkit import Floats, Ints, ratio
+import auditkit as ak
 from auditkit.stats import Crossing, group_sum
 
 from .arms import shares
@@ -22,20 +22,20 @@ MOST_GROUPS = 12
 class PairwiseGaps:
     """Signed gaps between every two groups, at each cut-off, on each side (such as each arm)."""
 
-    compared: Ints
-    dof: Floats
+    compared: ak.Ints
+    dof: ak.Floats
     """For each side."""
-    rates: Floats
-    covariance: Floats
-    contrasts: Floats
+    rates: ak.Floats
+    covariance: ak.Floats
+    contrasts: ak.Floats
     """[side, gap, rate]. Each gap stands with its negative, so their maximum is the largest absolute gap."""
     of_leniency: bool = False
     """Whether the rates are those of the most lenient decision, and not of strict ones."""
 
-    def pair(self, side: int) -> Ints:
+    def pair(self, side: int) -> ak.Ints:
         """The two groups of the largest gap, with the one that is treated more strictly first."""
         contrast = self.contrasts[side][np.argmax(self.contrasts[side] @ self.rates)]
-        pair: Ints = self.compared[np.array([contrast.argmax(), contrast.argmin()]) % len(self.compared)]
+        pair: ak.Ints = self.compared[np.array([contrast.argmax(), contrast.argmin()]) % len(self.compared)]
         return pair[::-1] if self.of_leniency else pair
 
     def largest(self, side: int, alpha: float = ALPHA) -> TrialEstimate:
@@ -63,11 +63,11 @@ def pairwise_gaps(
     strata: Strata,
     grouping: Grouping,
     stratum: int,
-    decision: Ints,
+    decision: ak.Ints,
     *,
     in_arms: bool = True,
     every_cutoff: bool = False,
-    factor: Floats | None = None,
+    factor: ak.Floats | None = None,
 ) -> PairwiseGaps | None:
     """Gaps in P(D >= r | R=r, group); in P(D=0) for the safe, and P(D=k) for the risky.
 
@@ -101,15 +101,15 @@ def pairwise_gaps(
     )
 
 
-def balancing_weights(weight: Floats, pairs: Crossing, compared: Ints) -> Floats:
+def balancing_weights(weight: ak.Floats, pairs: Crossing, compared: ak.Ints) -> ak.Floats:
     """The factor of `weight` that gives these groups one mix of cells: for two, Mantel and Haenszel's.
 
     `pairs` cross the cells with the groups. A cell counts by the harmonic mean of the groups' weights in
     it, so not at all if one is missing.
     """
-    inverse = np.nan_to_num(ratio(np.isin(pairs.second, compared), group_sum(pairs.cell, weight)))
+    inverse = np.nan_to_num(ak.ratio(np.isin(pairs.second, compared), group_sum(pairs.cell, weight)))
     full = group_sum(pairs.first, inverse > 0) == len(compared)
-    common = np.nan_to_num(ratio(full, group_sum(pairs.first, inverse)))
+    common = np.nan_to_num(ak.ratio(full, group_sum(pairs.first, inverse)))
     return np.asarray((len(compared) * common[pairs.first] * inverse).take(pairs.cell))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints, Labels, ratio
+import auditkit as ak
 from auditkit.stats import Runs, cross_codes, effective_clusters, group_sum
 
 from .delta_method import Differentiable, differentiable
@@ -19,23 +19,23 @@ class Weights:
 
     weight: Differentiable
     segments: Runs
-    mass: Floats
-    influence: Floats
+    mass: ak.Floats
+    influence: ak.Floats
     """Each case's share of its segment's weight over √(1 - h), where h is its cell's share.
 
     That is the CR2 correction, and for single rows it gives Neyman's s²/n.
     """
-    clusters: Floats | None
+    clusters: ak.Floats | None
     """Kish's effective number of clusters in each segment, if there are clusters."""
 
     @cached_property
-    def sizes(self) -> Floats:
+    def sizes(self) -> ak.Floats:
         """Kish's effective numbers of cases and of clusters, and the degrees of freedom (Σ w²)² / Σ w⁴.
 
         Unequal weights rest the variance on that few cases. For weights of 0 or 1 they are infinite.
         """
         squares = self.weight.value**2
-        cases = ratio(self.mass**2, self.segments.total(squares))
+        cases = ak.ratio(self.mass**2, self.segments.total(squares))
         plain = (squares == self.weight.value).all()
         dof = np.full(len(cases), np.inf) if plain else effective_clusters(squares, total=self.segments.total)
         return np.array([cases, cases if self.clusters is None else self.clusters, dof])
@@ -44,30 +44,30 @@ class Weights:
 class Grouping:
     """The cases by the levels of one column. A cell is one cluster's cases at one level."""
 
-    def __init__(self, name: str, labels: Labels, shown: Bools, cluster: Labels | None) -> None:
+    def __init__(self, name: str, labels: ak.Labels, shown: ak.Bools, cluster: ak.Labels | None) -> None:
         self.name, self.labels, self.shown, self.levels = name, labels, shown, len(labels)
         self.by_level = self.cells = Runs(labels.codes.astype(np.int32), self.levels)
         self.by_arm = self.by_level.split(shown, 2)
-        self.cell: Ints | None = None
-        self.cell_unit: Ints | slice = slice(len(shown))
+        self.cell: ak.Ints | None = None
+        self.cell_unit: ak.Ints | slice = slice(len(shown))
         if cluster is not None:
             self.cell, cell_level, self.cell_unit = cross_codes(labels.codes, cluster.codes)
             self.cells = Runs(cell_level, self.levels)
 
-    def arm_totals(self, values: Floats | Bools) -> Floats:
+    def arm_totals(self, values: ak.Floats | ak.Bools) -> ak.Floats:
         """The sum in each arm at each level: without the recommendation, and with it."""
         return self.by_arm.total(values).reshape(-1, 2).T
 
     @property
-    def arm_sizes(self) -> Floats:
+    def arm_sizes(self) -> ak.Floats:
         return self.equal_in_arms.mass.reshape(-1, 2).T
 
     @property
-    def smaller_arm(self) -> Floats:
+    def smaller_arm(self) -> ak.Floats:
         return np.asarray(self.arm_sizes.min(axis=0))
 
     @cached_property
-    def arm_dof(self) -> list[tuple[Floats, Floats]]:
+    def arm_dof(self) -> list[tuple[ak.Floats, ak.Floats]]:
         """For each arm: the part of each cell that is in it, and its degrees of freedom at each level.
 
         With h a cluster's share of the arm, those are (Σ h²)² / Σ h⁴ - 1, which is right when a cluster's
@@ -79,11 +79,11 @@ class Grouping:
             found.append((size / sizes.sum(axis=0), np.where(self.cells.total(size > 0) > 1, dof, np.nan)))
         return found
 
-    def weigh(self, weights: Differentiable | Floats | Bools, *, in_arms: bool = False) -> Weights:
+    def weigh(self, weights: Differentiable | ak.Floats | ak.Bools, *, in_arms: bool = False) -> Weights:
         """These weights, normalised at each level or in each arm of it."""
         weight, segments = differentiable(weights), self.by_arm if in_arms else self.by_level
         mass, clusters = segments.total(weight.value), None
-        share = leverage = weight.value * segments.broadcast(ratio(1, mass))
+        share = leverage = weight.value * segments.broadcast(ak.ratio(1, mass))
         if self.cell is not None:
             side = self.shown * 1 if in_arms else 0
             of_cell = self.by_cell(share, side, 1 + in_arms)
@@ -106,7 +106,7 @@ class Grouping:
         """Equal weights on the cases without the recommendation, and on those with it."""
         return [self.weigh(~self.shown), self.weigh(self.shown)]
 
-    def by_cell(self, values: Floats, part: Ints | Bools | int = 0, parts: int = 1) -> Floats:
+    def by_cell(self, values: ak.Floats, part: ak.Ints | ak.Bools | int = 0, parts: int = 1) -> ak.Floats:
         """The sums in each part of each cell, as [part, cell]."""
         if self.cell is None:
             return values[None]

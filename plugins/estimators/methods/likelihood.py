@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Floats, Ints
+import auditkit as ak
 
 WEAK_RIDGE = 1e-3
 """Too small to move an estimate, yet it keeps a separated or unidentified coefficient finite."""
 
-Derivatives = tuple[Floats, Sequence[Floats], Sequence[Sequence[Floats]]]
+Derivatives = tuple[ak.Floats, Sequence[ak.Floats], Sequence[Sequence[ak.Floats]]]
 """Each row's log likelihood, its derivative in each index j, and its second in each j and each l <= j."""
 
 
@@ -18,13 +18,13 @@ Derivatives = tuple[Floats, Sequence[Floats], Sequence[Sequence[Floats]]]
 class LikelihoodTerm:
     """Some rows' share of a log likelihood, by the indices theta[positions] @ matrix. No row is in two."""
 
-    rows: Ints
-    matrix: Floats
-    positions: Ints
+    rows: ak.Ints
+    matrix: ak.Floats
+    positions: ak.Ints
     """For each index, where its coefficients stand in theta. The first is its own."""
     likelihood: Callable[..., Derivatives]
 
-    def at(self, theta: Floats) -> Derivatives:
+    def at(self, theta: ak.Floats) -> Derivatives:
         return self.likelihood(*(theta[self.positions] @ self.matrix))
 
 
@@ -32,14 +32,14 @@ class LikelihoodTerm:
 class MaximumLikelihood:
     """Where a likelihood is highest."""
 
-    theta: Floats
-    unconstrained: Floats
+    theta: ak.Floats
+    unconstrained: ak.Floats
     """One Newton step from there with no regard to order. It differs only where a constraint binds."""
-    inverse: Floats
+    inverse: ak.Floats
     """Of the information."""
-    scores: Sequence[tuple[LikelihoodTerm, Sequence[Floats]]]
+    scores: Sequence[tuple[LikelihoodTerm, Sequence[ak.Floats]]]
 
-    def influence(self, unit: Ints, units: int) -> Floats:
+    def influence(self, unit: ak.Ints, units: int) -> ak.Floats:
         """Each unit's score times the inverse information, so that its cross product is the sandwich.
 
         Further rows carry the ridge's own variance: a direction that the data cannot identify then
@@ -61,10 +61,10 @@ class MaximumLikelihood:
 
 def maximise(
     parts: Sequence[LikelihoodTerm],
-    start: Floats,
+    start: ak.Floats,
     *,
     ordered: int = 1,
-    ridge: Floats | float = WEAK_RIDGE,
+    ridge: ak.Floats | float = WEAK_RIDGE,
     tolerance: float = 1e-10,
 ) -> MaximumLikelihood:
     """Maximise the log likelihood less ridge θ²/2, with the first `ordered` parameters never falling.
@@ -80,7 +80,7 @@ def maximise(
     floor = np.full(size, -np.inf)
     floor[1:ordered] = 0
 
-    def evaluate(point: Floats) -> tuple[float, Floats, list[Derivatives]]:
+    def evaluate(point: ak.Floats) -> tuple[float, ak.Floats, list[Derivatives]]:
         theta = to_theta @ point
         derivatives = [part.at(theta) for part in parts]
         return sum(float(d[0].sum()) for d in derivatives) - float(penalty @ theta**2) / 2, theta, derivatives
@@ -107,12 +107,12 @@ def maximise(
         else:
             break
         point, (value, theta, derivatives) = moved, found
-    raise CannotCompute("The model could not be fitted to these [cases].")
+    raise ak.CannotCompute("The model could not be fitted to these [cases].")
 
 
 def _assemble(
-    parts: Sequence[LikelihoodTerm], derivatives: Sequence[Derivatives], theta: Floats, penalty: Floats
-) -> tuple[Floats, Floats]:
+    parts: Sequence[LikelihoodTerm], derivatives: Sequence[Derivatives], theta: ak.Floats, penalty: ak.Floats
+) -> tuple[ak.Floats, ak.Floats]:
     gradient, information = -penalty * theta, np.diag(penalty)
     for part, (_, first, second) in zip(parts, derivatives, strict=True):
         for one, slope, curvatures in zip(part.positions, first, second, strict=True):
@@ -125,7 +125,7 @@ def _assemble(
     return gradient, information
 
 
-def _feasible_step(gradient: Floats, information: Floats, at_floor: Bools) -> Floats:
+def _feasible_step(gradient: ak.Floats, information: ak.Floats, at_floor: ak.Bools) -> ak.Floats:
     free = ~(at_floor & (gradient <= 0))
     while True:
         step = np.zeros(len(free))

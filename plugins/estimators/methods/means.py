@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from auditkit import Floats, Ints, ratio
+import auditkit as ak
 
 from .delta_method import Differentiable, SandwichFit, differentiable
 from .grouping import Grouping, Weights
@@ -24,17 +24,17 @@ class Covariance:
     """Of some basic estimates at each level. The arrays are [level, estimate, estimate or parameter]."""
 
     grouping: Grouping
-    direct: Sequence[Floats]
+    direct: Sequence[ak.Floats]
     """The cross products of the cells' direct influences: with clusters, a part for each arm."""
-    shared: Floats
+    shared: ak.Floats
     """The products of those with their influence on the model's parameters."""
-    gradient: Floats
+    gradient: ak.Floats
     fit: SandwichFit | None
-    by_cell: Floats | None = None
+    by_cell: ak.Floats | None = None
     """The direct influences themselves, where clusters can tie one level to another."""
 
     @classmethod
-    def of(cls, grouping: Grouping, direct: Floats, gradient: Floats, fit: SandwichFit | None) -> Self:
+    def of(cls, grouping: Grouping, direct: ak.Floats, gradient: ak.Floats, fit: SandwichFit | None) -> Self:
         """From the direct influences, as [estimate, cell]."""
         products = grouping.cells.products
         shared = products(direct, fit.influence[grouping.cell_unit]) if fit else gradient
@@ -44,15 +44,15 @@ class Covariance:
         return cls(grouping, by_arm, shared, gradient, fit, direct)
 
     @cached_property
-    def total(self) -> Floats:
+    def total(self) -> ak.Floats:
         return np.asarray(sum(self.direct) + self._through_model(self.shared, self.gradient))
 
     @cached_property
-    def undefined(self) -> Floats:
+    def undefined(self) -> ak.Floats:
         """NaN for a basic estimate that has no variance and otherwise 0, to be added to a Jacobian."""
         return 0 * self.total.diagonal(axis1=1, axis2=2)
 
-    def across(self, estimates: Sequence["Linearised"], levels: Ints) -> Floats:
+    def across(self, estimates: Sequence["Linearised"], levels: ak.Ints) -> ak.Floats:
         """The covariance matrix of these estimates at a few levels, by estimate and then by level."""
         jacobian = np.stack([estimate.jacobian[levels] for estimate in estimates])
         size, grouping = len(estimates) * len(levels), self.grouping
@@ -72,7 +72,7 @@ class Covariance:
             direct = by_unit.reshape(size, -1) @ by_unit.reshape(size, -1).T
         return np.asarray(direct + self._through_model(shared, gradient))
 
-    def _through_model(self, shared: Floats, gradient: Floats) -> Floats | float:
+    def _through_model(self, shared: ak.Floats, gradient: ak.Floats) -> ak.Floats | float:
         if self.fit is None:
             return 0
         half = (shared + gradient @ self.fit.covariance / 2) @ gradient.mT
@@ -84,8 +84,8 @@ class Linearised:
     """A value for each level, with its derivatives in the basic estimates of one `Covariance`."""
 
     covariance: Covariance
-    value: Floats
-    jacobian: Floats
+    value: ak.Floats
+    jacobian: ak.Floats
 
     def __add__(self, other: "Linearised") -> "Linearised":
         assert other.covariance is self.covariance, "Only estimates that were found together can be combined."
@@ -98,10 +98,10 @@ class Linearised:
         return replace(self.times(other.value) + other.times(self.value), value=self.value * other.value)
 
     def __truediv__(self, other: "Linearised") -> "Linearised":
-        value = ratio(self.value, other.value)
-        return replace((self - other.times(value)).times(ratio(1, other.value)), value=value)
+        value = ak.ratio(self.value, other.value)
+        return replace((self - other.times(value)).times(ak.ratio(1, other.value)), value=value)
 
-    def times(self, factor: Floats | float) -> "Linearised":
+    def times(self, factor: ak.Floats | float) -> "Linearised":
         return Linearised(self.covariance, self.value * factor, (self.jacobian.T * factor).T)
 
     @property
@@ -109,11 +109,11 @@ class Linearised:
         return self.covariance.grouping
 
     @cached_property
-    def variance(self) -> Floats:
+    def variance(self) -> ak.Floats:
         return self._quadratic(self.covariance.total)
 
     @cached_property
-    def dof(self) -> Floats:
+    def dof(self) -> ak.Floats:
         """Welch's degrees of freedom. Infinite without clusters: Wilson's interval allows for few cases."""
         grouping = self.grouping
         if grouping.cell is None:
@@ -129,7 +129,7 @@ class Linearised:
         margin = t_critical(self.dof, alpha) * se
         return TrialEstimate(self.value, self.value, self.value - margin, self.value + margin, se)
 
-    def _quadratic(self, matrix: Floats) -> Floats:
+    def _quadratic(self, matrix: ak.Floats) -> ak.Floats:
         """J M J' at each level. What is only the rounding of terms that cancel is 0."""
         terms = self.jacobian[:, :, None] * self.jacobian[:, None]
         terms = np.where(terms == 0, 0, terms * matrix)
@@ -139,11 +139,11 @@ class Linearised:
 
 def means(
     grouping: Grouping,
-    values: Iterable[Differentiable | Floats],
+    values: Iterable[Differentiable | ak.Floats],
     weights: Sequence[Weights] = (),
     *,
     leverage: bool = True,
-    summed: tuple[SandwichFit, Floats] | None = None,
+    summed: tuple[SandwichFit, ak.Floats] | None = None,
 ) -> list[Linearised]:
     """Σ w v / Σ w at each level for each of these values, with its own weights or else equal ones.
 
@@ -155,22 +155,22 @@ def means(
     for row, (value, by) in enumerate(zip(map(differentiable, values), weights, strict=True)):
         weighted = value if by is grouping.equal else value * by.weight.value
         # Dividing last keeps a share of 1 exact.
-        found.append(ratio(levels.total(weighted.value), by.mass))
+        found.append(ak.ratio(levels.total(weighted.value), by.mass))
         residual = value.value - levels.broadcast(found[-1])
         if (moving := weighted + by.weight * residual if by.weight.fit else weighted).fit:
-            gradients[row], fit = ratio(moving.gradient(levels), by.mass[:, None]), moving.fit
-        residual *= by.influence if leverage else levels.broadcast(ratio(1, by.mass))
+            gradients[row], fit = ak.ratio(moving.gradient(levels), by.mass[:, None]), moving.fit
+        residual *= by.influence if leverage else levels.broadcast(ak.ratio(1, by.mass))
         direct[row] = grouping.by_cell(residual)
     fixed = np.zeros((levels.size, len(fit.covariance) if fit else 0))
     gradient = np.stack([gradients.get(row, fixed) for row in range(len(found))], axis=1)
     if summed:
-        fit, gradient = summed[0], ratio(summed[1], grouping.equal.mass[:, None, None])
+        fit, gradient = summed[0], ak.ratio(summed[1], grouping.equal.mass[:, None, None])
     joint = Covariance.of(grouping, direct, gradient, fit)
     jacobians = np.eye(len(found))[:, None] + joint.undefined.T[:, :, None]
     return [Linearised(joint, *each) for each in zip(found, jacobians, strict=True)]
 
 
-def mean_difference(grouping: Grouping, values: Differentiable | Floats) -> Linearised:
+def mean_difference(grouping: Grouping, values: Differentiable | ak.Floats) -> Linearised:
     """The mean with the recommendation less that without."""
     without, shown = means(grouping, [values] * 2, grouping.each_arm)
     return shown - without

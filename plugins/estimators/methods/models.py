@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 
 from .bivariate_normal import density, dependence
 from .likelihood import WEAK_RIDGE, Derivatives, LikelihoodTerm, MaximumLikelihood, maximise
@@ -22,18 +22,18 @@ _PREDICTING = 1e-8
 """The tolerance of a fit that gives no standard errors."""
 
 
-def index_matrix(x: Floats, rows: Ints) -> Floats:
+def index_matrix(x: ak.Floats, rows: ak.Ints) -> ak.Floats:
     """For theta[cut] - x'slopes at these cases. Each of its rows is contiguous, which products need."""
     return np.vstack([np.ones(len(rows)), -x.T.take(rows, axis=1)])
 
 
-def _blocks(among: Bools) -> list[Ints]:
+def _blocks(among: ak.Bools) -> list[ak.Ints]:
     """These cases, so many at a time that what a likelihood computes for them stays in the cache."""
     rows = np.flatnonzero(among)
     return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
 
 
-def link_cdf(index: Floats, link: Link) -> tuple[Floats, Floats]:
+def link_cdf(index: ak.Floats, link: Link) -> tuple[ak.Floats, ak.Floats]:
     """The link's distribution function and its density."""
     if link == "probit":
         return ndtr(index), density(index)
@@ -41,7 +41,7 @@ def link_cdf(index: Floats, link: Link) -> tuple[Floats, Floats]:
 
 
 def fit_outcome(
-    x: Floats, event: Bools, decision: Ints, levels: int, link: Link = "probit"
+    x: ak.Floats, event: ak.Bools, decision: ak.Ints, levels: int, link: Link = "probit"
 ) -> MaximumLikelihood:
     """P(no event | d, x) = F(δ_d - x'α) with δ in rising order. Theta is δ and then α."""
     slopes = levels + np.arange(x.shape[1])
@@ -53,7 +53,7 @@ def fit_outcome(
     return maximise(parts, np.r_[np.full(levels, _cut(event)), np.zeros(len(slopes))], ordered=levels)
 
 
-def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools) -> Floats:
+def out_of_fold(x: ak.Floats, event: ak.Bools, learn: ak.Bools, fold: ak.Ints, wanted: ak.Bools) -> ak.Floats:
     """P(event | x) at the `wanted` rows, by a shrunken probit on the rows to `learn` from in other folds."""
     positions, taught, asked = np.arange(1 + x.shape[1]), np.flatnonzero(learn), np.flatnonzero(wanted)
     theta, ridge = np.where(positions, 0, _cut(event[taught])), np.where(positions, 100, WEAK_RIDGE)
@@ -67,12 +67,14 @@ def out_of_fold(x: Floats, event: Bools, learn: Bools, fold: Ints, wanted: Bools
     return probability
 
 
-def _binary_term(x: Floats, event: Bools, rows: Ints, positions: Ints, link: Link) -> LikelihoodTerm:
+def _binary_term(
+    x: ak.Floats, event: ak.Bools, rows: ak.Ints, positions: ak.Ints, link: Link
+) -> LikelihoodTerm:
     likelihood = partial(_binary, 1.0 - 2 * event[rows], link)
     return LikelihoodTerm(rows, index_matrix(x, rows), positions[None], likelihood)
 
 
-def _cut(event: Bools) -> float:
+def _cut(event: ak.Bools) -> float:
     return float(-ndtri((event.sum() + 0.5) / (len(event) + 1)))
 
 
@@ -80,13 +82,15 @@ def _cut(event: Bools) -> float:
 class DecisionModel:
     """P(D <= d | x) = Φ(cut - x'slopes). A level that the cases never used has probability 0 and no cut."""
 
-    cut_above: Ints
+    cut_above: ak.Ints
     """For each level of the trial, the cut just above it: -1 below the first, `cuts` past the last."""
-    theta: Floats
+    theta: ak.Floats
     """The cuts and then the slopes."""
 
     @classmethod
-    def fit(cls, x: Floats, decision: Ints, among: Bools, near: "DecisionModel | None" = None) -> Self:
+    def fit(
+        cls, x: ak.Floats, decision: ak.Ints, among: ak.Bools, near: "DecisionModel | None" = None
+    ) -> Self:
         """With lightly shrunken slopes. It starts from the model `near`, if that has the same cuts."""
         counts = np.bincount(decision[among], minlength=decision.max() + 1)
         counts[0] += not counts.any()
@@ -104,14 +108,14 @@ class DecisionModel:
     def cuts(self) -> int:
         return int(self.cut_above[-1])
 
-    def probabilities(self, x: Floats) -> Floats:
+    def probabilities(self, x: ak.Floats) -> ak.Floats:
         """P(D = d | x), as [d, case]."""
         below = ndtr(self.theta[: self.cuts, None] - x @ self.theta[self.cuts :])
         cumulative = [np.zeros(len(x)), *below, np.ones(len(x))]
         return np.array([cumulative[b] - cumulative[a] for a, b in pairwise([0, *self.cut_above + 1])])
 
     def terms(
-        self, x: Floats, decision: Ints, among: Bools, first: int = 0
+        self, x: ak.Floats, decision: ak.Ints, among: ak.Bools, first: int = 0
     ) -> Iterator[tuple[int, list[int], LikelihoodTerm]]:
         """Those cases' likelihood, where this model's parameters stand in theta from `first`.
 
@@ -127,7 +131,7 @@ class DecisionModel:
 
 
 def joint_log_likelihood(
-    sign: Floats, rho: float, *indices: Floats, sides: Sequence[int] = (-1, 1)
+    sign: ak.Floats, rho: float, *indices: ak.Floats, sides: Sequence[int] = (-1, 1)
 ) -> Derivatives:
     """P(ε1 is within the edges and sign ε2 <= sign threshold), for standard normals with correlation ρ.
 
@@ -151,7 +155,7 @@ def joint_log_likelihood(
     return _logarithm(probability, first, [*_diagonal(own), [*corner, last]])
 
 
-def _binary(sign: Floats, link: Link, index: Floats) -> Derivatives:
+def _binary(sign: ak.Floats, link: Link, index: ak.Floats) -> Derivatives:
     margin = sign * index
     if link == "logit":
         miss = expit(-margin)
@@ -161,13 +165,13 @@ def _binary(sign: Floats, link: Link, index: Floats) -> Derivatives:
     return log_probability, [sign * mills], [[-mills * (mills + margin)]]
 
 
-def _ordered(sides: Sequence[int], *edges: Floats) -> Derivatives:
+def _ordered(sides: Sequence[int], *edges: ak.Floats) -> Derivatives:
     first = [side * density(edge) for side, edge in zip(sides, edges, strict=True)]
     own = [-edge * slope for edge, slope in zip(edges, first, strict=True)]
     return _logarithm(_within(sides, edges), first, _diagonal(own))
 
 
-def _within(sides: Sequence[int], edges: Sequence[Floats]) -> Floats:
+def _within(sides: Sequence[int], edges: Sequence[ak.Floats]) -> ak.Floats:
     if len(edges) < 2:
         return ndtr(sides[0] * edges[0]) if edges else np.ones(1)
     # In the upper tail the mirror image keeps the digits that 1 - 1 would lose.
@@ -176,12 +180,12 @@ def _within(sides: Sequence[int], edges: Sequence[Floats]) -> Floats:
     return np.asarray(side * (ndtr(side * high) - ndtr(side * low)))
 
 
-def _diagonal(own: Sequence[Floats]) -> list[list[Floats]]:
+def _diagonal(own: Sequence[ak.Floats]) -> list[list[ak.Floats]]:
     """The second derivatives in the edges, none of which moves another's slope."""
     return [[np.zeros(1)] * before + [curvature] for before, curvature in enumerate(own)]
 
 
-def _logarithm(probability: Floats, first: list[Floats], second: list[list[Floats]]) -> Derivatives:
+def _logarithm(probability: ak.Floats, first: list[ak.Floats], second: list[list[ak.Floats]]) -> Derivatives:
     probability = np.maximum(probability, _LEAST)
     slopes = [derivative / probability for derivative in first]
     curvatures = [

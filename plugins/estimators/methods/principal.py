@@ -8,7 +8,7 @@ from operator import add, mul, sub
 
 import numpy as np
 
-from auditkit import Bools, CannotCompute, Floats, Ints
+import auditkit as ak
 
 from .arms import Arms, shares
 from .bounds import require_unrefuted
@@ -33,7 +33,7 @@ class Strata:
     separated: tuple[Covariate | int, ...] = ()
     """The covariates and decisions at which the outcome does not vary, or which only repeat others."""
 
-    def expected(self, payoff: Floats, decision: Ints) -> Differentiable:
+    def expected(self, payoff: ak.Floats, decision: ak.Ints) -> Differentiable:
         """Σ_r e_r payoff[decision, r], with a column for each of the trial's strata.
 
         It is summed by parts, since P(R <= r | x) depends on one index and e_r on two.
@@ -70,7 +70,7 @@ class Strata:
         )
         return any(difference.interval(REFUTING_P / 2).sign[0] for difference in differences)
 
-    def present(self, grouping: Grouping, stratum: int) -> Bools:
+    def present(self, grouping: Grouping, stratum: int) -> ak.Bools:
         """Where each arm is expected to hold at least one case of the stratum."""
         return np.asarray(grouping.arm_totals(self.weights[stratum].value).min(axis=0) >= 1)
 
@@ -87,7 +87,7 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     levels = trial.k + 1
     fit = trial.sandwich(trial.outcome_probit if link == "probit" else trial.outcome_model(link))
     if fit.reversal(levels) < REFUTING_P:
-        raise CannotCompute(
+        raise ak.CannotCompute(
             "Among [cases] with like covariates, the [event] was clearly more common after a stricter "
             "decision. So either strictness causes it, or [makers] see risks that the covariates miss, and "
             "principal scores hold in neither event. The sensitivity analysis allows for the second."
@@ -103,7 +103,7 @@ def principal_scores(trial: Trial, link: Link = "probit") -> Strata:
     )
 
 
-def forecast(strata: Strata, fold: Ints) -> Floats:
+def forecast(strata: Strata, fold: ak.Ints) -> ak.Floats:
     """P(R = r | x) as [r, case], which is all that a rule may go by.
 
     Where the strata are seen they are forecast out of fold, since they also score the rule.
@@ -116,7 +116,7 @@ def forecast(strata: Strata, fold: Ints) -> Floats:
     return np.array([1 - risk, risk])
 
 
-def summary_effect(stratum: int, k: int) -> tuple[str, Bools, int]:
+def summary_effect(stratum: int, k: int) -> tuple[str, ak.Bools, int]:
     """A stratum's summary effect: its name, the decisions whose share it follows, and its sign."""
     decisions = np.arange(k + 1)
     if stratum == 0:
@@ -124,7 +124,7 @@ def summary_effect(stratum: int, k: int) -> tuple[str, Bools, int]:
     return ("ace_preventable", decisions >= stratum, 1) if stratum <= k else ("ace_risky", decisions == k, -1)
 
 
-def right_decisions(trial: Trial) -> Ints:
+def right_decisions(trial: Trial) -> ak.Ints:
     """For each stratum, the decision that suits it; k + 1 where none can prevent the event."""
     return np.array(trial.strata if trial.affected else [0, trial.k])
 
@@ -165,7 +165,7 @@ def stratum_effects(strata: Strata) -> Estimates:
 
 def _prevented(strata: Strata, grouping: Grouping) -> Estimates:
     """n Σ_r P(R=r) ace_preventable[r], and the effect in the preventable strata pooled."""
-    trial, values, weights = strata.trial, list[Differentiable | Floats](), []
+    trial, values, weights = strata.trial, list[Differentiable | ak.Floats](), []
     for stratum in trial.strata[1:-1]:
         if stratum not in strata.tied:
             weight, enough = strata.weights[stratum], 1.0 * (trial.decision >= stratum)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 
 from .covariates import DesignMatrix
 
@@ -20,7 +20,7 @@ class SplitCondition:
     cut: float
     above: bool
 
-    def holds(self, x: Floats) -> Bools:
+    def holds(self, x: ak.Floats) -> ak.Bools:
         return np.asarray((x[:, self.column] > self.cut) == self.above)
 
     def words(self, design: DesignMatrix) -> str:
@@ -39,7 +39,7 @@ class ShallowRule:
 
     leaves: tuple[tuple[SplitCondition, ...], ...]
 
-    def picks(self, x: Floats) -> Bools:
+    def picks(self, x: ak.Floats) -> ak.Bools:
         picked = np.zeros(len(x), bool)
         for leaf in self.leaves:
             picked |= np.logical_and.reduce([condition.holds(x) for condition in leaf])
@@ -53,12 +53,12 @@ class ShallowRule:
 class Splits:
     """The cuts that a rule may use: up to 19 quantiles of each of some columns."""
 
-    def __init__(self, x: Floats, columns: list[int]) -> None:
+    def __init__(self, x: ak.Floats, columns: list[int]) -> None:
         self.x, quantiles = x, np.arange(1, _CUTS + 1) / (_CUTS + 1)
         self.cuts = {c: np.unique(np.quantile(x[:, c], quantiles, method="lower")) for c in columns}
         self.bins = {c: np.searchsorted(cuts, x[:, c]) for c, cuts in self.cuts.items()}
 
-    def grow(self, gain: Floats, rows: Ints) -> ShallowRule:
+    def grow(self, gain: ak.Floats, rows: ak.Ints) -> ShallowRule:
         """Split these rows where their mean gain differs most, then each half where picking gains most."""
         fewest = _SMALLEST_LEAF * len(rows)
         if (root := self._best(gain, rows, fewest, by_spread=True)) is None:
@@ -82,7 +82,7 @@ class Splits:
                     return self._shortest(shorter)
         return rule
 
-    def _best(self, gain: Floats, rows: Ints, fewest: float, by_spread: bool) -> SplitCondition | None:
+    def _best(self, gain: ak.Floats, rows: ak.Ints, fewest: float, by_spread: bool) -> SplitCondition | None:
         """The best split, as the condition for its better side; None if no split beats having none."""
         own, best = gain[rows], None
         total, n = own.sum(), len(rows)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditkit import UNKNOWN, Bools, CannotCompute, Cases, Ints, Labels, split
+import auditkit as ak
 from auditkit.stats import cross_codes
 
 from .covariates import DesignMatrix, design
@@ -25,7 +25,7 @@ class Trial:
     It holds the cases in an order of its own. Estimators share it between threads, and never change it.
     """
 
-    cases: Cases
+    cases: ak.Cases
     outcome: str
     affected: bool = True
     """Whether the decision can change the outcome. If not, only the safe and the risky strata exist."""
@@ -36,32 +36,32 @@ class Trial:
         given, shown = self.cases, self.cases.treatment
         if shown is None or shown.all() or not shown.any():
             which = "every" if shown is not None and shown.any() else "no"
-            raise CannotCompute(f"The recommendation was shown for {which} [case], so one arm is empty.")
+            raise ak.CannotCompute(f"The recommendation was shown for {which} [case], so one arm is empty.")
         # With like cases together, nearly every sum is one over a few long runs.
         protected = (labels.codes for labels in given.protected.values())
-        self.position: Ints = np.lexsort([given.outcomes[self.outcome], *protected, given.decision, shown])
+        self.position: ak.Ints = np.lexsort([given.outcomes[self.outcome], *protected, given.decision, shown])
         """Where each case stood in the order in which they were given."""
         self.cases = cases = replace(given, features=None, scores={}).take(self.position)
-        self.shown: Bools = shown[self.position]
-        self.sides: tuple[Bools, Bools] = (~self.shown, self.shown)
+        self.shown: ak.Bools = shown[self.position]
+        self.sides: tuple[ak.Bools, ak.Bools] = (~self.shown, self.shown)
         recorded = cases.outcomes[self.outcome]
-        self.event: Bools = recorded == 1
-        self.unknown: Bools = recorded == UNKNOWN
+        self.event: ak.Bools = recorded == 1
+        self.unknown: ak.Bools = recorded == ak.UNKNOWN
         used = np.bincount(cases.decision, minlength=len(cases.decision_levels)) > 0
-        self.codes: Ints = np.flatnonzero(used)
+        self.codes: ak.Ints = np.flatnonzero(used)
         """The user's number for each decision that was used."""
-        self.decision: Ints = (np.cumsum(used) - 1)[cases.decision]
+        self.decision: ak.Ints = (np.cumsum(used) - 1)[cases.decision]
         self.k: int = len(self.codes) - 1
         if not self.k:
-            raise CannotCompute("Every [case] got the same decision, in both arms.")
+            raise ak.CannotCompute("Every [case] got the same decision, in both arms.")
         # Where a decision can change the outcome, only the most lenient shows what would have happened.
-        self.flag: Bools = self.decision > 0 if self.affected else cases.flag
-        self.recommended: Bools | None = _recommended(cases, self.flag)
+        self.flag: ak.Bools = self.decision > 0 if self.affected else cases.flag
+        self.recommended: ak.Bools | None = _recommended(cases, self.flag)
 
-        self.cluster: Labels | None = _cluster(cases, self.shown)
-        self.unit: Ints = np.arange(len(cases)) if self.cluster is None else self.cluster.codes
+        self.cluster: ak.Labels | None = _cluster(cases, self.shown)
+        self.unit: ak.Ints = np.arange(len(cases)) if self.cluster is None else self.cluster.codes
         if any(np.ptp(self.unit[arm]) == 0 for arm in self.sides):
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "One arm holds a single [case] or cluster, so its effect cannot be told apart from chance."
             )
 
@@ -111,7 +111,7 @@ class Trial:
         categories = dict(self.cases.protected)
         if not self.affected and self.recommended is not None:
             advice = np.array(["no flag", "a flag"], dtype=object)
-            categories["the recommendation"] = Labels(self.recommended.astype(np.int8), advice)
+            categories["the recommendation"] = ak.Labels(self.recommended.astype(np.int8), advice)
         return design(len(self), self.cases.covariates, categories)
 
     def outcome_model(self, link: Link) -> MaximumLikelihood:
@@ -130,15 +130,15 @@ class Trial:
     def sandwich(self, mle: MaximumLikelihood) -> SandwichFit:
         return SandwichFit(mle, self.design.x, mle.influence(self.unit, len(self.cluster or self)))
 
-    def folds(self, rng: np.random.Generator) -> Ints:
+    def folds(self, rng: np.random.Generator) -> ak.Ints:
         """Deal the cases into folds, keeping each cluster whole."""
-        fold = split(len(self), self.cluster, [1] * FOLDS, rng)
+        fold = ak.split(len(self), self.cluster, [1] * FOLDS, rng)
         return fold if self.cluster else fold[self.position]
 
-    def require_outcomes(self, among: Bools | None = None) -> None:
+    def require_outcomes(self, among: ak.Bools | None = None) -> None:
         """Refuse to go on unless the outcome is known for every case, or for all of these."""
         if (self.unknown if among is None else self.unknown & among).any():
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "Some outcomes that this needs are unknown, and leaving those [cases] out could bias it. "
                 "The bounds allow for them. If they are missing at random, give --missing-outcomes drop."
             )
@@ -147,21 +147,21 @@ class Trial:
         """Refuse to go on unless a model of the outcome can be fitted."""
         self.require_outcomes()
         if self.event.all() or not self.event.any():
-            raise CannotCompute("Every [case] has the same outcome, so there are no strata to tell apart.")
+            raise ak.CannotCompute("Every [case] has the same outcome, so there are no strata to tell apart.")
         if self.affected and len(self) < 10 * (self.design.x.shape[1] + self.k + 1):
-            raise CannotCompute(
+            raise ak.CannotCompute(
                 "There are fewer than ten [cases] for each coefficient of the model. Give fewer --covariates."
             )
 
-    def _grouping(self, name: str, labels: Labels) -> Grouping:
+    def _grouping(self, name: str, labels: ak.Labels) -> Grouping:
         return Grouping(name, labels, self.shown, self.cluster)
 
 
-def _one_level(name: str, cases: int) -> Labels:
-    return Labels(np.zeros(cases, np.int8), np.array([name], dtype=object))
+def _one_level(name: str, cases: int) -> ak.Labels:
+    return ak.Labels(np.zeros(cases, np.int8), np.array([name], dtype=object))
 
 
-def _recommended(cases: Cases, flag: Bools) -> Bools | None:
+def _recommended(cases: ak.Cases, flag: ak.Bools) -> ak.Bools | None:
     """Whether the machine would flag. On the decision's own scale it is cut where the decision is."""
     if (advice := cases.recommendation) is None:
         return None
@@ -170,7 +170,7 @@ def _recommended(cases: Cases, flag: Bools) -> Bools | None:
     return advice > 0
 
 
-def _cluster(cases: Cases, shown: Bools) -> Labels | None:
+def _cluster(cases: ak.Cases, shown: ak.Bools) -> ak.Labels | None:
     """What was randomised or repeats, with no unused name. None where each row stands alone.
 
     Makers or days that never mix the arms were assigned whole, whether or not the user said so, and
@@ -178,9 +178,9 @@ def _cluster(cases: Cases, shown: Bools) -> Labels | None:
     unless each lies inside one that was declared.
     """
 
-    def repeated(codes: Ints) -> Labels | None:
+    def repeated(codes: ak.Ints) -> ak.Labels | None:
         distinct, unit = np.unique(codes, return_inverse=True)
-        return Labels(unit, distinct.astype(object)) if len(distinct) < len(codes) else None
+        return ak.Labels(unit, distinct.astype(object)) if len(distinct) < len(codes) else None
 
     found = None if cases.cluster is None else cases.cluster.codes
     for codes in (None if cases.maker is None else cases.maker.codes, cases.day):

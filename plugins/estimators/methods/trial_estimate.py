@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import stdtrit
 
-from auditkit import Bools, Floats, Ints
+import auditkit as ak
 from auditkit.stats import Estimate
 
 ALPHA = 0.05
@@ -18,7 +18,7 @@ REFUTING_P = 0.01
 class TrialEstimate(Estimate):
     """An estimate with what estimates.csv also says of it. Stacking or indexing leaves that behind."""
 
-    se: Floats | float = np.nan
+    se: ak.Floats | float = np.nan
     exported: Literal["value", "bounds", "both"] = "value"
 
     @classmethod
@@ -28,11 +28,11 @@ class TrialEstimate(Estimate):
         return cls(least.value, most.value, least.lower, most.upper, se, "both")
 
     @property
-    def sign(self) -> Ints:
+    def sign(self) -> ak.Ints:
         """1 or -1 where the interval lies wholly on that side of 0, and otherwise 0."""
         return np.select([self.lower > 0, self.upper < 0], [1, -1], 0)
 
-    def only(self, where: Bools) -> "TrialEstimate":
+    def only(self, where: ak.Bools) -> "TrialEstimate":
         """The same, and missing at the other levels."""
         least, most, lower, upper, se = (np.where(where, values, np.nan) for values in (*self.ends, self.se))
         return TrialEstimate(least, most, lower, upper, se, self.exported)
@@ -44,6 +44,6 @@ class TrialEstimate(Estimate):
         return replace(self, least=-self.most, most=-self.least, lower=-self.upper, upper=-self.lower)
 
 
-def t_critical(dof: Floats | float, alpha: float = ALPHA) -> Floats:
+def t_critical(dof: ak.Floats | float, alpha: float = ALPHA) -> ak.Floats:
     """Student's two-sided critical value."""
     return np.asarray(stdtrit(dof, 1 - alpha / 2))
