@@ -49,7 +49,7 @@ class Step(Component):
     per_outcome: bool = True
     """False runs it once, with the first outcome, for results that belong to no outcome."""
     background: bool = False
-    """True lets it run in another thread, beside other steps, unless it has `needs` or `provides`."""
+    """True lets it run in another thread, beside other steps, unless it has `needs`."""
 
     @property
     def reads(self) -> set[str]:
@@ -119,7 +119,7 @@ class Steps:
             if step.provides and audit.cases.features is not None:
                 # It may fit the machine again, which takes every core and a copy of the features for each.
                 self.output(step.name)
-        background = [step for step in steps if step.background and not (step.needs or step.provides)]
+        background = [s for s in steps if s.background and not s.needs and s.name not in self._outputs]
         pool = ThreadPoolExecutor(max(1, audit.workers.cores - 1))
         try:
             if audit.workers.cores > 1 and not audit.partitioned and len(audit.cases) <= _MOST_CASES_BESIDE:
