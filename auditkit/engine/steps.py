@@ -124,7 +124,8 @@ class Steps:
         try:
             if audit.workers.cores > 1 and not audit.partitioned and len(audit.cases) <= _MOST_CASES_BESIDE:
                 self._started = {step.name: pool.submit(self._run, step) for step in background[::-1]}
-            order = sorted(steps, key=background.__contains__)
+            # With no other thread they go first, before the others' products take up memory.
+            order = sorted(steps, key=lambda step: (step.name in self._started, not step.background))
             return [(step, section) for step in order for section in self.output(step.name).sections]
         finally:
             pool.shutdown(cancel_futures=True)

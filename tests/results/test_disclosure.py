@@ -270,3 +270,8 @@ def test_the_flags_among_unknown_outcomes_are_not_one_makers(own):
     rows.loc[rows["maker"] == 0 if own else rows.index % 20 == 0, "outcome"] = np.nan
     audit = auditkit.audit(rows, **ROLES, edition="public", analysis="unseen")
     assert audit.table("unseen")["unknown_flagged"].isna().item() == own
+
+
+def test_the_makers_behind_each_level_are_counted_once():
+    maker = auditkit.Labels.of(["a", "a", "b", "b", "c"])
+    assert auditkit.makers_behind(np.array([0, 0, 0, 2, 2]), 4, maker).tolist() == [2, 0, 2, 0]
