@@ -287,9 +287,7 @@ def _notes(
         )
         notes.append(ak.Finding(text, {"least": ak.number(np.ceil(100 * least))}, behind=behind))
     if all(machine.shipped is None for machine in machines):
-        text = (
-            "The machine's threshold, or a column for its own yes or no, would show how it does as shipped."
-        )
+        text = "The machine's threshold, or a column of its yes or no, would show how it does as shipped."
         offered = given and table.columns["answer"].text_at(0) == "not_shown" and not evidence.flags_unseen
         notes.append(ak.Finding(text, question=_MORE * offered, behind=behind))
         notes.append(
