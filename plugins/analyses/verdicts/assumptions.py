@@ -29,7 +29,7 @@ def checks_found(context: ak.Context) -> list[ak.Finding]:
             "At equal scores, the readiness to flag seemed to differ by {basis}. Where it did, the machine's"
             " flags were matched inside each part."
         )
-        said.append((text, " and ".join(cases.block.basis)))
+        said.append((text, ", ".join(cases.block.basis)))
     return [
         ak.Finding(
             text,
