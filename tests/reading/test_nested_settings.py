@@ -17,5 +17,5 @@ def test_deeply_nested_toml_is_refused(tmp_path, cli, line):
 
 
 def test_a_deeply_nested_option_is_refused(cli):
-    status, _, error = cli("inspect", "cases.csv", "--set", "csv.a=" + "[" * 5000)
+    status, _, error = cli("inspect", "cases.csv", "--set", "csv.a=" + "[" * 5000 + "]" * 5000)
     assert status == 2 and "nested too deeply" in error
