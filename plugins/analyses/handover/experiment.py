@@ -64,7 +64,7 @@ def flags_after(holdout: Holdout, verdicts: ak.Verdicts) -> ak.Floats:
 def try_handover(
     holdout: Holdout, verdicts: ak.Verdicts, criterion: str, min_cases: int, steps: int
 ) -> Experiment:
-    """Apply verdicts reached on the division's kept cases to its held-out ones."""
+    """Apply verdicts reached on the holdout's kept cases to its held-out ones."""
     held_out, handed, probability = holdout.held_out, handed_over(verdicts), flags_after(holdout, verdicts)
     cases, swept = holdout.context.cases, []
     everyone = ak.Behind(cases, rows=holdout.aside)
