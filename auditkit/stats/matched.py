@@ -242,16 +242,16 @@ def _beside_the_cut(ranked: _RankedCells, outcome: Ints, differing: Floats) -> t
     def outcome_rate(low: Ints, high: Ints) -> Floats:
         return ratio(events[high] - events[low], known[high] - known[low])
 
-    def caught(flags: Ints) -> Floats:
-        low, high = ranked.ties(flags)
+    def caught(flags: Ints, low: Ints, high: Ints) -> Floats:
         return events[low] + (ranked.start + flags - low) * ratio(events[high] - events[low], high - low)
 
     fewer, more = np.maximum(k - reach, 0), np.minimum(k + reach, ranked.end - ranked.start)
-    at_cut = caught(k)
-    bulge = (at_cut - caught(fewer)) * (more - k) + (at_cut - caught(more)) * (k - fewer)
+    at_cut, last_ties = caught(k, ranked.first, ranked.last), ranked.ties(more)
+    at_fewer, at_more = caught(fewer, *ranked.ties(fewer)), caught(more, *last_ties)
+    bulge = (at_cut - at_fewer) * (more - k) + (at_cut - at_more) * (k - fewer)
     return (
         outcome_rate(ranked.ties(k - reach + 1)[0], ranked.last),
-        outcome_rate(ranked.first, ranked.ties(more)[1]),
+        outcome_rate(ranked.first, last_ties[1]),
         np.where(more > fewer, ratio(bulge, more - fewer), 0),
     )
 
