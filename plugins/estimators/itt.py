@@ -41,11 +41,12 @@ def itt(context: ak.Context, options: ak.Options) -> list[ak.Section]:
     estimates = intention_to_treat(trial)
 
     def events(grouping: Grouping) -> dict[str, ak.Column]:
+        without, shown = grouping.arm_totals(trial.event)
         return {
             "without": ak.count(grouping.arm_sizes[0], ARMS[0]),
-            "events_without": ak.count(grouping.arm_totals(trial.event)[0], "With the [event]"),
+            "events_without": ak.count(without, "With the [event]"),
             "shown": ak.count(grouping.arm_sizes[1], ARMS[1]),
-            "events_shown": ak.count(grouping.arm_totals(trial.event)[1], "With the [event]"),
+            "events_shown": ak.count(shown, "With the [event]"),
             "change": interval_column(estimates[Key("outcome", grouping)], CHANGE),
         }
 
