@@ -230,8 +230,8 @@ def systems(context: ak.Context, options: SystemsOptions) -> list[ak.Section]:
 
         def agreement(grouping: Grouping) -> dict[str, ak.Column]:
             found = contrast(grouping, flag == recommended)
-            shares = {"without": ak.rate(found.without.value), "shown": ak.rate(found.shown.value)}
-            return shares | {"change": interval_column(found.difference)}
+            rates = {"without": ak.rate(found.without.value), "shown": ak.rate(found.shown.value)}
+            return rates | {"change": interval_column(found.difference)}
 
         findings.append(_machine_alone(trial, pairs[_PAIRS[0]]))
         tables.append(_overrides(trial, recommended))
