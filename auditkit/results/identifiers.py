@@ -22,13 +22,13 @@ from .figures import Layer
 from .record import WITHHELD, Results
 
 _TOKEN = re.compile(r"[^\W_]+")
-_KEY = re.compile(r"[^\W_]+(?:[\W_]+[^\W_]+){0,7}")
-"""An id is known by its first eight tokens."""
 _NO_NAME = re.compile(r"unknown|\d{4}(-?[QHW]?\d\d?){0,2}")
 """The label of a missing value, and a period of the calendar."""
 _FREE_TEXT = ("title", "auditor", "label", "reply_to", "reply_by", "covariates", "features", "regress", "set")
 _OWN_SHARE = 0.9
 _SHORTEST_ID, _SHORTEST_WORD, _SHORTEST_NUMBER, _MOST_TOKENS = 4, 6, 7, 8
+_KEY = re.compile(rf"[^\W_]+(?:[\W_]+[^\W_]+){{0,{_MOST_TOKENS - 1}}}")
+"""An id is known by its first tokens, as many as a search joins."""
 
 
 def _folded(text: str) -> str:
