@@ -1,6 +1,5 @@
 """The templates, styles and scripts: the built-in ones, or the user's in their place."""
 
-import hashlib
 from importlib.resources import files
 from pathlib import Path
 from types import CodeType
@@ -10,6 +9,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from ..errors import InputError
+from ..hashing import digest_of
 
 _BUILT_IN = Path(str(files("auditkit_templates")))
 
@@ -19,7 +19,7 @@ def overrides(folder: str | None) -> dict[str, str]:
     if folder is None:
         return {}
     names = sorted(path.name for path in _BUILT_IN.iterdir() if path.suffix in (".html", ".css", ".js"))
-    found = {n: hashlib.sha256(p.read_bytes()).hexdigest() for n in names if (p := Path(folder, n)).is_file()}
+    found = {name: digest_of(path) for name in names if (path := Path(folder, name)).is_file()}
     if not found:
         raise InputError(f"--templates {folder} holds none of: {', '.join(names)}.")
     return found
