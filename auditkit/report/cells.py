@@ -42,6 +42,10 @@ class Grid:
         return [list(map(Markup, row)) for row in self.cells]
 
     @property
+    def is_short(self) -> bool:
+        return len(self.cells) <= SHORT_TABLE
+
+    @property
     def body(self) -> Markup:
         return Markup("".join(self.lines))
 
