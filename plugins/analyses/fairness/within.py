@@ -59,11 +59,8 @@ class StratifiedRate:
     def behind(self, first: int, second: int) -> ak.Behind:
         """Only the makers who saw both categories count, and they may be few."""
         pair = sorted((first, second))
-        return (
-            self._makers(*pair)
-            if first == second
-            else self._makers(*pair).support(self._compare(*pair).fewest)
-        )
+        makers = self._makers(*pair)
+        return makers if first == second else makers.support(self._compare(*pair).fewest)
 
 
 class CategoryStrata:
