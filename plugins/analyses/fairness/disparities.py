@@ -125,10 +125,8 @@ def largest_pairwise_gap(
     gaps = mover_difference(simultaneous[first], simultaneous[second])
     best = np.where(gaps.least + gaps.most >= -1e-12, gaps.lower, -np.inf).argmax(axis=0, keepdims=True)
     pair = np.concatenate([first[best], second[best]])
-    least, own = (
-        int(min(rates.counts[name][pair].min() for name in BASIS[measure])),
-        rates.measure(measure)[pair],
-    )
+    least = int(min(rates.counts[name][pair].min() for name in BASIS[measure]))
+    own = rates.measure(measure)[pair]
     return PairwiseGap(int(pair[0]), int(pair[1]), own, gaps[best], float(gaps.upper.max()), least, level)
 
 

@@ -263,10 +263,8 @@ def _figure(position: int, humans: RatesByCategory, machine: RatesByCategory) ->
     sides: tuple[tuple[RatesByCategory, ak.Tone], ...] = ((humans, "human"), (machine, "machine"))
 
     def layer(part: RatesByCategory, tone: ak.Tone, measure: str) -> ak.Layer:
-        share, behind = (
-            part.estimates[measure][drawn],
-            part.behind[drawn].support(fewest(part.counts, measure)[drawn]),
-        )
+        share = part.estimates[measure][drawn]
+        behind = part.behind[drawn].support(fewest(part.counts, measure)[drawn])
         return ak.estimate_layer(share, np.arange(len(drawn)), POLICIES[part.policy], tone, behind=behind)
 
     return ak.Figure(

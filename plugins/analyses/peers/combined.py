@@ -15,10 +15,8 @@ from .tables import statuses
 
 def combined_peers(pool: ak.Pool, options: PeerOptions) -> list[ak.Section]:
     """Each institution's case mix is its own, so a maker keeps the p that their own colleagues gave them."""
-    leads, counts = (
-        not pool.settings.audits_makers,
-        (pool.caseloads, pool.caseloads["flags"], pool.caseloads["n"]),
-    )
+    leads = not pool.settings.audits_makers
+    counts = pool.caseloads, pool.caseloads["flags"], pool.caseloads["n"]
     rates = ak.side_by_side(pool, "flag_rate", "flag rate", *counts, leads="funnel" not in pool.columns)
     own = pool.frame("peers", "maker", "status", "n", "flags", "expected")
     roster, spread = _roster(pool, ak.PooledMakers(own), leads), _spread(pool)

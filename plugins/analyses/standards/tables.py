@@ -322,11 +322,8 @@ def group_table(records: StandardsAudit, assess: Assessor, grouping: str, groups
 def period_tables(
     records: StandardsAudit, assess: Assessor, periods: ak.Labels, min_cases: int
 ) -> list[ak.Table]:
-    behind, names, title = (
-        ak.Behind(records.cases, by=periods),
-        ak.label(periods.names, "Period"),
-        "Indicators by period",
-    )
+    behind, names = ak.Behind(records.cases, by=periods), ak.label(periods.names, "Period")
+    title = "Indicators by period"
     pooled = {"period": names} | _wide(assess(assess.codes(periods), len(periods)), behind)
     pairs = cross_codes(assess.codes(records.maker), assess.codes(periods))
     each = assess(pairs.cell, len(pairs.first), fewest=max(min_cases, FEWEST_IN_PERIOD))
