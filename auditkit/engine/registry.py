@@ -91,8 +91,8 @@ class Registry(Catalog):
     def _register(self, plugin: object, provider: Provider) -> None:
         """One plugin at a time is on the hooks, so that whatever they yield is known to be its own."""
         self._manager.register(plugin)
-        marked = {caller.name: caller for caller in self._manager.get_hookcallers(plugin) or ()}
-        for name in sorted(marked.keys() - HOOKS):
+        marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
+        for name in sorted(marked.difference(HOOKS)):
             raise PluginError(
                 f"{provider.name} implements {name}, which is no hook. {did_you_mean(name, HOOKS)}"
             )
