@@ -43,7 +43,7 @@ INTERNAL = {
     "Pool": "audits on_institutions registry secret_counts",
     "Preset": "apply partitioned provides",
     "Registry": "chapters describe judge only running with_preset",
-    "Results": "labelled to_arrow without_names",
+    "Results": "in_users_words to_arrow without_names",
     "Scorer": "partitioned",
     "Settings": "dated keep_makers_unnamed",
     "Table": "owners to_arrow",

@@ -16,7 +16,6 @@ from ..results.cells import CrossTables
 from ..results.public import public_edition
 from ..results.record import Input, Results
 from ..results.sections import Section
-from ..results.words import Words
 from ..settings.fields import Options
 from ..settings.labels import of_columns
 from ..settings.model import Presentation
@@ -88,7 +87,7 @@ def write_report(
     )
     if results.public:
         results = public_edition(results, secret=_secret_counts(saved))
-    report = Audit(Words(results.settings).throughout(results).labelled())
+    report = Audit(results.in_users_words())
     console.summarise(report.results, report.write(out, overwrite=arguments.overwrite))
 
 

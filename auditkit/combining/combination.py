@@ -23,7 +23,6 @@ from ..results.columns import number
 from ..results.public import public_edition
 from ..results.record import Input, Results
 from ..results.sections import Finding, Section
-from ..results.words import Words
 from ..settings.fields import Options
 from ..settings.labels import of_columns
 from ..settings.model import Presentation, Protocol, Settings
@@ -195,7 +194,7 @@ def _results(
             results = public_edition(results, None, whole.secret_counts, whole.caseloads.get("local_id", ()))
         except InputError as error:
             raise _Unpublishable(error) from None
-    return Words(results.settings).throughout(with_names(results)).labelled()
+    return with_names(results).in_users_words()
 
 
 def _sections(analysis: Analysis, pool: Pool, ran: Bools, registry: Registry) -> list[Section]:

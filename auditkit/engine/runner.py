@@ -43,7 +43,7 @@ def run(source: AnySource, settings: Settings, registry: Registry, workers: Work
     # A sum depends on how many threads share it, and narrow matrices gain nothing from a second one.
     with threadpool_limits(1, "blas"), cluster_for(settings, registry, workers) as cluster:
         results = edition.redact(_results(source, settings, registry, workers, edition, steps, cluster))
-    return Words(results.settings).throughout(with_names(results)).labelled()
+    return with_names(results).in_users_words()
 
 
 def _results(

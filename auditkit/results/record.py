@@ -13,6 +13,7 @@ from .exports import frame_of, repeated, stacked
 from .labels import Labelling
 from .questions import in_order
 from .sections import Chapter, Finding, Section, Table
+from .words import Words
 
 FORMAT = 2
 WITHHELD = "(withheld)"
@@ -85,9 +86,10 @@ class Results:
         inputs = [replace(read, name=WITHHELD) if several else read for read in self.inputs]
         return replace(self, settings=settings, inputs=inputs)
 
-    def labelled(self) -> "Results":
-        """With the user's labels wherever a column or a level is shown."""
-        return replace(self, sections=list(map(Labelling(self.settings).section, self.sections)))
+    def in_users_words(self) -> "Results":
+        """With the user's words for maker, case and event, and their labels for columns and levels."""
+        worded = Words(self.settings).throughout(self)
+        return replace(worded, sections=list(map(Labelling(self.settings).section, worded.sections)))
 
     def called(self, name: str, role: str = "") -> str:
         """What the report calls a column or a `group_key`, or a level of the column that has this role."""
